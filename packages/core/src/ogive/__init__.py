@@ -1,0 +1,53 @@
+"""Distributional regression: every parameter of the response's distribution has its own formula."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ogive import datasets
+    from ogive.api import engine, family, fit, frame
+    from ogive.errors import ConvergenceWarning, ExtrapolationWarning, OgiveError
+    from ogive.families import Family
+    from ogive.hooks import hookimpl
+    from ogive.registry import plugins
+    from ogive.results import Fit, load
+
+__version__ = "0.1.0"
+__all__ = [
+    "ConvergenceWarning",
+    "ExtrapolationWarning",
+    "Family",
+    "Fit",
+    "OgiveError",
+    "datasets",
+    "engine",
+    "family",
+    "fit",
+    "frame",
+    "hookimpl",
+    "load",
+    "plugins",
+]
+
+# Names load on first use, so that a plugin can import `hookimpl` without importing numba.
+_HOMES = {
+    "api": ["engine", "family", "fit", "frame"],
+    "errors": ["ConvergenceWarning", "ExtrapolationWarning", "OgiveError"],
+    "families": ["Family"],
+    "hooks": ["hookimpl"],
+    "registry": ["plugins"],
+    "results": ["Fit", "load"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'ogive' has no attribute {name!r}")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"ogive.{home}"), name)
+    return importlib.import_module(f"ogive.{name}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,102 @@
+"""The functions that users call."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ogive.engines import Engine, Estimate, Run
+from ogive.errors import ConvergenceWarning, OgiveError, check_count, check_options, warn
+from ogive.families import Family
+from ogive.models import Frame, build_frame
+from ogive.parallel import serial_blas
+from ogive.progress import Progress
+from ogive.registry import installed
+from ogive.results import Fit, Record, Request
+
+DEFAULT_ENGINE = "newton"
+
+
+def family(name: str, **options: Any) -> Family:
+    """A family by name. `links={"mu": "identity"}` changes a link."""
+    made = create("family", name, options)
+    made.name = name
+    return made
+
+
+def engine(name: str, **options: Any) -> Engine:
+    """An engine by name, with its options."""
+    return create("engine", name, options)
+
+
+def create(kind: str, name: str, options: dict[str, Any]) -> Any:
+    if not isinstance(name, str):
+        raise OgiveError(f"The {kind} must be a name, or made by og.{kind}(), not {name!r}.")
+    make = installed().find(kind, name)
+    check_options(f"the {kind} {name}", make.__init__, options)
+    return make(**options)
+
+
+def as_family(given: str | Family) -> Family:
+    return given if isinstance(given, Family) else family(given)
+
+
+def as_engines(given: Any) -> list[Engine]:
+    items = given if isinstance(given, list | tuple) and given else [given or DEFAULT_ENGINE]
+    return [item if isinstance(item, Engine) else engine(item) for item in items]
+
+
+def frame(
+    formula: str | Sequence[str],
+    data: Any,
+    family: str | Family = "gaussian",
+    *,
+    weights: Any = None,
+    context: Mapping[str, Any] | None = None,
+) -> Frame:
+    """The parsed model and its rows, without fitting. The arguments are those of `fit`."""
+    with serial_blas:
+        return build_frame(formula, data, as_family(family), weights, context or {})
+
+
+def fit(
+    formula: str | Sequence[str],
+    data: Any,
+    family: str | Family = "gaussian",
+    engine: str | Engine | Sequence[str | Engine] | None = None,
+    *,
+    weights: Any = None,
+    context: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    progress: Progress = "auto",
+) -> Fit:
+    """Fit a model in which every parameter of the response's distribution has a formula.
+
+    formula: One, or a list. The first names the response and models the family's first parameter;
+        the others name their parameter. A parameter without a formula gets an intercept.
+    data: A pandas or polars frame, an Arrow table, or a dict of columns.
+    family: A name, or `og.family(name, **options)`.
+    engine: A name, or `og.engine(name, **options)`; "newton" by default. Those in a list run in
+        turn, each starting from the last.
+    weights: A column name or an array of frequency weights.
+    context: Constants and functions that the formulas name.
+    seed: Fixes everything random in the fit and in its result.
+    progress: Whether to show a bar; by default, for long work in a terminal or notebook.
+    """
+    engines = as_engines(engine)
+    if seed is not None:
+        check_count("seed", seed, 0)
+    seed = int(np.random.default_rng().integers(2**63) if seed is None else seed)
+    run = Run(np.random.default_rng([seed, 0, 1]), progress)
+    with serial_blas, np.errstate(all="ignore"):
+        built = frame(formula, data, family, weights=weights, context=context)
+        posterior = built.posterior()
+        estimate: Estimate = engines[0].estimate(posterior, None, run)
+        for later in engines[1:]:
+            estimate = later.estimate(posterior, estimate, run)
+    if not estimate.converged:
+        warn(f"{estimate.notes[0]} Do not rely on this fit.", ConvergenceWarning)
+    named_weights = weights if isinstance(weights, str) else None
+    record = Record(posterior.nobs, built.incomplete, named_weights, seed, built.notes)
+    training = Request(built.rows, built.index, np.ones(built.rows.count, dtype=bool))
+    return Fit(built.model, estimate, record, training)

@@ -1,0 +1,8 @@
+"""Core's own parts, offered through the same hooks as any plugin's."""
+
+from ogive.hooks import hookimpl
+
+
+@hookimpl
+def ogive_engines() -> dict[str, str]:
+    return {"newton": "ogive.engines:Newton", "backfit": "ogive.engines:Backfit"}

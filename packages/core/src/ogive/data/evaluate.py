@@ -1,0 +1,162 @@
+"""Interprets an expression's syntax tree. Nothing is handed to `eval`, so a formula from a saved
+file can do no more than the arithmetic here."""
+
+import ast
+import functools
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.data import functions
+from ogive.data.labels import Labels
+from ogive.data.scope import Scope
+from ogive.data.table import Column
+from ogive.errors import FormulaError, OgiveError, unknown
+from ogive.formulas import decode, parse, source_of
+
+OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.FloorDiv: np.floor_divide,
+    ast.Mod: np.mod,
+    ast.Pow: operator.pow,
+    ast.USub: np.negative,
+    ast.UAdd: np.positive,
+    ast.BitAnd: np.logical_and,
+    ast.And: np.logical_and,
+    ast.BitOr: np.logical_or,
+    ast.Or: np.logical_or,
+    ast.Not: np.logical_not,
+    ast.Invert: np.logical_not,
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+}
+
+
+@dataclass
+class Evaluator:
+    scope: Scope
+    columns: Mapping[str, Column]
+    weights: Array | None = None
+
+    def evaluate(self, expression: str) -> Any:
+        try:
+            with np.errstate(all="ignore"):
+                return self.value(parse(expression))
+        except OgiveError:
+            raise
+        except (TypeError, ValueError, IndexError, KeyError) as error:
+            raise FormulaError(f"Cannot evaluate {expression}: {error}") from error
+
+    def value(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Constant(value):
+                return value
+            case ast.Name() | ast.Attribute():
+                name = decode(node.id if isinstance(node, ast.Name) else ast.unparse(node))
+                return self.columns[name] if name in self.columns else self.scope.constant(name)
+            case ast.List(items) | ast.Tuple(items):
+                return [self.value(item) for item in items]
+            case ast.UnaryOp(op, operand):
+                return self.apply(op, operand)
+            case ast.BinOp(left, op, right) if type(op) in OPERATORS:
+                return self.apply(op, left, right)
+            case ast.BoolOp(op, operands):
+                return functools.reduce(OPERATORS[type(op)], map(self.numbers, operands))
+            case ast.Compare(left, ops, rights):
+                tests = map(self.compare, ops, [left, *rights], rights)
+                return functools.reduce(np.logical_and, tests)
+            case ast.Call():
+                return self.call(node)
+        raise FormulaError(f"A formula cannot hold {source_of(node)}. Compute it as a column.")
+
+    def numbers(self, node: ast.expr) -> Any:
+        value = self.value(node)
+        if isinstance(value, Labels):
+            return value.numbers(source_of(node))
+        if np.ndim(value) > 0 and not self.scope.columns(source_of(node)):
+            raise FormulaError(
+                f"{source_of(node)} is not one number. Make it a column of the data."
+            )
+        return np.asarray(value, dtype=float)
+
+    def apply(self, op: ast.AST, *operands: ast.expr) -> Any:
+        result = OPERATORS[type(op)](*map(self.numbers, operands))
+        if np.ndim(result) > 0:
+            return result
+        # Options such as k=2*10 want a whole number.
+        return int(result) if abs(result) < 2**53 and result == int(result) else float(result)
+
+    def compare(self, op: ast.cmpop, left: ast.expr, right: ast.expr) -> Any:
+        if type(op) in OPERATORS:
+            return self.apply(op, left, right)
+        first, second = self.value(left), self.value(right)
+        choices = second if isinstance(op, ast.In | ast.NotIn) else [second]
+        matches = functools.reduce(np.logical_or, [equal(first, choice) for choice in choices])
+        return np.logical_not(matches) if isinstance(op, ast.NotEq | ast.NotIn) else matches
+
+    def call(self, node: ast.Call) -> Any:
+        name = source_of(node.func)
+        options = {str(option.arg): self.value(option.value) for option in node.keywords}
+        if name in self.scope.functions:
+            arguments = [as_array(self.value(argument)) for argument in node.args]
+            result = np.asarray(self.scope.functions[name](*arguments, **options))
+            return Labels.of(result) if result.dtype.kind in "OU" else result
+        if name in functions.ROW_WISE:
+            return self.call_row_wise(name, node, options)
+        if name in functions.CONTRASTS:
+            return functions.CONTRASTS[name](*map(self.value, node.args), **options)
+        if name not in functions.FUNCTIONS:
+            raise FormulaError(
+                unknown("function", name, sorted(functions.FUNCTIONS))
+                + " Pass a function of your own in context=, if it treats each row by itself."
+            )
+        first, *rest = node.args
+        if name in ("C", "I"):
+            return Labels.of(self.value(first)) if name == "C" else self.value(first)
+        state = self.scope.states.setdefault(source_of(node), {})
+        arguments = [self.value(argument) for argument in rest]
+        if name in functions.BASES:
+            return basis(name, self.numbers(first), arguments, options, state)
+        standardise = functions.STANDARDISERS[name]
+        return standardise(self.numbers(first), self.weights, state, *arguments, **options)
+
+    def call_row_wise(self, name: str, node: ast.Call, options: dict[str, Any]) -> Any:
+        function = functions.ROW_WISE[name]
+        # NumPy would take a further argument as the array to overwrite.
+        most = getattr(function, "nin", 2 if function is np.round else 3)
+        if len(node.args) > most or "out" in options:
+            raise FormulaError(f"{source_of(node)} has too many arguments.")
+        first, *rest = node.args
+        others = map(self.value if function is np.round else self.numbers, rest)
+        return function(self.numbers(first), *others, **options)
+
+
+def equal(first: Any, second: Any) -> Any:
+    if isinstance(second, Labels):
+        first, second = second, first
+    if isinstance(first, Labels):
+        return first.equals(Labels.of(second) if isinstance(second, np.ndarray) else second)
+    return np.asarray(first, dtype=float) == np.asarray(second, dtype=float)
+
+
+def as_array(value: Any) -> Any:
+    return np.array(value.levels, dtype=object)[value.codes] if isinstance(value, Labels) else value
+
+
+def basis(
+    name: str, x: Array, arguments: list[Any], options: dict[str, Any], state: dict[str, Any]
+) -> Array:
+    sizes = [*arguments, options.get("df"), options.get("degree")]
+    if any(isinstance(size, int) and size > functions.MOST_BASIS_COLUMNS for size in sizes):
+        raise FormulaError(f"{name}() may have at most {functions.MOST_BASIS_COLUMNS} columns.")
+    values = functions.BASES[name](x, *arguments, **options, _state=state)
+    return np.column_stack(list(values.values())) if isinstance(values, dict) else np.array(values)

@@ -1,0 +1,53 @@
+"""The functions that a formula may call. Each treats every row by itself, so that a prediction
+never depends on which other rows came with it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from formulaic.transforms import TRANSFORMS
+from scipy import special
+
+from ogive.arrays import Array
+
+NUMPY = (
+    "abs arccos arcsin arcsinh arctan arctan2 arctanh cbrt ceil clip cos cosh exp exp2 expm1 floor "
+    "hypot log log10 log1p log2 maximum minimum mod power round sign sin sinh sqrt square tan tanh "
+    "where"
+).split()
+ROW_WISE: dict[str, Callable[..., Any]] = {
+    **{prefix + name: getattr(np, name) for name in NUMPY for prefix in ("", "np.")},
+    "expit": special.expit,
+    "logit": special.logit,
+}
+CONSTANTS = {"pi": np.pi, "np.pi": np.pi, "np.e": np.e, "inf": np.inf, "np.inf": np.inf}
+CONTRASTS: dict[str, Any] = {
+    **{
+        f"contr.{name}": getattr(TRANSFORMS["contr"], name)
+        for name in ("treatment", "sum", "helmert", "poly", "diff", "SAS", "custom")
+    },
+    **{name: TRANSFORMS[name] for name in ("Treatment", "Sum", "Helmert", "Poly", "Diff")},
+}
+BUILT_IN = CONSTANTS | CONTRASTS
+BASES: dict[str, Any] = {name: TRANSFORMS[name] for name in ("poly", "bs", "cr", "cs", "cc")}
+"""formulaic's bases, which learn their state in training and give several columns."""
+MOST_BASIS_COLUMNS = 200
+
+
+def center(x: Array, weights: Array | None, state: dict[str, Any]) -> Array:
+    if "mean" not in state:
+        state["mean"] = float(np.average(x, weights=weights))
+    return x - state["mean"]
+
+
+def scale(x: Array, weights: Array | None, state: dict[str, Any]) -> Array:
+    x = center(x, weights, state)
+    if "sd" not in state:
+        count = len(x) if weights is None else weights.sum()
+        variance = np.average(x * x, weights=weights) * (count / (count - 1) if count > 1 else 1)
+        state["sd"] = float(np.sqrt(variance)) or 1.0
+    return x / state["sd"]
+
+
+STANDARDISERS = {"center": center, "scale": scale}
+FUNCTIONS = {*ROW_WISE, *CONTRASTS, *BASES, *STANDARDISERS, "C", "I"}

@@ -1,0 +1,161 @@
+"""Complete rows of clean columns, on which terms evaluate their variables."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.arrays import Array
+from ogive.data.evaluate import Evaluator
+from ogive.data.labels import Labels, Levels
+from ogive.data.scope import Scope
+from ogive.data.table import Column, Table, convert, missing
+from ogive.errors import DataError, counted, listing
+from ogive.formulas import label_of
+from ogive.parallel import chunks
+
+
+@dataclass(eq=False)
+class Rows:
+    """A variable is an expression in the columns, such as "age" or "log(dose)"."""
+
+    scope: Scope
+    columns: dict[str, Column]
+    count: int
+    weights: Array | None = None
+    values: dict[str, Column] = field(default_factory=dict)
+    """The variables that have been evaluated."""
+
+    @classmethod
+    def read(
+        cls, table: Table, scope: Scope, names: Iterable[str], weights: Any = None
+    ) -> tuple["Rows", Array]:
+        """The rows that are complete in the named columns, and a mask of which those are."""
+        columns = {}
+        for name in names:
+            columns[name], kind = table.read(name, scope.kinds.get(name))
+            scope.kinds.setdefault(name, kind)
+        rows = cls(scope, columns, len(table.index), read_weights(table, weights))
+        complete = np.ones(rows.count, dtype=bool)
+        for column in columns.values():
+            complete &= ~missing(column)
+        if rows.weights is not None:
+            complete &= ~np.isnan(rows.weights)
+        return (rows if complete.all() else rows.take(complete)), complete
+
+    def take(self, rows: slice | Array) -> "Rows":
+        return Rows(
+            self.scope,
+            {name: column[rows] for name, column in self.columns.items()},
+            len(np.empty(self.count, dtype=bool)[rows]),
+            None if self.weights is None else self.weights[rows],
+            {variable: column[rows] for variable, column in self.values.items()},
+        )
+
+    def split(self) -> list["Rows"]:
+        return [self.take(rows) for rows in chunks(self.count)]
+
+    def assign(self, **columns: Column) -> "Rows":
+        """The same rows with other values in some columns, such as the nodes of a time grid."""
+        return dataclasses.replace(self, columns=self.columns | columns, values={})
+
+    def frequencies(self) -> Array:
+        return np.ones(self.count) if self.weights is None else self.weights
+
+    def value(self, variable: str) -> Column:
+        if variable not in self.values:
+            value = Evaluator(self.scope, self.columns, self.weights).evaluate(variable)
+            self.values[variable] = self.checked(variable, value)
+        return self.values[variable]
+
+    def checked(self, variable: str, value: Any) -> Column:
+        if not isinstance(value, Labels):
+            if np.isscalar(value) and not isinstance(value, str):
+                value = np.full(self.count, value, dtype=float)
+            elif not self.scope.columns(variable):
+                raise DataError(f"{variable} is not a column of the data. Add it as one.")
+            self.check_finite(variable, value)
+        if len(value) != self.count:
+            raise DataError(f"{variable} gives {len(value)} values for {counted(self.count)}.")
+        return value
+
+    def check_finite(self, variable: str, values: Array) -> None:
+        if np.isfinite(values).all():
+            return
+        wrong = np.nonzero(~np.isfinite(values))
+        inputs = [
+            f"{name} = {column[wrong[0][0]]:g}"
+            for name in self.scope.columns(variable)
+            if not isinstance(column := self.columns[name], Labels)
+        ]
+        raise DataError(
+            f"{label_of(variable)} is infinite or undefined in {counted(len(set(wrong[0])))}, "
+            f"first where {listing(inputs)}. Correct those values, or set them to missing."
+        )
+
+    def matrix(self, variable: str) -> Array:
+        """A numeric variable of one column or several, with shape (columns, rows)."""
+        value = self.value(variable)
+        if isinstance(value, Labels):
+            value = self.checked(variable, value.numbers(variable))
+        return np.atleast_2d(np.asarray(value, dtype=float).T)
+
+    def numbers(self, variable: str) -> Array:
+        columns = self.matrix(variable)
+        if len(columns) != 1:
+            raise DataError(f"{variable} has {len(columns)} columns, where one is needed.")
+        return columns[0]
+
+    def labels(self, variable: str) -> Labels:
+        value = self.value(variable)
+        return value if isinstance(value, Labels) else Labels.of(value)
+
+    def codes(self, variable: str, levels: Sequence[str]) -> Array:
+        """The position of each row's label among `levels`."""
+        column = self.labels(variable)
+        codes = Levels(levels).positions(column)
+        if (codes < 0).any():
+            unseen = column.levels[column.codes[codes.argmin()]]
+            raise DataError(
+                f"{label_of(variable)} has the level {unseen!r}, which did not occur in training. "
+                f"Drop such rows, or use one of: {listing(levels)}."
+            )
+        return codes
+
+
+def read_weights(table: Table, weights: Any) -> Array | None:
+    if weights is None:
+        return None
+    if isinstance(weights, str):
+        name, column = f"The weights {weights!r}", table.read(weights)[0]
+    else:
+        name, column = "The weights", convert(aligned(weights, table.index), "weights")[0]
+    if isinstance(column, Labels):
+        column = np.where(missing(column), np.nan, column.numbers("weights"))
+    wrong = (column < 0) | np.isinf(column)
+    if wrong.any():
+        raise DataError(
+            f"{name} must be finite and not negative, but {counted(wrong.sum())} are, "
+            f"the first being {column[wrong.argmax()]:g}. Correct or drop those rows."
+        )
+    return column.astype(float)
+
+
+def aligned(weights: Any, index: pd.Index) -> pd.Series:
+    if np.ndim(weights) != 1 or len(weights) != len(index):
+        raise DataError(
+            f"weights must be a column name or one number for each of the {counted(len(index))}, "
+            f"not something of shape {np.shape(weights)}."
+        )
+    if not isinstance(weights, pd.Series):
+        return pd.Series(np.asarray(weights))
+    reordered = index.is_unique and not weights.index.equals(index)
+    if reordered and index.isin(weights.index).all():
+        raise DataError(
+            "The index of the weights is in another order than that of the data. Make them a "
+            "column to match by label, or pass weights.to_numpy() to match by position."
+        )
+    return weights

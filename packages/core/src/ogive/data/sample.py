@@ -1,0 +1,131 @@
+"""The training data as terms see it while they learn: through summaries of the whole."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.arrays import Array
+from ogive.data.evaluate import Evaluator
+from ogive.data.labels import Labels, Levels, label
+from ogive.data.rows import Rows
+from ogive.data.scope import Profile
+from ogive.errors import DataError, FormulaError, listing
+from ogive.formulas import as_call, label_of, quoted
+from ogive.parallel import spread
+
+LOOKS_NUMERIC = re.compile(r"\s*[-+$€£]?\s*\.?\d[\d.,' ]*([eE][-+]?\d+)?\s*%?\s*")
+LOOKS_LIKE_DATE = re.compile(r"\s*(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{2,4}).*")
+MOST_NUMERALS_AS_LEVELS = 20
+
+
+class Sample:
+    """Each summary is a sum, an extreme or a union over chunks, so none needs all rows at once."""
+
+    def __init__(self, rows: Rows, variables: list[str]) -> None:
+        self.rows = rows
+        self.scope = rows.scope
+        self.notes: list[str] = []
+        self.weight = float(rows.count if rows.weights is None else rows.weights.sum())
+        # Evaluated before the split, because calls such as center(x) learn from every row.
+        for variable in variables:
+            rows.value(variable)
+        self.chunks = rows.split()
+
+    def mean(self, weighted_sum: Callable[[Rows, Array], Any]) -> Any:
+        """The mean over all rows, given a function that sums over a chunk with its weights."""
+        sums = spread(lambda rows: weighted_sum(rows, rows.frequencies()), self.chunks)
+        return sum(sums) / self.weight
+
+    def profile(self, variable: str) -> Profile:
+        if variable not in self.scope.profiles:
+            if isinstance(self.rows.value(variable), Labels):
+                self.levels(variable)
+            else:
+                self.range(variable)
+        return self.scope.profiles[variable]
+
+    def range(self, variable: str) -> tuple[float, float]:
+        values = self.rows.numbers(variable)
+        lower, upper = float(values.min()), float(values.max())
+        mean = float(np.average(values, weights=self.rows.weights))
+        self.scope.profiles.setdefault(variable, Profile(mean, lower, upper))
+        return lower, upper
+
+    def distinct(self, variable: str, most: int) -> int:
+        """The number of distinct values, counted no further than `most`."""
+        values = self.rows.numbers(variable)
+        if len(pd.unique(values[: 4 * most])) >= most:
+            return most
+        return min(len(pd.unique(values)), most)
+
+    def is_factor(self, variable: str) -> bool:
+        column = self.rows.value(variable)
+        if isinstance(column, Labels) and not column.declared:
+            refuse_misread_text(variable, column)
+        return isinstance(column, Labels)
+
+    def levels(self, variable: str) -> tuple[str, ...]:
+        """The levels that occur, in their declared order or else sorted."""
+        column = self.rows.labels(variable)
+        totals = np.bincount(column.codes, self.rows.weights, len(column.levels))
+        levels = tuple(level for level, total in zip(column.levels, totals, strict=True) if total)
+        declared = column.levels if column.declared else levels
+        call = as_call(variable)
+        if call and call.function == "C" and "levels" in call.options:
+            declared = tuple(map(label, self.constant(call.options["levels"])))
+            if unlisted := [level for level in levels if Levels(declared).position(level) < 0]:
+                raise DataError(f"{variable} does not list the levels {listing(unlisted)}.")
+            seen = Levels(levels)
+            levels = tuple(level for level in declared if seen.position(level) >= 0)
+        if len(levels) < len(declared):
+            unused = listing(sorted(set(declared) - set(levels)))
+            self.note(f"Aliased, because no row has them: the levels {unused} of {variable}.")
+        self.hold_at_commonest(variable, column.codes == totals.argmax())
+        self.scope.profiles[variable] = Profile(column.levels[totals.argmax()], levels=levels)
+        return levels
+
+    def hold_at_commonest(self, variable: str, commonest: Array) -> None:
+        """The mean of a column that is used as a factor need not be one of its levels."""
+        for name in self.scope.columns(variable):
+            values = self.rows.columns[name]
+            if not isinstance(values, Labels):
+                typical = values[commonest.argmax()].item()
+                self.scope.profiles[quoted(name)] = Profile(typical, values.min(), values.max())
+
+    def constant(self, expression: str) -> Any:
+        """The value of an option, such as k=20, in which names refer to the context."""
+        try:
+            return Evaluator(self.scope, {}).evaluate(expression)
+        except FormulaError as error:
+            raise FormulaError(
+                f"The option value {expression} must be a constant or a name in context=. {error}"
+            ) from None
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+
+def refuse_misread_text(variable: str, column: Labels) -> None:
+    """Text that is mostly numbers or dates was misread, and must not become dummies."""
+    used = [column.levels[code] for code in pd.unique(column.codes)]
+    advice = f"If the values are categories, write C({variable})."
+    if 2 * sum(bool(LOOKS_LIKE_DATE.fullmatch(text)) for text in used) > len(used):
+        raise DataError(
+            f"{label_of(variable)} holds dates as text, such as {used[0]!r}. "
+            f"Convert it with pd.to_datetime. {advice}"
+        )
+    if 2 * sum(bool(LOOKS_NUMERIC.fullmatch(text)) for text in used) <= len(used):
+        return
+    try:
+        column.numbers(variable)
+    except DataError as error:
+        raise DataError(f"{error} {advice}") from None
+    if len(used) > MOST_NUMERALS_AS_LEVELS or not all(text.isdigit() for text in used):
+        raise DataError(
+            f"{label_of(variable)} holds numbers as text, such as {used[0]!r}. "
+            f"Convert it with pd.to_numeric. {advice}"
+        )

@@ -1,0 +1,23 @@
+"""The engine contract, the backfitting loop, and the engines that find the posterior mode."""
+
+from ogive.engines.engine import Engine, Run
+from ogive.engines.estimate import Estimate, Smooth
+from ogive.engines.loop import State, Update, sweeps
+from ogive.engines.mode import Backfit, ModeEngine, Newton
+from ogive.engines.quadratic import TRUST_RADIUS
+from ogive.engines.search import Search
+
+__all__ = [
+    "TRUST_RADIUS",
+    "Backfit",
+    "Engine",
+    "Estimate",
+    "ModeEngine",
+    "Newton",
+    "Run",
+    "Search",
+    "Smooth",
+    "State",
+    "Update",
+    "sweeps",
+]

@@ -1,0 +1,33 @@
+"""The engine contract."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.engines.estimate import Estimate
+from ogive.models import Posterior
+from ogive.progress import Progress
+
+
+@dataclass(frozen=True)
+class Run:
+    """What the call to `fit` passes on to its engines."""
+
+    rng: np.random.Generator
+    progress: Progress = False
+
+
+class Engine(ABC):
+    """Turns a posterior into an estimate. It names no family and no term.
+
+    Its options are keyword-only arguments of its constructor.
+    """
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__.lower()
+
+    @abstractmethod
+    def estimate(self, posterior: Posterior, start: Estimate | None, run: Run) -> Estimate:
+        """`start` is the estimate of the engine before this one in the list, if there was one."""

@@ -1,0 +1,80 @@
+"""The state of a search for the mode, and its safeguarded IWLS update."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.engines.loop import State
+from ogive.engines.quadratic import TRUST_RADIUS, Quadratic, Step
+from ogive.models import Block, with_positive_eigenvalues
+
+SUFFICIENT_SHARE = 0.1
+"""A step must gain this share of what its slope promises."""
+MOST_SHORTENINGS = 30
+NOISE = 1e-2
+
+
+class BreakdownError(ArithmeticError):
+    """The derivatives are not finite at the current coefficients."""
+
+
+@dataclass
+class Search(State):
+    quadratics: dict[Block, tuple[Array, Quadratic]] = field(default_factory=dict)
+    """Each block's latest quadratic model, and the coefficients at which it was made."""
+    steps: dict[Block, Step] = field(default_factory=dict)
+
+    def quadratic(self, block: Block) -> Quadratic:
+        if block not in self.quadratics or self.quadratics[block][0] is not self.coefficients:
+            sums = self.posterior.likelihood.quadratic(self.coefficients, block.terms)
+            gradient, curvature = map(block.restrict, sums)
+            if not np.isfinite(gradient.sum() + curvature.sum()):
+                raise BreakdownError
+            curvature = with_positive_eigenvalues(curvature)
+            quadratic = Quadratic(block, self.coefficients[block.index], gradient, curvature)
+            self.quadratics[block] = self.coefficients, quadratic
+            self.steps.pop(block, None)
+        return self.quadratics[block][1]
+
+    def step(self, block: Block) -> Step:
+        quadratic = self.quadratic(block)
+        if block not in self.steps:
+            self.steps[block] = quadratic.step(self.sp)
+        return self.steps[block]
+
+    def attempt(self, block: Block, change: Array, needed: float = 0.0) -> tuple[bool, float]:
+        """Move if the log posterior gains what is `needed`. Return whether it did, and the gain."""
+        trial = self.moved(block, change)
+        loglik = self.posterior.likelihood.value(trial)
+        before = self.log_posterior(block, self.coefficients, self.loglik)
+        gain = self.log_posterior(block, trial, loglik) - before
+        accepted = bool(np.isfinite(gain) and gain >= needed)
+        if accepted:
+            self.coefficients, self.loglik = trial, loglik
+        return accepted, gain
+
+
+def iwls(search: Search, block: Block) -> None:
+    """Take the block's Newton step: shorter if it gains too little, longer if it gains too much."""
+    step, length = search.step(block), 1.0
+    rounding = 1e-14 * (abs(search.loglik) + search.posterior.nobs)
+    for _ in range(MOST_SHORTENINGS):
+        promised = length * step.gain
+        needed = SUFFICIENT_SHARE * promised - rounding
+        accepted, gain = search.attempt(block, length * step.change, needed)
+        if accepted:
+            break
+        if step.gain < NOISE and length < 0.01:
+            # No length gains, so the value is too noisy to judge a step this small.
+            search.attempt(block, step.change, -NOISE)
+            return
+        summit = 0.5 * promised / (promised - gain) if np.isfinite(gain) else 0.0
+        length *= min(max(summit, 0.2), 0.5)
+    # Far from the mode, a scale on a log link shrinks by at most a constant factor per step.
+    while length >= 1 and gain > 0.8 * promised > 1:
+        if not 0 < 2 * length * max(block.moves(step.change), default=0) <= TRUST_RADIUS:
+            break
+        promised = length * step.gain
+        _, gain = search.attempt(block, length * step.change)
+        length *= 2

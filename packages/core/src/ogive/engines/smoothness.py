@@ -1,0 +1,155 @@
+"""Chooses smoothing parameters on a block's quadratic model, without touching the rows.
+
+At its optimum each criterion balances two positive amounts per penalty: the flexibility that more
+smoothing would save, and the fit that it would cost. Their ratio is the Fellner-Schall update
+(Wood and Fasiolo, 2017). Dividing its logarithm by its own slope makes that a Newton step, which
+matters where a smooth tends to a straight line and the plain update crawls.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.engines.quadratic import Quadratic
+from ogive.engines.search import Search
+from ogive.models import Block, Prior
+
+CRITERIA = ("reml", "aicc", "aic", "bic")
+START = 0.03
+"""The first smoothing parameters, relative to each term's own information. A start that is too
+smooth can hide a wiggly effect for good."""
+LEAST_FLEXIBILITY = 1e-4
+"""A penalty that leaves fewer degrees of freedom than this has done all that it can."""
+LARGEST_STEP = 4.0
+SMALLEST_SLOPE = 0.05
+SETTLED = 0.1
+MOST_ROUNDS = 25
+
+
+@dataclass(frozen=True)
+class Balance:
+    flexibility: float
+    """The degrees of freedom beyond the penalty's null space."""
+    saving: float
+    cost: float
+    slope: float
+    """Of log(cost / saving), by the logarithm of the smoothing parameter."""
+
+    def step(self) -> float:
+        if self.flexibility < 1e-6 * LEAST_FLEXIBILITY:
+            return 0.0
+        ratio = max(self.saving, 1e-300) / self.cost if self.cost > 1e-300 else math.inf
+        step = math.log(ratio) / max(self.slope, SMALLEST_SLOPE)
+        return min(step, max(math.log(self.flexibility / LEAST_FLEXIBILITY), 0))
+
+
+class Working:
+    """The posterior of a quadratic model at given smoothing parameters."""
+
+    def __init__(self, quadratic: Quadratic, sp: Array) -> None:
+        self.quadratic, self.sp = quadratic, sp
+        self.covariance = quadratic.factor(sp).inverse()
+        self.mode = quadratic.coefficients + self.covariance @ quadratic.slope(sp)
+
+    def reml(self, prior: Prior) -> Balance:
+        """Also the balance for a given df, in which the cost is that df."""
+        own, penalty = prior.columns, self.sp[prior.number] * prior.matrix
+        covariance, coefficients = self.covariance[own, own], self.mode[own]
+        shrinkage = covariance @ penalty
+        shrunk = float(shrinkage.trace())
+        flexibility = max(prior.penalty.rank - shrunk, 1e-300)
+        slope = (shrunk - float(np.vdot(shrinkage, shrinkage.T))) / flexibility
+        if prior.penalty.df is not None:
+            wanted = prior.penalty.df - (len(penalty) - prior.penalty.rank)
+            return Balance(flexibility, flexibility, wanted, slope)
+        pull = penalty @ coefficients
+        roughness = max(float(coefficients @ pull), 1e-300)
+        slope += 1 - 2 * float(pull @ covariance @ pull) / roughness
+        return Balance(flexibility, flexibility, roughness, slope)
+
+    def information_criterion(self, prior: Prior, price: float) -> Balance:
+        """For minus twice the log-likelihood, plus `price` for each degree of freedom."""
+        own, penalty = prior.columns, self.sp[prior.number] * prior.matrix
+        block, columns = self.quadratic.block, self.covariance[:, own]
+        sampling = columns.T @ self.quadratic.curvature @ columns @ penalty
+        saved = max(float(sampling.trace()), 1e-300)
+        saved_slope = 1 - 2 * float(np.vdot(sampling, penalty @ columns[own])) / saved
+        pull = penalty @ self.mode[own]
+        drift, bias = columns @ pull, self.covariance @ block.pull(self.mode, self.sp)
+        cost = max(float(bias[own] @ pull), 1e-300)
+        bend = drift @ self.quadratic.curvature @ drift - 2 * bias[own] @ penalty @ drift[own]
+        slope = 1 + float(bend) / cost - saved_slope
+        return Balance(self.reml(prior).flexibility, price * saved, 2 * cost, slope)
+
+
+class Smoothness:
+    """The update that sets a block's smoothing parameters."""
+
+    def __init__(self, criterion: str, search: Search) -> None:
+        self.criterion, self.nobs = criterion, search.posterior.nobs
+        count = len(search.sp)
+        self.flexibility, self.floor, self.last_move = np.zeros((3, count))
+        self.radius = np.full(count, np.inf)
+        ranks = sum(penalty.rank for _, penalty in search.posterior.penalties)
+        self.unpenalised = search.posterior.free.sum() - ranks
+
+    def __call__(self, search: Search, block: Block) -> None:
+        if not block.priors:
+            return
+        quadratic = search.quadratic(block)
+        if not self.floor[block.priors[0].number]:
+            self.begin(search, quadratic)
+        priors = [prior for prior in block.priors if prior.penalty.sp is None]
+        numbers = [prior.number for prior in priors]
+        before = search.sp[numbers]
+        if priors:
+            move = np.log(self.solve(quadratic, priors, search.sp.copy()) / before)
+            search.sp[numbers] = before * np.exp(self.steady(numbers, move))
+
+    def begin(self, search: Search, quadratic: Quadratic) -> None:
+        balanced = search.posterior.balanced_sp(quadratic.block, quadratic.curvature)
+        for prior in quadratic.block.priors:
+            number, fixed = prior.number, prior.penalty.sp
+            self.floor[number] = 1e-6 * balanced[number] / self.nobs
+            inherited = search.sp[number] or START * balanced[number]
+            search.sp[number] = inherited if fixed is None else fixed
+
+    def solve(self, quadratic: Quadratic, priors: list[Prior], sp: Array) -> Array:
+        numbers = [prior.number for prior in priors]
+        radius, last = np.full(len(priors), LARGEST_STEP), np.zeros(len(priors))
+        for _ in range(MOST_ROUNDS):
+            working = Working(quadratic, sp)
+            balances = [self.balance(working, prior) for prior in priors]
+            self.flexibility[numbers] = [balance.flexibility for balance in balances]
+            wanted = np.array([balance.step() for balance in balances])
+            radius = np.where(wanted * last < 0, np.abs(last) / 2, radius)
+            lowest = np.maximum(-radius, np.log(self.floor[numbers] / sp[numbers]))
+            last = np.clip(wanted, np.minimum(lowest, 0), radius)
+            sp[numbers] *= np.exp(last)
+            if np.abs(last).max() < SETTLED:
+                break
+        return sp[numbers]
+
+    def balance(self, working: Working, prior: Prior) -> Balance:
+        if self.criterion == "reml" or prior.penalty.df is not None:
+            return working.reml(prior)
+        spare = max(self.nobs - self.unpenalised - self.flexibility.sum() - 1, 1)
+        prices = {
+            "aic": 2.0,
+            "aicc": max(2 * self.nobs * (self.nobs - 1) / spare**2, 2),
+            "bic": math.log(self.nobs),
+        }
+        return working.information_criterion(prior, prices[self.criterion])
+
+    def steady(self, numbers: list[int], move: Array) -> Array:
+        """Rein in a smoothing parameter that swings from sweep to sweep as the weights follow it."""
+        last = self.last_move[numbers]
+        swings = (move * last < 0) & (np.abs(move) > 0.5 * np.abs(last))
+        radius = np.where(
+            swings, np.maximum(np.abs(last), 0.5 * np.abs(move)) / 2, 1.3 * self.radius[numbers]
+        )
+        self.radius[numbers] = radius
+        self.last_move[numbers] = np.clip(move, -radius, radius)
+        return self.last_move[numbers]

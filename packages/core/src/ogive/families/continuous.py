@@ -1,0 +1,125 @@
+"""Tails, quantiles, moments and the CRPS of a continuous distribution, by quadrature."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import special
+
+from ogive.arrays import Array
+
+if TYPE_CHECKING:
+    from ogive.families.family import Family
+
+# Double-exponential rules, for (0, inf) and (0, 1), cope with heavy tails and singular ends.
+_STEPS = np.arange(-52, 57) / 16
+DISTANCES = np.exp(np.pi / 2 * np.sinh(_STEPS))
+DISTANCE_WEIGHTS = DISTANCES * np.pi / 2 * np.cosh(_STEPS) / 16
+_COARSE_STEPS = np.arange(-13, 14) / 5
+FRACTIONS = special.expit(np.pi * np.sinh(_COARSE_STEPS))
+FRACTION_WEIGHTS = FRACTIONS * (1 - FRACTIONS) * np.pi * np.cosh(_COARSE_STEPS) / 5
+
+NEGLIGIBLE_MASS = 1e-16
+REMOTE_MASS = 1e-11
+
+LogDensity = Callable[[Array], Array]
+
+
+def on_line(family: "Family", theta: Sequence[Array]) -> LogDensity:
+    """The log density after the support is stretched over the real line."""
+
+    def log_density(t: Array) -> Array:
+        y, log_slope = family.support.from_line(t)
+        value = family.logpdf(y, *theta) + log_slope
+        return np.where(family.support.contains(y) & ~np.isnan(value), value, -np.inf)
+
+    return log_density
+
+
+def reach(log_density: LogDensity, t: Array, direction: Array | float) -> Array:
+    """The signed distance from `t` at which the log density has fallen by one."""
+    level = log_density(t) - 1
+    log_distance = np.zeros_like(t)
+    for change in 32 / 2 ** np.arange(9):
+        too_near = log_density(t + direction * np.exp(log_distance)) > level
+        log_distance += np.where(too_near, change, -change)
+    return direction * np.exp(log_distance)
+
+
+def nodes(t: Array, distance: Array) -> Iterator[tuple[Array, Array]]:
+    """Points and weights for an integral from `t` outwards."""
+    for multiple, weight in zip(DISTANCES, DISTANCE_WEIGHTS, strict=True):
+        yield t + multiple * distance, weight * np.abs(distance)
+
+
+def log_mass_beyond(log_density: LogDensity, t: Array, distance: Array) -> Array:
+    start = log_density(t)
+    total = sum(weight * np.exp(log_density(point) - start) for point, weight in nodes(t, distance))
+    return np.where(np.isfinite(start), start + np.log(total), -np.inf)
+
+
+def log_tail(family: "Family", y: Array, theta: Sequence[Array], direction: int) -> Array:
+    """The log probability beyond `y`, in a direction in which the density falls."""
+    log_density, t = on_line(family, theta), family.support.to_line(y)
+    return log_mass_beyond(log_density, t, reach(log_density, t, direction))
+
+
+def cdf(family: "Family", y: Array, theta: Sequence[Array]) -> Array:
+    log_density, t = on_line(family, theta), family.support.to_line(y)
+    left, right = reach(log_density, t, -1), reach(log_density, t, 1)
+    # Where the density underflows it has no slope, and the middle tells the side.
+    below = np.where(np.isfinite(log_density(t)), -left < right, t < middle(family, theta))
+    log_mass = log_mass_beyond(log_density, t, np.where(below, left, right))
+    return np.where(below, np.exp(log_mass), -np.expm1(log_mass))
+
+
+def middle(family: "Family", theta: Sequence[Array]) -> Array:
+    """A first guess at the centre, on the line: most families put their location first."""
+    return np.where(family.support.contains(theta[0]), family.support.to_line(theta[0]), 0.0)
+
+
+def ppf(family: "Family", q: Array, theta: Sequence[Array]) -> Array:
+    from scipy.optimize import elementwise
+
+    def excess(t: Array, q: Array, *theta: Array) -> Array:
+        t, q, *columns = np.broadcast_arrays(t, q, *theta)
+        y = family.support.from_line(t.ravel())[0]
+        inside = family.support.contains(y)
+        level = (y >= family.support.upper).astype(float)
+        level[inside] = family.cdf(y[inside], *(column.ravel()[inside] for column in columns))
+        return level.reshape(t.shape) - q
+
+    start, log_density = middle(family, theta), on_line(family, theta)
+    left, right = (start + reach(log_density, start, side) for side in (-1, 1))
+    bracket = elementwise.bracket_root(excess, left, np.nextafter(right, np.inf), args=(q, *theta))
+    root = elementwise.find_root(excess, bracket.bracket, args=(q, *theta))
+    return family.support.from_line(root.x)[0]
+
+
+def moment(family: "Family", theta: Sequence[Array], about: Array | float, power: int) -> Array:
+    """E (Y - about) ** power. It is infinite if the remotest tail still adds to it."""
+    log_density = on_line(family, theta)
+    lower, median, upper = (
+        family.support.to_line(family.ppf(np.full_like(theta[0], q), *theta))
+        for q in (0.16, 0.5, 0.84)
+    )
+    total, size, remote = np.zeros((3, len(median)))
+    for distance in (lower - median, upper - median):
+        for point, weight in nodes(median, distance):
+            mass = weight * np.exp(log_density(point))
+            y = family.support.from_line(point)[0]
+            share = np.where(mass > NEGLIGIBLE_MASS, mass * (y - about) ** power, 0)
+            total += share
+            size += np.abs(share)
+            remote += np.abs(share) * (mass < REMOTE_MASS)
+    return np.where(remote > 0.01 * size, np.inf, total)
+
+
+def crps(family: "Family", y: Array, level: Array, theta: Sequence[Array]) -> Array:
+    """Twice the quantile loss, integrated on each side of the `level` at which `y` lies."""
+    total = np.zeros_like(y)
+    for fraction, weight in zip(FRACTIONS, FRACTION_WEIGHTS, strict=True):
+        for above, width in ((0, level), (1, 1 - level)):
+            q = np.clip(above * level + fraction * width, 1e-15, 1 - 1e-15)
+            total += 2 * weight * width * (above - q) * (family.ppf(q, *theta) - y)
+    return total

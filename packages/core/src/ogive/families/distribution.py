@@ -1,0 +1,158 @@
+"""One distribution per row, with the names and broadcasting of scipy.stats."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.families.family import Family
+from ogive.parallel import chunks, spread
+
+
+class Distribution:
+    """Arguments broadcast against the rows, so `ppf(q[:, None])` is a table of centiles.
+
+    A row whose parameters are NaN gives NaN.
+    """
+
+    def __init__(self, family: Family, theta: Sequence[ArrayLike]) -> None:
+        self.family = family
+        self.theta = np.broadcast_arrays(*(np.asarray(value, dtype=float) for value in theta))
+        self.shape = self.theta[0].shape
+        self.defined = ~np.isnan(self.theta).any(axis=0)
+
+    def __repr__(self) -> str:
+        return f"<{self.family.name} distribution of shape {self.shape}>"
+
+    def __len__(self) -> int:
+        return len(self.theta[0])
+
+    def __getitem__(self, rows: Any) -> "Distribution":
+        return Distribution(self.family, [parameter[rows] for parameter in self.theta])
+
+    def _argument(self, values: ArrayLike) -> Array:
+        array = np.asarray(values, dtype=float)
+        try:
+            np.broadcast_shapes(array.shape, self.shape)
+        except ValueError:
+            raise OgiveError(
+                f"Values of shape {array.shape} do not match distributions of shape {self.shape}. "
+                "To use each value with every row, pass np.array(values)[:, None]."
+            ) from None
+        return array
+
+    def _apply(
+        self, function: Callable[..., Array], values: list[Array], inside: Any, outside: Any
+    ) -> Array:
+        """`function(*values, *theta)` where `inside`, and `outside` elsewhere."""
+        defined = self.defined & ~np.isnan(values[0]) if values else self.defined
+        result = np.where(defined, outside, np.nan)
+        inside = np.broadcast_to(inside & defined, result.shape)
+        chosen = slice(None) if inside.all() else inside.ravel()
+        flat = [np.broadcast_to(a, result.shape).ravel()[chosen] for a in (*values, *self.theta)]
+        if len(flat[0]):
+            pieces = spread(lambda rows: function(*(a[rows] for a in flat)), chunks(len(flat[0])))
+            result.reshape(-1)[chosen] = np.concatenate(list(pieces))
+        return result[()]
+
+    def _tail(
+        self, function: Callable[..., Array], y: ArrayLike, ends: tuple[float, float]
+    ) -> Array:
+        y, (lower, upper) = self._argument(y), self.support()
+        if self.family.support.discrete:
+            y = np.floor(y)
+        below = y < lower if self.family.support.discrete else y <= lower
+        return self._apply(function, [y], ~below & (y < upper), np.where(below, *ends))
+
+    def support(self) -> tuple[Array | float, Array | float]:
+        with np.errstate(all="ignore"):
+            return self.family.bounds(*self.theta)
+
+    def logpdf(self, y: ArrayLike) -> Array:
+        y, (lower, upper) = self._argument(y), self.support()
+        inside = self.family.support.contains(y) & (y >= lower) & (y <= upper)
+        return self._apply(self.family.logpdf, [y], inside, -np.inf)
+
+    def pdf(self, y: ArrayLike) -> Array:
+        return np.exp(self.logpdf(y))
+
+    logpmf, pmf = logpdf, pdf
+
+    def cdf(self, y: ArrayLike) -> Array:
+        return self._tail(self.family.cdf, y, (0.0, 1.0))
+
+    def sf(self, y: ArrayLike) -> Array:
+        return self._tail(self.family.sf, y, (1.0, 0.0))
+
+    def logcdf(self, y: ArrayLike) -> Array:
+        return self._tail(self.family.logcdf, y, (-np.inf, 0.0))
+
+    def logsf(self, y: ArrayLike) -> Array:
+        return self._tail(self.family.logsf, y, (0.0, -np.inf))
+
+    def ppf(self, q: ArrayLike) -> Array:
+        q, (lower, upper) = self._argument(q), self.support()
+        if (wrong := (q < 0) | (q > 1)).any():
+            raise OgiveError(
+                f"A probability lies between 0 and 1, but {q[wrong].flat[0]:g} was given. "
+                "The 97th centile is ppf(0.97)."
+            )
+        return self._apply(self.family.ppf, [q], (q > 0) & (q < 1), np.where(q == 0, lower, upper))
+
+    def median(self) -> Array:
+        return self.ppf(0.5)
+
+    def interval(self, confidence: ArrayLike) -> tuple[Array, Array]:
+        """The central interval that holds the response with this probability."""
+        half = np.asarray(confidence) / 2
+        return self.ppf(0.5 - half), self.ppf(0.5 + half)
+
+    def mean(self) -> Array:
+        return self._apply(self.family.mean, [], True, np.nan)
+
+    def var(self) -> Array:
+        return self._apply(self.family.variance, [], True, np.nan)
+
+    def std(self) -> Array:
+        return np.sqrt(self.var())
+
+    def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Array:
+        """Random responses. `size` is the result's shape; a number of draws gives (size, rows)."""
+        shape = self.shape if size is None else tuple(np.atleast_1d(size))
+        if shape[len(shape) - len(self.shape) :] != self.shape and self.shape != (1,):
+            shape += self.shape
+        result = np.full(shape, np.nan)
+        defined = np.broadcast_to(self.defined, shape)
+        theta = [np.broadcast_to(parameter, shape)[defined] for parameter in self.theta]
+        with np.errstate(all="ignore"):
+            result[defined] = self.family.rvs(np.random.default_rng(random_state), *theta)
+        return result[()]
+
+    def zscore(self, y: ArrayLike, position: ArrayLike = 0.5) -> Array:
+        """The normal quantile at the same centile as `y`, exact far into either tail.
+
+        A discrete value covers a range of centiles, and `position` picks a point in that range.
+        """
+        y = self._argument(y)
+        below, above = self.logcdf(y), self.logsf(y)
+        if self.family.support.discrete:
+            log_mass, before = self.logpdf(y), np.ceil(y) - 1
+            with np.errstate(all="ignore"):
+                below = np.logaddexp(self.logcdf(before), log_mass + np.log(position))
+                above = np.logaddexp(above, log_mass + np.log1p(-np.asarray(position)))
+        return np.where(below < above, 1, -1) * special.ndtri_exp(np.minimum(below, above))
+
+    def hazard(self, y: ArrayLike) -> Array:
+        """The density at `y` among those who reach `y`."""
+        y = self._argument(y)
+        with np.errstate(invalid="ignore"):
+            return np.exp(self.logpdf(y) - self.logsf(y - self.family.support.discrete))
+
+    def crps(self, y: ArrayLike) -> Array:
+        """The continuous ranked probability score, in the response's units; lower is better."""
+        y = self._argument(y)
+        return self._apply(self.family.crps, [y, self.cdf(y)], np.isfinite(y), np.inf)

@@ -1,0 +1,168 @@
+"""The family contract."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
+from typing import Any, Self
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.data import Rows
+from ogive.errors import check_choice
+from ogive.families import continuous, discrete
+from ogive.families.differences import differentiate
+from ogive.families.links import LINKS, find_link
+from ogive.families.parts import Data, Derivatives, Part, Predictor
+from ogive.families.start import search_start
+from ogive.families.support import REAL, Support
+
+SMALLEST_PROBABILITY = 1e-290
+SMALLEST_COMPLEMENT = 1e-5
+
+
+class Family(ABC):
+    """A distribution whose parameters depend on covariates.
+
+    `parameters` and `logpdf` are enough. Every other method has a numerical default, and is worth
+    overriding only for speed. They take one-dimensional arrays of equal length: a value inside the
+    support, or a probability in (0, 1); then the parameters in order; then any `known` values.
+    """
+
+    parameters: Mapping[str, str]
+    """The name of each parameter, and of its default link."""
+    support: Support = REAL
+    name: str
+    options: dict[str, Any]
+
+    def __new__(cls, **options: Any) -> Self:
+        family = super().__new__(cls)
+        family.name, family.options = cls.__name__, options
+        return family
+
+    def __init__(self, *, links: Mapping[str, str] | None = None) -> None:
+        for parameter in links or {}:
+            check_choice("parameter", parameter, self.parameters)
+        chosen = {**self.parameters, **(links or {})}
+        self.links = {parameter: find_link(link) for parameter, link in chosen.items()}
+
+    def __repr__(self) -> str:
+        links = ", ".join(f"{parameter}: {link.name}" for parameter, link in self.links.items())
+        return f"{self.name} ({links})"
+
+    # The distribution
+
+    @abstractmethod
+    def logpdf(self, y: Array, *theta: Array) -> Array:
+        """The log density, or the log probability of a discrete value."""
+
+    def bounds(self, *theta: Array) -> tuple[Array | float, Array | float]:
+        """The ends of the support, for a family in which they differ by row."""
+        return self.support.lower, self.support.upper
+
+    @property
+    def numerics(self) -> ModuleType:
+        return discrete if self.support.discrete else continuous
+
+    def cdf(self, y: Array, *theta: Array) -> Array:
+        return self.numerics.cdf(self, y, theta)
+
+    def sf(self, y: Array, *theta: Array) -> Array:
+        return np.exp(self.log_tail(1 - self.cdf(y, *theta), SMALLEST_COMPLEMENT, y, theta, 1))
+
+    def logcdf(self, y: Array, *theta: Array) -> Array:
+        return self.log_tail(self.cdf(y, *theta), SMALLEST_PROBABILITY, y, theta, -1)
+
+    def logsf(self, y: Array, *theta: Array) -> Array:
+        return self.log_tail(self.sf(y, *theta), SMALLEST_PROBABILITY, y, theta, 1)
+
+    def log_tail(
+        self, tail: Array, smallest: Array | float, y: Array, theta: Sequence[Array], direction: int
+    ) -> Array:
+        """log(tail), recomputed from the density wherever it is too small to trust."""
+        result, lost = np.log(tail), tail < smallest
+        if lost.any():
+            rows = [parameter[lost] for parameter in theta]
+            result[lost] = self.numerics.log_tail(self, y[lost], rows, direction)
+        return result
+
+    def ppf(self, q: Array, *theta: Array) -> Array:
+        return self.numerics.ppf(self, q, theta)
+
+    def rvs(self, rng: np.random.Generator, *theta: Array) -> Array:
+        return self.ppf(rng.uniform(np.finfo(float).tiny, 1, len(theta[0])), *theta)
+
+    def mean(self, *theta: Array) -> Array:
+        return self.numerics.moment(self, theta, 0.0, 1)
+
+    def variance(self, *theta: Array) -> Array:
+        mean = self.mean(*theta)
+        return np.where(np.isinf(mean), np.inf, self.numerics.moment(self, theta, mean, 2))
+
+    def crps(self, y: Array, level: Array, *theta: Array) -> Array:
+        """The continuous ranked probability score of any `y`, whose `cdf` is `level`."""
+        return self.numerics.crps(self, y, level, theta)
+
+    # Fitting
+
+    def start(self, y: Array, weights: Array, *known: Array) -> Sequence[float]:
+        """A constant for each parameter at which every row is possible."""
+        return search_start(self, y, weights, known)
+
+    def derivatives(self, y: Array, *theta: Array) -> Derivatives | None:
+        """Scores and weights by the predictors of the default links. None asks for differences."""
+        return None
+
+    def response(self, left: str) -> tuple[str, ...]:
+        """The variables in the formula's left side: the response, then the `known` values."""
+        return (left,)
+
+    def check(self, response: tuple[str, ...], y: Array, *known: Array) -> None:
+        """Raise a `DataError` for data that is impossible in a way that `support` cannot say."""
+        return
+
+    def parts(
+        self, rows: Rows, data: Data, predictor: Callable[[str, Rows], Predictor]
+    ) -> list[Part]:
+        """The likelihood of some rows. `predictor(parameter, rows)` evaluates a formula's terms."""
+        predictors = [predictor(parameter, rows) for parameter in self.parameters]
+        return [Part(self, data, predictors, rows.weights)]
+
+    def theta(self, predictors: Sequence[Array]) -> list[Array]:
+        return [
+            link.parameter(eta) for link, eta in zip(self.links.values(), predictors, strict=True)
+        ]
+
+    def relinked(self) -> dict[int, Any]:
+        """The default link of each parameter that has another."""
+        return {
+            k: LINKS[default]
+            for k, (parameter, default) in enumerate(self.parameters.items())
+            if self.links[parameter].name != default
+        }
+
+    def loglik(self, data: Data, predictors: Sequence[Array]) -> Array:
+        theta = self.theta(predictors)
+        value = self.logpdf(data[0], *theta, *data[1:])
+        for k, default in self.relinked().items():
+            value = np.where(np.isfinite(default.predictor(theta[k])), value, np.nan)
+        return value
+
+    def expand(self, data: Data, predictors: Sequence[Array]) -> Derivatives:
+        theta, links = self.theta(predictors), list(self.links.values())
+        derivatives = self.derivatives(data[0], *theta, *data[1:])
+        if derivatives is None:
+            return differentiate(self, data, predictors, [link.unit_free for link in links])
+        chain = {
+            k: links[k].slope(predictors[k]) / default.slope(default.predictor(theta[k]))
+            for k, default in self.relinked().items()
+        }
+        if not chain:
+            return derivatives
+        return Derivatives(
+            [score * chain.get(k, 1) for k, score in enumerate(derivatives.score)],
+            {
+                (j, k): weight * chain.get(j, 1) * chain.get(k, 1)
+                for (j, k), weight in derivatives.weights.items()
+            },
+        )

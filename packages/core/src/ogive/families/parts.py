@@ -1,0 +1,76 @@
+"""The one form that every likelihood takes: a sum of parts, each a row-wise function of linear
+predictors.
+
+An ordinary family has one part, with a predictor for each parameter. Predictors may also share
+terms, and a part's rows need not be the data's: the two ends of an interval, or the nodes of a time
+grid, are the same terms evaluated on other columns.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from ogive.arrays import Array, dense
+from ogive.designs import Design
+
+Data: TypeAlias = Sequence[Array]
+"""What a part knows of each row; for an ordinary family, the response first."""
+
+
+@dataclass(frozen=True)
+class Derivatives:
+    """Each row's derivatives of its log-likelihood by the predictors."""
+
+    score: Sequence[Array]
+    weights: Mapping[tuple[int, int], Array | float]
+    """Minus the second derivatives, or their expectation, keyed by (i, j) with i <= j. A pair
+    that is left out is zero, and predictors that no pair joins are updated separately."""
+    observed: bool = False
+    """Whether the weights are fit for standard errors. If not, core differences the score."""
+
+
+class RowLikelihood(Protocol):
+    def loglik(self, data: Data, predictors: Sequence[Array]) -> Array:
+        """Each row's log-likelihood; not finite where the predictors are impossible."""
+
+    def expand(self, data: Data, predictors: Sequence[Array]) -> Derivatives: ...
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A linear predictor on some rows. Each design is keyed by its range of coefficients."""
+
+    rows: int
+    designs: dict[range, Design]
+    offset: Array | float = 0.0
+    unit_free: bool = False
+
+    def __call__(self, coefficients: Array) -> Array:
+        values = np.full(self.rows, self.offset)
+        for columns, design in self.designs.items():
+            design.add_to(values, coefficients[columns.start : columns.stop])
+        return values
+
+    def matrix(self, size: int) -> Array:
+        """The derivative of each row by all `size` coefficients, written out."""
+        matrix = np.zeros((self.rows, size))
+        for columns, design in self.designs.items():
+            matrix[:, columns.start : columns.stop] = dense(design.matrix())
+        return matrix
+
+    def __add__(self, other: "Predictor") -> "Predictor":
+        """The sum of two predictors that have no term in common."""
+        designs, offset = self.designs | other.designs, self.offset + other.offset
+        return Predictor(self.rows, designs, offset, self.unit_free and other.unit_free)
+
+
+@dataclass(frozen=True)
+class Part:
+    function: RowLikelihood
+    data: Data
+    predictors: Sequence[Predictor]
+    weights: Array | None = None
+    owner: Array | None = None
+    """The row of the data that each row of the part belongs to, if not simply its own."""

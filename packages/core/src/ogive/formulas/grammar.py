@@ -1,0 +1,95 @@
+"""Splits a formula into its left side and its terms, by formulaic's grammar."""
+
+import itertools
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from formulaic.errors import FormulaicError
+from formulaic.parser import DefaultFormulaParser
+from formulaic.parser.types import ASTNode
+
+from ogive.errors import FormulaError
+from ogive.formulas.syntax import (
+    MOST_LEVELS,
+    STRING,
+    decode,
+    encode,
+    encode_name,
+    names_in,
+    parse,
+    source_of,
+)
+
+MOST_TERMS = 5000
+MOST_FACTORS_IN_TERM = 10
+PARSER = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
+
+
+@dataclass(frozen=True)
+class Formula:
+    """`terms` holds the factors of each term; the intercept has none."""
+
+    left: str
+    terms: tuple[tuple[str, ...], ...]
+
+
+def parse_formula(text: str, columns: Collection[str], response: Collection[str] = ()) -> Formula:
+    """Read `left ~ terms`. A dot stands for the columns not on the left or in `response`."""
+    if not isinstance(text, str):
+        raise FormulaError(f"A formula is text such as 'y ~ x', not {text!r}.")
+    encoded = encode(text, columns)
+    bare = re.sub(STRING, lambda string: " " * len(string[0]), encoded)
+    left, right = encoded[: bare.find("~")].strip(), encoded[bare.find("~") + 1 :]
+    if bare.count("~") != 1 or not left:
+        raise FormulaError(
+            f"The formula {text!r} needs one '~', with the response or a parameter on its left, "
+            "as in ['y ~ x', 'sigma ~ x']."
+        )
+    depths = itertools.accumulate((mark in "([{") - (mark in ")]}") for mark in bare)
+    if max(depths) > MOST_LEVELS:
+        raise FormulaError(f"A formula is nested more than {MOST_LEVELS} levels deep.")
+    left = source_of(parse(left))
+    taken = {*names_in(left), *response}
+    others = [encode_name(column) for column in columns if column not in taken]
+    return Formula(left, read_terms(right, others))
+
+
+def read_terms(right: str, others: list[str]) -> tuple[tuple[str, ...], ...]:
+    context = {"__formulaic_variables_available__": others}
+    try:
+        check_expansion(PARSER.get_ast(right, context=context), len(others))
+        terms: Any = PARSER.get_terms(right, context=context).root
+    except (FormulaicError, SyntaxError, RecursionError) as error:
+        reason = decode(str(error).splitlines()[0], "`")
+        hint = " Give each parameter a formula of its own, in a list." if "`|`" in reason else ""
+        raise FormulaError(
+            f"Cannot read the formula '~{decode(right, '`')[:200]}': {reason}{hint}"
+        ) from None
+    factors = [tuple(source_of(parse(f.expr)) for f in term.factors) for term in terms]
+    if max(map(len, factors), default=0) > MOST_FACTORS_IN_TERM:
+        raise FormulaError(f"An interaction may have at most {MOST_FACTORS_IN_TERM} factors.")
+    return tuple(sorted((() if term == ("1",) else term for term in factors), key=len))
+
+
+def check_expansion(tree: Any, dot_terms: int) -> None:
+    """Bound the number of terms before formulaic writes them all out."""
+    nodes = [tree]
+    for node in nodes:
+        nodes += node.args if isinstance(node, ASTNode) else []
+    sizes: dict[int, int] = {}
+    for node in reversed(nodes):
+        size = 1
+        if isinstance(node, ASTNode):
+            parts = [sizes[id(argument)] for argument in node.args]
+            symbol, last = node.operator.symbol, str([None, *node.args][-1])
+            if symbol == "**" and last.isdigit():
+                size = max(parts[0], 2) ** min(int(last), 64)
+            elif symbol in ("*", ":"):
+                size = parts[0] * parts[1] + (sum(parts) if symbol == "*" else 0)
+            else:
+                size = dot_terms if symbol == "." else sum(parts)
+        if size > MOST_TERMS:
+            raise FormulaError(f"A formula may expand to at most {MOST_TERMS:,} terms.")
+        sizes[id(node)] = size

@@ -1,0 +1,113 @@
+"""Expressions such as log(`body mass`), as text and as Python syntax trees.
+
+An expression is passed around as its canonical text, in which names that Python would misread are
+backticked. In the tree they are encoded as identifiers.
+"""
+
+import ast
+import functools
+import keyword
+import re
+from collections.abc import Container
+from dataclasses import dataclass
+
+from ogive.errors import FormulaError
+
+MOST_LEVELS = 100
+STRING = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
+TOKEN = re.compile(
+    rf"{STRING}|`(?P<quoted>[^`]+)`|(?P<caret>\^)|(?<![\w.])(?P<name>[^\W\d][\w.]*+)"
+    r"(?!\s*(?:\(|=(?!=)))"
+)
+ENCODED = re.compile(r"\b_ogive_([0-9a-f]+)\b")
+
+
+def encode_name(name: str) -> str:
+    if name.isascii() and name.isidentifier() and not keyword.iskeyword(name):
+        return name
+    return f"_ogive_{name.encode().hex()}"
+
+
+def decode(text: str, quote: str = "") -> str:
+    return ENCODED.sub(lambda match: quote + bytes.fromhex(match[1]).decode() + quote, text)
+
+
+def quoted(column: str) -> str:
+    """The expression that is just this column."""
+    return decode(encode_name(column), "`")
+
+
+def encode(text: str, columns: Container[str] = ()) -> str:
+    """Make `text` valid Python: `^` is a power, and columns such as Solar.R or class are names."""
+
+    def replace(token: re.Match[str]) -> str:
+        if token["caret"]:
+            return "**"
+        if token["quoted"]:
+            return encode_name(token["quoted"])
+        return encode_name(token["name"]) if token["name"] in columns else token[0]
+
+    return TOKEN.sub(replace, text)
+
+
+@functools.lru_cache(maxsize=4096)
+def parse(expression: str) -> ast.expr:
+    too_deep = FormulaError(f"An expression is nested more than {MOST_LEVELS} levels deep.")
+    try:
+        tree = ast.parse(encode(expression).strip(), mode="eval").body
+    except SyntaxError as error:
+        raise FormulaError(f"Cannot read {decode(expression, '`')!r}: {error.msg}.") from None
+    except (RecursionError, MemoryError):
+        raise too_deep from None
+    level: list[ast.AST] = [tree]
+    for _ in range(MOST_LEVELS):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    if level:
+        raise too_deep
+    return tree
+
+
+def source_of(node: ast.AST) -> str:
+    """The canonical text of a tree."""
+    return decode(ast.unparse(node), "`")
+
+
+def label_of(expression: str) -> str:
+    """How results name an expression: a plain column goes without its backticks."""
+    tree = parse(expression)
+    return decode(tree.id) if isinstance(tree, ast.Name) else expression
+
+
+@functools.lru_cache(maxsize=4096)
+def names_in(expression: str) -> tuple[str, ...]:
+    """The names that stand for values, not for functions or their modules."""
+    nodes = list(ast.walk(parse(expression)))
+    skipped = {node.func for node in nodes if isinstance(node, ast.Call)}
+    skipped |= {node.value for node in nodes if isinstance(node, ast.Attribute)}
+    names = [
+        decode(node.id) for node in nodes if isinstance(node, ast.Name) and node not in skipped
+    ]
+    return tuple(dict.fromkeys(names))
+
+
+def functions_in(expression: str) -> set[str]:
+    calls = (node for node in ast.walk(parse(expression)) if isinstance(node, ast.Call))
+    return {source_of(call.func) for call in calls}
+
+
+@dataclass(frozen=True)
+class Call:
+    """An expression of the form `function(arguments, options)`."""
+
+    function: str
+    arguments: tuple[str, ...]
+    options: dict[str, str]
+
+
+@functools.lru_cache(maxsize=4096)
+def as_call(expression: str) -> Call | None:
+    tree = parse(expression)
+    if not isinstance(tree, ast.Call):
+        return None
+    options = {str(option.arg): source_of(option.value) for option in tree.keywords}
+    return Call(source_of(tree.func), tuple(map(source_of, tree.args)), options)

@@ -1,0 +1,38 @@
+"""The hooks through which plugins offer their parts.
+
+Each returns `{name: "module:attribute"}`. The module is imported when the name is first used, so
+a plugin costs nothing until then. The object itself may stand in place of the string.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pluggy
+
+hookspec = pluggy.HookspecMarker("ogive")
+hookimpl = pluggy.HookimplMarker("ogive")
+
+
+@hookspec
+def ogive_families() -> Mapping[str, Any] | None:
+    """Subclasses of `ogive.families.Family`, by the name that `family=` takes."""
+
+
+@hookspec
+def ogive_terms() -> Mapping[str, Any] | None:
+    """Subclasses of `ogive.terms.Term`, by the name that formulas call."""
+
+
+@hookspec
+def ogive_engines() -> Mapping[str, Any] | None:
+    """Subclasses of `ogive.engines.Engine`, by the name that `engine=` takes."""
+
+
+@hookspec
+def ogive_plots() -> Mapping[str, Any] | None:
+    """Functions of a fit, by the name that `Fit.plot` takes."""
+
+
+@hookspec
+def ogive_synonyms() -> Mapping[str, str] | None:
+    """What other software calls a part, mapped to its name here. Errors point the way with it."""

@@ -1,0 +1,127 @@
+"""One part of the likelihood on one chunk of rows: the unit of work for a thread."""
+
+import dataclasses
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from ogive.arrays import Array, dense
+from ogive.designs import Dense, Design
+from ogive.families import Derivatives, Part, Predictor, observe
+
+Columns: TypeAlias = tuple[range, ...]
+"""The coefficients of some whole terms, in rising order."""
+Placed: TypeAlias = list[tuple[slice, Design]]
+
+
+class Chunk:
+    """Remembers its last predictors and derivatives, since engines ask again at the same point."""
+
+    def __init__(self, part: Part) -> None:
+        self.part = part
+        self.joined = [join_dense(predictor) for predictor in part.predictors]
+        self.columns = [np.array(list(itertools.chain(*p.designs)), int) for p in part.predictors]
+        self.coefficients: Array | None = None
+        self.predictors: list[Array] = [np.empty(0)] * len(part.predictors)
+        self.expansion: Derivatives | None = None
+        self.placed: dict[Columns, list[Placed]] = {}
+
+    def move_to(self, coefficients: Array) -> None:
+        changed = None if self.coefficients is None else coefficients != self.coefficients
+        for k, columns in enumerate(self.columns):
+            if changed is None or changed[columns].any():
+                self.predictors[k] = self.joined[k](coefficients)
+                self.expansion = None
+        self.coefficients = coefficients.copy()
+
+    def weighted(self, values: Array | float) -> Array:
+        if self.part.weights is not None:
+            return self.part.weights * values
+        return np.full(self.joined[0].rows, values) if np.ndim(values) == 0 else np.asarray(values)
+
+    def value(self, coefficients: Array) -> float:
+        self.move_to(coefficients)
+        return float(
+            self.weighted(self.part.function.loglik(self.part.data, self.predictors)).sum()
+        )
+
+    def derivatives(self, coefficients: Array) -> Derivatives:
+        self.move_to(coefficients)
+        if self.expansion is None:
+            self.expansion = self.part.function.expand(self.part.data, self.predictors)
+        return self.expansion
+
+    def observed(self, coefficients: Array) -> Derivatives:
+        working, part = self.derivatives(coefficients), self.part
+        unit_free = [predictor.unit_free for predictor in part.predictors]
+        return observe(part.function, part.data, self.predictors, unit_free, working)
+
+    def place(self, block: Columns) -> list[Placed]:
+        """For each predictor, its designs within the block and their positions there."""
+        if block not in self.placed:
+            position = {column: n for n, column in enumerate(itertools.chain(*block))}
+            self.placed[block] = []
+            for single, joined in zip(self.part.predictors, self.joined, strict=True):
+                whole = all(columns[0] in position for columns in single.designs)
+                self.placed[block].append(
+                    [
+                        (slice(position[columns[0]], position[columns[-1]] + 1), design)
+                        for columns, design in (joined if whole else single).designs.items()
+                        if columns[0] in position
+                    ]
+                )
+        return self.placed[block]
+
+    def gradient(self, block: Columns, scores: Sequence[Array | float]) -> Array:
+        total = np.zeros(sum(map(len, block)))
+        for designs, score in zip(self.place(block), scores, strict=True):
+            if designs:
+                weighted = self.weighted(score)
+                for position, design in designs:
+                    total[position] += design.gradient(weighted)
+        return total
+
+    def curvature(self, block: Columns, weights: Mapping[tuple[int, int], Array | float]) -> Array:
+        size, placed = sum(map(len, block)), self.place(block)
+        total = np.zeros((size, size))
+        known: dict[tuple[Design, Design, int], Array] = {}
+        for (j, k), weight in weights.items():
+            if not (placed[j] and placed[k]):
+                continue
+            weighted = self.weighted(weight)
+            pairs = (
+                itertools.combinations_with_replacement(placed[j], 2)
+                if j == k
+                else itertools.product(placed[j], placed[k])
+            )
+            for (rows, left), (columns, right) in pairs:
+                # Parameters often have the same terms, and X'WZ also gives Z'WX.
+                if (left, right, id(weight)) not in known:
+                    product = dense(left.cross(right, weighted))
+                    known[right, left, id(weight)] = product.T
+                    known[left, right, id(weight)] = product
+                product = known[left, right, id(weight)]
+                total[rows, columns] += product
+                if j != k or rows != columns:
+                    total[columns, rows] += product.T
+        return total
+
+
+def join_dense(predictor: Predictor) -> Predictor:
+    """Make neighbouring dense designs one, so that their products are one call to BLAS."""
+    runs: list[list[tuple[range, Design]]] = []
+    for columns, design in sorted(predictor.designs.items(), key=lambda item: item[0].start):
+        last_columns, last = runs[-1][-1] if runs else (range(0), None)
+        if type(design) is type(last) is Dense and last_columns.stop == columns.start:
+            runs[-1].append((columns, design))
+        else:
+            runs.append([(columns, design)])
+    designs = {
+        range(run[0][0].start, run[-1][0].stop): (
+            run[0][1] if len(run) == 1 else Dense.join([design for _, design in run])
+        )
+        for run in runs
+    }
+    return dataclasses.replace(predictor, designs=designs)

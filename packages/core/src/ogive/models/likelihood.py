@@ -1,0 +1,83 @@
+"""The log-likelihood as engines see it: a function of the coefficients, summed over chunks."""
+
+import functools
+import itertools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.data import Rows
+from ogive.models.chunk import Chunk, Columns
+from ogive.models.model import Model
+from ogive.parallel import spread
+
+
+class Likelihood:
+    """Every method is a sum over chunks, and only that small sum leaves a chunk."""
+
+    def __init__(self, chunks: list[Chunk]) -> None:
+        self.chunks = chunks
+
+    @classmethod
+    def of(cls, model: Model, rows: Rows) -> "Likelihood":
+        chunks = spread(lambda chunk: list(map(Chunk, model.parts(chunk))), rows.split())
+        return cls(list(itertools.chain(*chunks)))
+
+    def total(self, function: Callable[[Chunk], Any]) -> Any:
+        return functools.reduce(operator.iadd, spread(function, self.chunks))
+
+    def value(self, coefficients: Array) -> float:
+        return self.total(lambda chunk: chunk.value(coefficients))
+
+    def gradient(self, coefficients: Array, block: Columns) -> Array:
+        return self.total(
+            lambda chunk: chunk.gradient(block, chunk.derivatives(coefficients).score)
+        )
+
+    def quadratic(self, coefficients: Array, block: Columns) -> tuple[Array, Array]:
+        """The gradient X'u, and the curvature X'WX with the family's working weights."""
+
+        def both(chunk: Chunk) -> Array:
+            derivatives = chunk.derivatives(coefficients)
+            gradient = chunk.gradient(block, derivatives.score)
+            return np.vstack([gradient, chunk.curvature(block, derivatives.weights)])
+
+        stacked = self.total(both)
+        return stacked[0], stacked[1:]
+
+    def information(self, coefficients: Array, block: Columns) -> Array:
+        """Minus the Hessian."""
+        return self.total(
+            lambda chunk: chunk.curvature(block, chunk.observed(coefficients).weights)
+        )
+
+    def gram(self, block: Columns) -> Array:
+        """X'X with only the frequency weights, summed over the predictors."""
+        return self.total(
+            lambda chunk: chunk.curvature(block, {(k, k): 1.0 for k in range(len(chunk.joined))})
+        )
+
+    def column_sums(self, block: Columns) -> Array:
+        """X'1."""
+        return self.total(lambda chunk: chunk.gradient(block, [1.0] * len(chunk.joined)))
+
+    def offset_gradient(self, block: Columns) -> Array:
+        """X'o for the offsets o."""
+        return self.total(lambda chunk: chunk.gradient(block, [p.offset for p in chunk.joined]))
+
+    def coupled(self, coefficients: Array) -> list[Columns]:
+        """Groups of terms such that the curvature between any two groups is zero."""
+
+        def links(chunk: Chunk) -> list[set[range]]:
+            terms = [set(predictor.designs) for predictor in chunk.part.predictors]
+            return [terms[j] | terms[k] for j, k in chunk.derivatives(coefficients).weights]
+
+        groups: list[set[range]] = []
+        for link in self.total(links):
+            touched = [group for group in groups if group & link]
+            groups = [group for group in groups if group not in touched] + [link.union(*touched)]
+        ordered = [tuple(sorted(group, key=operator.attrgetter("start"))) for group in groups]
+        return sorted(filter(None, ordered), key=lambda group: group[0].start)

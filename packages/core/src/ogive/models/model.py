@@ -1,0 +1,150 @@
+"""A model: the family and its learnt terms. It holds neither rows nor coefficients."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ogive.arrays import Matrix
+from ogive.data import Rows, Scope
+from ogive.designs import Design
+from ogive.errors import check_choice
+from ogive.families import Family, Part, Predictor
+from ogive.terms import Term
+
+
+@dataclass(frozen=True, eq=False)
+class Summand:
+    """A term in one parameter's predictor, with its place among all coefficients."""
+
+    parameter: str
+    term: Term
+    columns: range
+
+    @staticmethod
+    def arrange(terms: Iterable[tuple[str, Term]]) -> tuple["Summand", ...]:
+        summands, start = [], 0
+        for parameter, term in terms:
+            summands.append(Summand(parameter, term, range(start, start := start + term.size)))
+        return tuple(summands)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    formulas: tuple[str, ...]
+    family: Family
+    response: tuple[str, ...]
+    """The response variable, then the family's known values."""
+    summands: tuple[Summand, ...]
+    offsets: tuple[tuple[str, str], ...]
+    """Pairs of a parameter and a variable."""
+    scope: Scope
+    size: int
+
+    @property
+    def parameters(self) -> list[str]:
+        return list(self.family.parameters)
+
+    @functools.cached_property
+    def covariates(self) -> list[str]:
+        """The variables that the predictors need."""
+        variables = [variable for summand in self.summands for variable in summand.term.variables]
+        return list(dict.fromkeys([*variables, *(variable for _, variable in self.offsets)]))
+
+    @functools.cached_property
+    def index(self) -> pd.MultiIndex:
+        """The (parameter, name) of every coefficient."""
+        pairs = [(s.parameter, name) for s in self.summands for name in s.term.coefficient_names()]
+        return labelled(pairs, ["parameter", "name"])
+
+    def predictor_builder(self) -> Callable[[str, Rows], Predictor]:
+        """A function `predictor(parameter, rows)` whose predictors share their common designs."""
+
+        @functools.cache
+        def design(term: Term, rows: Rows) -> Design:
+            return term.design(rows)
+
+        def predictor(parameter: str, rows: Rows) -> Predictor:
+            return Predictor(
+                rows.count,
+                {
+                    s.columns: design(s.term, rows)
+                    for s in self.summands
+                    if s.parameter == parameter
+                },
+                sum((rows.numbers(v) for owner, v in self.offsets if owner == parameter), 0.0),
+                self.family.links[parameter].unit_free,
+            )
+
+        return predictor
+
+    def predictors(self, rows: Rows) -> list[Predictor]:
+        build = self.predictor_builder()
+        return [build(parameter, rows) for parameter in self.parameters]
+
+    def parts(self, rows: Rows) -> list[Part]:
+        data = [rows.numbers(variable) for variable in self.response]
+        return self.family.parts(rows, data, self.predictor_builder())
+
+    @functools.cached_property
+    def to_data_units(self) -> Matrix:
+        """The matrix that turns fitted coefficients into reported ones."""
+        starts = {(s.parameter, s.term.label): s.columns.start for s in self.summands}
+        entries = []
+        for summand in self.summands:
+            term = summand.term
+            for label, block in (term.to_data_units() or {term.label: None}).items():
+                part = sparse.coo_array(sparse.eye_array(term.size) if block is None else block)
+                first = starts[summand.parameter, label]
+                entries.append((part.data, part.row + first, part.col + summand.columns.start))
+        values, rows, columns = map(np.concatenate, zip(*entries, strict=True))
+        return sparse.csr_array((values, (rows, columns)), shape=(self.size, self.size))
+
+    def in_data_units(self) -> "Model":
+        """The same model, for the reported coefficients."""
+        summands = [dataclasses.replace(s, term=s.term.in_data_units()) for s in self.summands]
+        return dataclasses.replace(self, summands=tuple(summands))
+
+    def only(self, terms: Iterable[object] | None, exclude: Iterable[object] = ()) -> "Model":
+        """Keep some terms and offsets, each named by its label or as (parameter, label)."""
+        keys = [(s.parameter, s.term.label) for s in self.summands]
+        keys += [(parameter, f"offset({variable})") for parameter, variable in self.offsets]
+        kept = (set(keys) if terms is None else match(terms, keys)) - match(exclude, keys)
+        chosen = [key in kept for key in keys]
+        return dataclasses.replace(
+            self,
+            summands=tuple(s for s, keep in zip(self.summands, chosen, strict=False) if keep),
+            offsets=tuple(
+                o
+                for o, keep in zip(self.offsets, chosen[len(self.summands) :], strict=True)
+                if keep
+            ),
+        )
+
+
+def match(names: Iterable[object], keys: list[tuple[str, str]]) -> set[tuple[str, str]]:
+    """The keys that the names mean. Spaces do not matter, and s(x) also means s(x, k=10)."""
+    matched = set()
+    for name in [names] if isinstance(names, str) else names:
+        parameter, label = name if isinstance(name, tuple) else (None, name)
+        if parameter is not None:
+            check_choice("parameter", parameter, dict(keys))
+        pool = [key for key in keys if parameter in (None, key[0])]
+        wanted = str(label).replace(" ", "")
+        found = [key for key in pool if key[1].replace(" ", "") == wanted]
+        found = found or [k for k in pool if k[1].replace(" ", "").startswith(wanted[:-1] + ",")]
+        if not found:
+            check_choice("term", label, dict.fromkeys(key[1] for key in pool))
+        matched.update(found)
+    return matched
+
+
+def labelled(pairs: list[tuple[str, str]], names: list[str]) -> pd.MultiIndex:
+    """An index whose levels keep the model's order, so that pandas finds it sorted."""
+    factorised = [pd.factorize(np.array([pair[n] for pair in pairs], object)) for n in (0, 1)]
+    codes, levels = zip(*factorised, strict=True)
+    return pd.MultiIndex(levels=levels, codes=codes, names=names)

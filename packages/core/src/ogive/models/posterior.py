@@ -1,0 +1,151 @@
+"""The posterior: the likelihood and the penalties, over the coefficients that are not aliased."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.models.chunk import Columns
+from ogive.models.likelihood import Likelihood
+from ogive.models.linalg import Cholesky, independent_columns
+from ogive.models.model import Model
+from ogive.terms import INTERCEPT, Penalty
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """A penalty as it stands in a block."""
+
+    number: int
+    """Its place in the vector of smoothing parameters."""
+    penalty: Penalty
+    columns: slice
+    matrix: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Whole terms that are updated together."""
+
+    terms: Columns
+    free: Array
+    """Which of the terms' coefficients are not aliased. The fields below cover only those."""
+    index: Array
+    """Their positions among all coefficients."""
+    priors: tuple[Prior, ...]
+    mean_squares: tuple[tuple[slice, Array], ...]
+    """For each unit-free predictor, its coefficients b and the M for which b'Mb is its mean square."""
+    nobs: float
+
+    def restrict(self, array: Array) -> Array:
+        return array if self.free.all() else array[np.ix_(*[self.free] * array.ndim)]
+
+    def penalised(self, curvature: Array, sp: Array) -> Array:
+        total = curvature.copy()
+        for prior in self.priors:
+            total[prior.columns, prior.columns] += sp[prior.number] * prior.matrix
+        return total
+
+    def pull(self, coefficients: Array, sp: Array) -> Array:
+        """Sb: the penalties' gradient at the block's coefficients."""
+        pull = np.zeros_like(coefficients)
+        for prior in self.priors:
+            pull[prior.columns] += sp[prior.number] * (prior.matrix @ coefficients[prior.columns])
+        return pull
+
+    def moves(self, step: Array) -> list[float]:
+        """The root mean square by which a step changes each unit-free predictor."""
+        return [abs(step[part] @ metric @ step[part]) ** 0.5 for part, metric in self.mean_squares]
+
+
+class Posterior:
+    """What an engine is given. `nobs` is the sum of the frequency weights."""
+
+    def __init__(
+        self, model: Model, likelihood: Likelihood, constants: Sequence[float], nobs: float
+    ) -> None:
+        self.model, self.likelihood, self.constants, self.nobs = model, likelihood, constants, nobs
+        self.terms: Columns = tuple(summand.columns for summand in model.summands)
+        self.penalties = [(s, penalty) for s in model.summands for penalty in s.term.penalties()]
+        self.gram = likelihood.gram(self.terms)
+        self.free = np.ones(model.size, dtype=bool)
+        self.free = independent_columns(self.penalised_gram(), nobs / len(self.gram) ** 2)
+
+    def penalised_gram(self) -> Array:
+        """X'X plus penalties of its own size: singular only where the posterior is flat."""
+        everything = self.block(self.terms)
+        sp = self.balanced_sp(everything, everything.restrict(self.gram))
+        sp[[penalty.sp == 0 for _, penalty in self.penalties]] = 0
+        return everything.penalised(everything.restrict(self.gram), sp)
+
+    def balanced_sp(self, block: Block, curvature: Array) -> Array:
+        """Smoothing parameters that make each penalty as large as its columns' curvature."""
+        sp, sizes = np.zeros(len(self.penalties)), np.abs(curvature.diagonal())
+        for prior in block.priors:
+            size = max(sizes[prior.columns].sum(), 1e-10 * sizes.max())
+            sp[prior.number] = size / prior.matrix.trace()
+        return sp
+
+    def block(self, terms: Columns) -> Block:
+        columns = np.fromiter(itertools.chain(*terms), int)
+        free = self.free[columns]
+        index = columns[free]
+
+        def locate(start: int, stop: int) -> slice:
+            return slice(*np.searchsorted(index, [start, stop]).tolist())
+
+        priors = []
+        for number, (summand, penalty) in enumerate(self.penalties):
+            if summand.columns in terms:
+                own = summand.columns[penalty.columns]
+                kept = self.free[own.start : own.stop]
+                matrix = penalty.matrix if kept.all() else penalty.matrix[np.ix_(kept, kept)]
+                priors.append(Prior(number, penalty, locate(own.start, own.stop), matrix))
+        parts = [
+            locate(own.start, own.stop)
+            for parameter, own in self.columns_by_parameter.items()
+            if self.model.family.links[parameter].unit_free
+        ]
+        mean_squares = [
+            (part, self.gram[np.ix_(index[part], index[part])] / self.nobs)
+            for part in parts
+            if part.stop > part.start
+        ]
+        return Block(terms, free, index, tuple(priors), tuple(mean_squares), self.nobs)
+
+    @functools.cached_property
+    def columns_by_parameter(self) -> dict[str, range]:
+        by_parameter = itertools.groupby(self.model.summands, lambda summand: summand.parameter)
+        groups = {parameter: list(summands) for parameter, summands in by_parameter}
+        return {p: range(own[0].columns.start, own[-1].columns.stop) for p, own in groups.items()}
+
+    def start(self) -> Array:
+        """Coefficients that bring each predictor near the family's starting constant."""
+        model, coefficients = self.model, np.zeros(self.model.size)
+        links = model.family.links.items()
+        levels = {
+            p: link.predictor(np.float64(c))
+            for (p, link), c in zip(links, self.constants, strict=False)
+        }
+        intercepts = {
+            s.parameter: s.columns[0] for s in model.summands if s.term.label == INTERCEPT
+        }
+        for parameter in levels.keys() & intercepts.keys():
+            coefficients[intercepts[parameter]] = levels.pop(parameter)
+        if model.offsets or levels:
+            coefficients[self.free] += self.make_up(levels, intercepts)
+        return coefficients
+
+    def make_up(self, levels: dict[str, Array], intercepts: dict[str, int]) -> Array:
+        """Least squares for the levels of predictors without an intercept, less mean offsets."""
+        offsets = self.likelihood.offset_gradient(self.terms)
+        target, ones = np.zeros(self.model.size), self.likelihood.column_sums(self.terms)
+        for parameter, own in self.columns_by_parameter.items():
+            if parameter in intercepts:
+                target[own] = -ones[own] * offsets[intercepts[parameter]] / self.nobs
+            else:
+                target[own] = ones[own] * levels.get(parameter, 0) - offsets[own]
+        return Cholesky(self.penalised_gram()).solve(target[self.free])

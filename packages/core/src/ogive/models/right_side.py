@@ -1,0 +1,92 @@
+"""Sorts the terms of one formula into linear ones, offsets and those that plugins supply."""
+
+import inspect
+import itertools
+from collections.abc import Container
+from dataclasses import dataclass, field
+from typing import Any
+
+from ogive.data import FUNCTIONS, Sample
+from ogive.errors import FormulaError, check_options
+from ogive.formulas import Call, Formula, as_call, names_in
+from ogive.registry import installed
+from ogive.terms import Term, learn_linear_terms
+
+
+@dataclass
+class RightSide:
+    linear: list[tuple[str, ...]] = field(default_factory=list)
+    offsets: list[str] = field(default_factory=list)
+    calls: dict[str, Call] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, formula: Formula, context: Container[str]) -> "RightSide":
+        side = cls()
+        for factors in formula.terms:
+            calls = {f: call for f in factors if (call := as_call(f)) and is_term(call, context)}
+            if not calls:
+                side.linear.append(factors)
+            elif len(factors) > 1:
+                raise FormulaError(
+                    f"{next(iter(calls))} cannot be part of the interaction {':'.join(factors)}. "
+                    "For an effect that varies with another variable, use by=, as in s(x, by=g)."
+                )
+            elif (call := calls[factors[0]]).function != "offset":
+                side.calls |= calls
+            elif len(call.arguments) == 1 and not call.options:
+                side.offsets += call.arguments
+            else:
+                raise FormulaError(
+                    f"{factors[0]} must hold one expression, as offset(log(t)) does."
+                )
+        return side
+
+    @property
+    def variables(self) -> list[str]:
+        called = (variable for call in self.calls.values() for variable in variables_of(call))
+        return [*itertools.chain(*self.linear), *self.offsets, *called]
+
+    def learn(self, sample: Sample, learnt: dict[str, Term]) -> list[Term]:
+        """The terms. One that several formulas have is learnt once, and shares its design."""
+        for label, call in self.calls.items():
+            if label not in learnt:
+                learnt[label] = learn_term(sample, label, call)
+        terms = [learnt[label] for label in self.calls]
+        present = {names_in(factors[0]) for factors in self.linear if len(factors) == 1}
+        implied = {
+            (v,): None for t in terms for v in t.main_effects() if names_in(v) not in present
+        }
+        return [*learn_linear_terms(sample, sorted([*self.linear, *implied], key=len)), *terms]
+
+
+def is_term(call: Call, context: Container[str]) -> bool:
+    if call.function in FUNCTIONS or call.function in context:
+        return False
+    if call.function != "offset" and call.function not in installed().names("term"):
+        raise FormulaError(
+            installed().explain_missing("term", call.function, also=["offset", *FUNCTIONS])
+            + " A function of your own goes in context=."
+        )
+    return True
+
+
+def variables_of(call: Call) -> list[str]:
+    kind = installed().find("term", call.function)
+    options = [call.options.get(name, "None") for name in kind.variable_options]
+    return [*call.arguments, *(option for option in options if option != "None")]
+
+
+def learn_term(sample: Sample, label: str, call: Call) -> Term:
+    kind = installed().find("term", call.function)
+    signature = inspect.signature(kind.learn)
+    check_options(f"{call.function}()", kind.learn, call.options)
+    options: dict[str, Any] = {
+        name: source if name in kind.variable_options else sample.constant(source)
+        for name, source in call.options.items()
+        if source != "None"
+    }
+    try:
+        signature.bind(sample, label, *call.arguments, **options)
+    except TypeError as error:
+        raise FormulaError(f"Cannot read {label}: {error}.") from None
+    return kind.learn(sample, label, *call.arguments, **options)

@@ -1,0 +1,10 @@
+"""The fitted model, and all that users ask of it."""
+
+from ogive.results.curves import CENTILES
+from ogive.results.fit import Fit
+from ogive.results.record import Record
+from ogive.results.request import Request
+from ogive.results.storage import load
+from ogive.results.summary import Summary
+
+__all__ = ["CENTILES", "Fit", "Record", "Request", "Summary", "load"]

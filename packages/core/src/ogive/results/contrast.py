@@ -1,0 +1,92 @@
+"""Compares a feature of the distribution between two sets of rows, by the delta method."""
+
+from collections.abc import Callable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.arrays import Array
+from ogive.engines import Estimate
+from ogive.errors import DataError, OgiveError, check_choice, unknown
+from ogive.families import Distribution
+from ogive.models import Model
+from ogive.results.prediction import Predictions, distribution_at, normal_multiple
+from ogive.results.request import ENTRIES_AT_ONCE, Request
+
+Feature = Callable[[Distribution], Array]
+
+
+def read_feature(model: Model, of: Any) -> tuple[Feature, bool]:
+    """The feature, and whether it is a quantile."""
+    match of:
+        case "mean" | "std":
+            return getattr(Distribution, of), False
+        case "median":
+            return Distribution.median, True
+        case ("quantile", Real() as level) | (Real() as level):
+            return lambda distribution: distribution.ppf(float(level)), True
+        case ("survival", Real() as time):
+            return lambda distribution: distribution.sf(float(time)), False
+        case str() if of in model.parameters:
+            return lambda distribution: distribution.theta[model.parameters.index(of)], False
+    if callable(of):
+        return of, False
+    choices = ["mean", "median", "std", *model.parameters, "('quantile', q)", "('survival', t)"]
+    raise OgiveError(unknown("feature", of, choices))
+
+
+def linearise(predictions: Predictions, feature: Feature, reach: float) -> tuple[Array, Array]:
+    """The feature, and its slope by each predictor over `reach` standard errors to either side."""
+    model, known = predictions.model, predictions.known()
+    eta, steps = predictions.predictors(), reach * predictions.standard_errors()
+    slopes = np.zeros_like(eta)
+    for k, link in enumerate(model.family.links.values()):
+        step = np.zeros_like(eta)
+        step[k] = np.minimum(steps[k], reach) if link.unit_free else steps[k]
+        up, down = (feature(distribution_at(model, eta + s, known)) for s in (step, -step))
+        np.divide(up - down, 2 * step[k], out=slopes[k], where=step[k] > 0)
+    return feature(distribution_at(model, eta, known)), slopes
+
+
+def jacobian(predictions: Predictions, slopes: Array, chosen: Array) -> Array:
+    """The derivative of the feature by the coefficients, in the chosen complete rows."""
+    model, request = predictions.model, predictions.request
+    rows = request.rows.take((np.cumsum(request.complete) - 1)[chosen])
+    matrices = [predictor.matrix(model.size) for predictor in model.predictors(rows)]
+    return np.einsum("kr,krc->rc", slopes[:, chosen], matrices)
+
+
+def contrast(
+    model: Model, estimate: Estimate, a: Any, b: Any, of: Any, kind: str, level: float
+) -> pd.DataFrame:
+    check_choice("kind of contrast", kind, ["difference", "ratio"])
+    multiple, (feature, is_quantile) = normal_multiple(level), read_feature(model, of)
+    requests = [Request.read(model, data, model.response[1:]) for data in (a, b)]
+    lengths = [len(request.index) for request in requests]
+    if lengths[0] != lengths[1] and 1 not in lengths:
+        raise DataError(
+            f"The two frames have {lengths[0]} and {lengths[1]} rows. Give them the same number, "
+            "or give one of them a single row."
+        )
+    index = requests[lengths[0] == 1 != lengths[1]].index
+    sides = [Predictions(model, estimate, request) for request in requests]
+    # A discrete quantile moves in jumps, so only a wide secant shows its slope.
+    reach = multiple if is_quantile and model.family.support.discrete else 1e-3
+    with np.errstate(all="ignore"):
+        values, slopes = zip(*(linearise(side, feature, reach) for side in sides), strict=True)
+        if kind == "ratio":
+            slopes = tuple(slope / value for slope, value in zip(slopes, values, strict=True))
+        centre = values[0] / values[1] if kind == "ratio" else values[0] - values[1]
+        error, usable = np.full(len(index), np.nan), np.flatnonzero(np.isfinite(centre))
+        length = max(ENTRIES_AT_ONCE // model.size, 1)
+        for rows in (usable[n : n + length] for n in range(0, len(usable), length)):
+            first, second = (
+                jacobian(side, slope, rows % count)
+                for side, slope, count in zip(sides, slopes, lengths, strict=True)
+            )
+            error[rows] = estimate.standard_errors(first - second)
+        ends = np.outer([-multiple, multiple], error)
+        lower, upper = np.sort(centre * np.exp(ends) if kind == "ratio" else centre + ends, axis=0)
+    return pd.DataFrame({"estimate": centre, "lower": lower, "upper": upper}, index)

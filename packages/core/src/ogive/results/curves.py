@@ -1,0 +1,110 @@
+"""The numbers behind effect plots and centile charts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.arrays import Array, dense
+from ogive.data import Labels, Rows, as_dates
+from ogive.engines import Estimate
+from ogive.errors import OgiveError, check_choice, check_count, listing
+from ogive.formulas import label_of, quoted
+from ogive.models import Model, Summand
+from ogive.results.prediction import Predictions, normal_multiple
+from ogive.results.request import Request
+
+CENTILES = (0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97)
+MOST_GRID_POINTS = 40_000
+
+
+def shown(model: Model, variable: str, values: Any) -> Any:
+    """Values in the data's terms: labels for levels, and dates for days."""
+    if isinstance(values, Labels):
+        return pd.Categorical.from_codes(values.codes, values.levels)
+    return as_dates(values) if model.scope.kinds.get(label_of(variable)) == "date" else values
+
+
+def find_summand(model: Model, term: str, parameter: str | None) -> Summand:
+    summands = model.only([term if parameter is None else (parameter, term)]).summands
+    first = [summand for summand in summands if summand.parameter == summands[0].parameter]
+    if len(first) != 1:
+        labels = listing(summand.term.label for summand in first)
+        raise OgiveError(f"{term} must name one term with coefficients, but matches: {labels}.")
+    return first[0]
+
+
+def effect(
+    model: Model, estimate: Estimate, summand: Summand, level: float, points: int
+) -> pd.DataFrame:
+    check_count("points", points, 2)
+    term, profiles = summand.term, model.scope.profiles
+    axes = {variable: profiles[variable] for variable, held in term.axes().items() if held is None}
+    numeric = sum(not profile.levels for profile in axes.values())
+    points = min(points, int(MOST_GRID_POINTS ** (1 / max(numeric, 1))))
+    shape = [len(profile.levels) or points for profile in axes.values()]
+    positions = np.indices(shape).reshape(len(shape), int(np.prod(shape)))
+    grid: dict[str, Any] = {
+        variable: Labels(position, profile.levels)
+        if profile.levels
+        else np.linspace(profile.lower, profile.upper, points)[position]
+        for (variable, profile), position in zip(axes.items(), positions, strict=True)
+    }
+    count = positions.shape[1]
+    held = {v: np.full(count, value) for v, value in term.axes().items() if value is not None}
+    rows = Rows(model.scope, {}, count, values=grid | held)
+
+    matrix = np.zeros((count, model.size))
+    matrix[:, summand.columns] = dense(term.design(rows).matrix())
+    values = matrix @ estimate.coefficients
+    # A centred smooth is certain where it crosses zero, and its band would pinch there. Adding the
+    # uncertainty of the mean level restores the coverage (Marra and Wood, 2012).
+    if term.penalties() and not held:
+        matrix += mean_row(model, summand.parameter)
+    reach = normal_multiple(level) * estimate.standard_errors(matrix)
+    columns = {label_of(variable): shown(model, variable, grid[variable]) for variable in grid}
+    table = pd.DataFrame({"effect": values, "lower": values - reach, "upper": values + reach})
+    return table.set_index([pd.Index(c, name=n) for n, c in columns.items()]) if grid else table
+
+
+def mean_row(model: Model, parameter: str) -> Array:
+    """The mean over the training rows of the design of one predictor."""
+    row = np.zeros(model.size)
+    for summand in model.summands:
+        if summand.parameter == parameter:
+            row[summand.columns] = summand.term.column_means()
+    return row
+
+
+def centiles(
+    model: Model,
+    estimate: Estimate,
+    along: str | None,
+    levels: Sequence[float],
+    at: Mapping[str, Any],
+    points: int,
+) -> pd.DataFrame:
+    check_count("points", points, 2)
+    columns = model.scope.columns(*model.covariates, *model.response[1:])
+    profiles = {column: model.scope.profiles[quoted(column)] for column in columns}
+    numeric = [column for column, profile in profiles.items() if not profile.levels]
+    if not numeric:
+        raise OgiveError("Centile curves need a numeric covariate, and this model has none.")
+    smoothed = [v for s in model.summands if s.term.penalties() for v in s.term.variables]
+    along = along or next(c for c in [*model.scope.columns(*smoothed), *numeric] if c in numeric)
+    check_choice("numeric covariate", along, numeric)
+    for column in at:
+        check_choice("covariate", column, [other for other in columns if other != along])
+
+    # Denser at the ends, where growth and decay are steepest.
+    spacing: Array = (1 - np.cos(np.linspace(0, np.pi, points))) / 2
+    grid = {column: np.full(points, profile.typical) for column, profile in profiles.items()}
+    grid[along] = np.interp(spacing, [0, 1], [profiles[along].lower, profiles[along].upper])
+    data = {column: shown(model, quoted(column), values) for column, values in grid.items()} | dict(
+        at
+    )
+    request = Request.read(model, data, model.response[1:])
+    distribution = Predictions(model, estimate, request).distribution()
+    curves = distribution.ppf(np.array(levels, dtype=float)[:, None]).T
+    return pd.DataFrame(curves, pd.Index(data[along], name=along), pd.Index(levels, name="centile"))

@@ -1,0 +1,210 @@
+"""The result of `fit`. Each method hands its work to a module of its own."""
+
+import functools
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.data import Table
+from ogive.engines import Estimate
+from ogive.errors import OgiveError, check_choice, check_count, check_options
+from ogive.families import Distribution
+from ogive.formulas import quoted
+from ogive.models import Likelihood, Model, check_support
+from ogive.registry import installed
+from ogive.results import curves, storage
+from ogive.results.contrast import contrast
+from ogive.results.prediction import Predictions, normal_multiple
+from ogive.results.record import Record
+from ogive.results.request import Request
+from ogive.results.scores import row_scores
+from ogive.results.summary import Summary, summarise
+
+Terms = Iterable[str | tuple[str, str]]
+"""Labels such as "s(age)", or pairs such as ("sigma", "s(age)") for one parameter alone."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A fitted model. Where `data` is left out, methods use the rows that were fitted."""
+
+    model: Model
+    estimate: Estimate
+    record: Record
+    training: Request | None = None
+
+    def __repr__(self) -> str:
+        return f"<ogive.Fit {self.model.family.name}: {'; '.join(self.model.formulas)}>"
+
+    @property
+    def nobs(self) -> float:
+        """The number of rows fitted, each counted by its frequency weight."""
+        return int(self.record.nobs) if self.record.nobs.is_integer() else self.record.nobs
+
+    @property
+    def edf(self) -> float:
+        """The effective degrees of freedom of all terms together."""
+        return self.estimate.edf
+
+    @property
+    def converged(self) -> bool:
+        return self.estimate.converged
+
+    def aic(self) -> float:
+        return -2 * self.loglik() + 2 * self.edf
+
+    def bic(self) -> float:
+        return -2 * self.loglik() + math.log(self.nobs) * self.edf
+
+    def summary(self) -> Summary:
+        return summarise(self)
+
+    def coef(self, data: Any = None) -> Any:
+        """A series by (parameter, name), in the data's units; with `data`, a row for each row."""
+        values = self.model.to_data_units @ self.estimate.coefficients
+        if data is None:
+            return pd.Series(values, self.model.index, name="estimate")
+        index = Table(data).index
+        return pd.DataFrame(np.tile(values, (len(index), 1)), index, self.model.index)
+
+    def vcov(self, terms: Terms | None = None) -> pd.DataFrame:
+        """The posterior covariance of all coefficients, or of those of some terms."""
+        columns = [column for s in self.model.only(terms).summands for column in s.columns]
+        root = self.estimate.covariance_root(self.model.to_data_units[columns].toarray())
+        return pd.DataFrame(root @ root.T, self.model.index[columns], self.model.index[columns])
+
+    def confint(self, level: float = 0.95) -> pd.DataFrame:
+        errors = self.estimate.standard_errors(self.model.to_data_units.toarray())
+        reach, estimate = normal_multiple(level) * errors, self.coef()
+        return pd.DataFrame({"lower": estimate - reach, "upper": estimate + reach})
+
+    def loglik(self, data: Any = None) -> float:
+        """The log-likelihood of the complete rows, with the fit's column of weights if present."""
+        if data is None:
+            return self.estimate.loglik
+        rows = self._observed(data).rows
+        return Likelihood.of(self.model, rows).value(self.estimate.coefficients)
+
+    def predict(
+        self,
+        data: Any = None,
+        *,
+        scale: str = "parameter",
+        terms: Terms | None = None,
+        exclude: Terms = (),
+        interval: float | None = None,
+    ) -> pd.DataFrame:
+        """One column per parameter; with `scale="link"`, its predictor.
+
+        `terms` keeps, and `exclude` leaves out, terms and offsets, whose columns are then not
+        needed. `interval=0.95` adds columns such as mu_lower and mu_upper.
+        """
+        check_choice("scale", scale, ["parameter", "link"])
+        return self._predictions(data, terms, exclude).table(scale, interval)
+
+    def distribution(self, data: Any = None, *, exclude: Terms = ()) -> Distribution:
+        """The distribution of the response in each row."""
+        return self._predictions(data, None, exclude, self.model.response[1:]).distribution()
+
+    def draws(self, data: Any = None, *, draws: int = 1000, seed: Any = None) -> dict[str, Any]:
+        """Posterior draws of each parameter, with shape (chain, draw, row)."""
+        check_count("draws", draws)
+        return self._predictions(data).draws(draws, self._rng(seed))
+
+    def contrast(
+        self, a: Any, b: Any, of: Any = "mean", *, kind: str = "difference", level: float = 0.95
+    ) -> pd.DataFrame:
+        """The difference or `kind="ratio"` of a feature between the rows of `a` and of `b`.
+
+        `of` is "mean", "median", "std", a parameter, ("quantile", q), ("survival", t), or a
+        function of the distribution.
+        """
+        return contrast(self.model, self.estimate, a, b, of, kind, level)
+
+    def residuals(self, data: Any = None, *, seed: Any = None) -> pd.Series:
+        """Randomised quantile residuals, which are standard normal if the model is right."""
+        request = self._observed(data, weighted=False)
+        distribution = Predictions(self.model, self.estimate, request).distribution()
+        y = request.numbers(self.model.response[:1])[0]
+        z = distribution.zscore(y, self._rng(seed).uniform(size=len(y)))
+        return pd.Series(z, request.index, name="residual")
+
+    def scores(self, data: Any = None) -> pd.DataFrame:
+        """Each row's weighted contribution to the gradient of the log-likelihood."""
+        request, size = self._observed(data), self.model.size
+        scores = functools.partial(row_scores, self.model, self.estimate.coefficients)
+        return pd.DataFrame(request.map(scores, size, size + 1).T, request.index, self.model.index)
+
+    def effect(
+        self, term: str, parameter: str | None = None, *, level: float = 0.95, points: int = 200
+    ) -> pd.DataFrame:
+        """A term's effect on its predictor, with a pointwise band, over the training range."""
+        summand = curves.find_summand(self.model, term, parameter)
+        return curves.effect(self.model, self.estimate, summand, level, points)
+
+    def centiles(
+        self,
+        along: str | None = None,
+        levels: Sequence[float] = curves.CENTILES,
+        *,
+        at: Mapping[str, Any] | None = None,
+        points: int = 200,
+    ) -> pd.DataFrame:
+        """Quantiles along one column. The others are held `at` given values, or typical ones."""
+        return curves.centiles(self.model, self.estimate, along, levels, at or {}, points)
+
+    def data(self) -> pd.DataFrame:
+        """The columns in use, in the rows that were fitted."""
+        training = self._request(self.model, None)
+        columns = training.rows.columns.items()
+        shown = {name: curves.shown(self.model, quoted(name), column) for name, column in columns}
+        return pd.DataFrame(shown, training.index)
+
+    def response(self, data: Any = None) -> pd.Series:
+        """The formula's left side as numbers."""
+        request = self._request(self.model.only([]), data, self.model.response)
+        return pd.Series(request.numbers(self.model.response[:1])[0], request.index)
+
+    def plot(self, kind: str = "effects", **options: Any) -> Any:
+        """Draw "effects" or "centiles", or a kind that another plugin adds."""
+        draw = installed().find("plot", kind)
+        check_options(f"plot({kind!r})", draw, options)
+        return draw(self, **options)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, without its training rows, for `ogive.load`."""
+        storage.save(self, path)
+
+    def _rng(self, seed: Any) -> np.random.Generator:
+        # A stream of its own: users often simulate their data from the very seed that they pass.
+        if isinstance(seed, np.random.Generator):
+            return seed
+        return np.random.default_rng([self.record.seed if seed is None else seed, 1])
+
+    def _request(self, model: Model, data: Any, *how: Any) -> Request:
+        if data is not None:
+            return Request.read(model, data, *how)
+        if self.training is None:
+            raise OgiveError("A loaded model holds no training rows. Pass data.")
+        return self.training
+
+    def _observed(self, data: Any, weighted: bool = True) -> Request:
+        weights = self.record.weights if weighted else None
+        request = self._request(self.model, data, self.model.response, weights)
+        check_support(self.model.family, self.model.response, request.rows)
+        return request
+
+    def _predictions(
+        self, data: Any, terms: Terms | None = None, exclude: Terms = (), also: Sequence[str] = ()
+    ) -> Predictions:
+        partial = terms is not None or bool(exclude)
+        model = self.model.only(terms, exclude) if partial else self.model
+        request = self._request(model, data, also)
+        return Predictions(
+            model, self.estimate, request, self.model.to_data_units if partial else None
+        )

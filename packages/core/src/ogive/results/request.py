@@ -1,0 +1,74 @@
+"""The rows that a result is asked about."""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.arrays import Array
+from ogive.data import Rows, Table
+from ogive.errors import ExtrapolationWarning, counted, listing, warn
+from ogive.models import Model
+from ogive.parallel import serial_blas, spread
+
+ENTRIES_AT_ONCE = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    rows: Rows
+    """The complete ones."""
+    index: pd.Index
+    complete: Array
+
+    @classmethod
+    def read(
+        cls, model: Model, data: Any, also: Sequence[str] = (), weights: str | None = None
+    ) -> "Request":
+        """Read the columns that the predictors need, and those of the variables in `also`."""
+        table, variables = Table(data), [*model.covariates, *also]
+        weights = weights if weights in table.keys else None
+        rows, complete = Rows.read(table, model.scope, model.scope.columns(*variables), weights)
+        if rows.count:
+            for variable in variables:
+                rows.value(variable)
+            warn_if_far_outside(model, rows)
+        return cls(rows, table.index, complete)
+
+    def numbers(self, variables: Sequence[str]) -> list[Array]:
+        return [self.map(operator.methodcaller("matrix", variable), 1)[0] for variable in variables]
+
+    def map(self, function: Callable[[Rows], Array], width: int, size: int = 1) -> Array:
+        """Stack `function(chunk)`, of shape (width, rows), with NaN for the incomplete rows.
+
+        `size` is the number of entries per row that the function holds at once.
+        """
+        rows, length = self.rows, max(ENTRIES_AT_ONCE // size, 1)
+        if rows.count == 0:
+            return np.full((width, len(self.complete)), np.nan)
+        if size == 1:
+            values = np.concatenate(list(spread(function, rows.split())), axis=1)
+        else:
+            pieces = [rows.take(slice(n, n + length)) for n in range(0, rows.count, length)]
+            with serial_blas:
+                values = np.concatenate(list(spread(function, pieces)), axis=1)
+        if rows.count == len(self.complete):
+            return values
+        filled = np.full((width, len(self.complete)), np.nan)
+        filled[:, self.complete] = values
+        return filled
+
+
+def warn_if_far_outside(model: Model, rows: Rows) -> None:
+    terms = dict.fromkeys(summand.term for summand in model.summands)
+    far = {t.label: mask for t in terms if (mask := t.far_outside(rows)) is not None and mask.any()}
+    if far:
+        count = np.any(list(far.values()), axis=0).sum()
+        warn(
+            f"{counted(count)} of {rows.count:,} lie far outside the training range of "
+            f"{listing(far)}. The effect there is an extrapolation.",
+            ExtrapolationWarning,
+        )

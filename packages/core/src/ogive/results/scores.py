@@ -1,0 +1,23 @@
+"""Each row's contribution to the gradient of the log-likelihood."""
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.data import Rows
+from ogive.models import Model
+
+
+def row_scores(model: Model, coefficients: Array, rows: Rows) -> Array:
+    """By the reported coefficients, with shape (coefficients, rows)."""
+    total = np.zeros((rows.count, model.size))
+    for part, reported in zip(model.parts(rows), model.in_data_units().parts(rows), strict=True):
+        predictors = [predictor(coefficients) for predictor in part.predictors]
+        scores = np.array(part.function.expand(part.data, predictors).score)
+        scores *= 1 if part.weights is None else part.weights
+        matrices = [predictor.matrix(model.size) for predictor in reported.predictors]
+        contributions = np.einsum("kr,krc->rc", scores, matrices)
+        if part.owner is None:
+            total += contributions
+        else:
+            np.add.at(total, part.owner, contributions)
+    return total.T

@@ -1,0 +1,140 @@
+"""Saves and loads fits. docs/saving.md describes the format."""
+
+import dataclasses
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.data import FUNCTIONS, Profile, Scope
+from ogive.engines import Estimate, Smooth
+from ogive.errors import FileError, OgiveError, listing
+from ogive.formulas import as_call, functions_in
+from ogive.models import Model, Summand
+from ogive.registry import installed
+from ogive.results.codec import decode, encode
+from ogive.results.record import Record
+from ogive.terms import Linear, Term
+
+if TYPE_CHECKING:
+    from ogive.results.fit import Fit
+
+FORMAT = 1
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError)
+
+
+def fields_of(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+
+
+def save(fit: "Fit", path: str | os.PathLike[str]) -> None:
+    state = {
+        "model": describe(fit.model),
+        "estimate": fields_of(fit.estimate)
+        | {"smooths": list(map(fields_of, fit.estimate.smooths))},
+        "record": fields_of(fit.record),
+    }
+    arrays: list[Array] = []
+    header = json.dumps({"format": FORMAT, "state": encode(state, arrays)}).encode()
+    target = Path(path).expanduser().resolve()
+    if not target.parent.is_dir():
+        raise FileError(f"Cannot save to {path}: the folder {target.parent} does not exist.")
+    # Written beside the target and then renamed, so that a failure leaves an older file whole.
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            np.savez(file, *arrays, header=np.frombuffer(header, np.uint8))
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def describe(model: Model) -> dict[str, Any]:
+    scope, terms = model.scope, list(dict.fromkeys(summand.term for summand in model.summands))
+    return {
+        "formulas": model.formulas,
+        "family": (model.family.name, model.family.options),
+        "response": model.response,
+        "terms": [(kind_of(term), fields_of(term)) for term in terms],
+        "summands": [(summand.parameter, terms.index(summand.term)) for summand in model.summands],
+        "offsets": model.offsets,
+        "kinds": scope.kinds,
+        "constants": {name: v for name, v in scope.context.items() if name not in scope.functions},
+        "functions": list(scope.functions),
+        "states": scope.states,
+        "profiles": {variable: fields_of(profile) for variable, profile in scope.profiles.items()},
+    }
+
+
+def kind_of(term: Term) -> str | None:
+    """The name that the formula called, or None for a linear term."""
+    call = None if isinstance(term, Linear) else as_call(term.label)
+    return call.function if call else None
+
+
+def load(path: str | os.PathLike[str], *, context: Mapping[str, Any] | None = None) -> "Fit":
+    """Open a model that `Fit.save` wrote. No code in the file is run.
+
+    `context` gives back, by name, any function or unregistered family class that the model uses.
+    """
+    from ogive.results.fit import Fit
+
+    with Path(path).expanduser().open("rb") as file:
+        try:
+            archive = np.load(file, allow_pickle=False)
+            header = json.loads(archive["header"].tobytes())
+            if header["format"] > FORMAT:
+                raise FileError(
+                    f"{path} has format {header['format']}, and this ogive reads formats up to "
+                    f"{FORMAT}. Upgrade ogive to open it."
+                )
+            arrays = [archive[f"arr_{number}"] for number in range(len(archive) - 1)]
+            state = decode(header["state"], arrays)
+            smooths = tuple(Smooth(**smooth) for smooth in state["estimate"]["smooths"])
+            estimate = Estimate(**state["estimate"] | {"smooths": smooths})
+            return Fit(rebuild(state["model"], context or {}), estimate, Record(**state["record"]))
+        except OgiveError:
+            raise
+        except DAMAGE as error:
+            raise FileError(
+                f"{path} is damaged, cut short, or not a model saved by ogive."
+            ) from error
+
+
+def rebuild(state: dict[str, Any], context: Mapping[str, Any]) -> Model:
+    registry, (name, options) = installed(), state["family"]
+    family = (context.get(name) or registry.find("family", name))(**options)
+    family.name = name
+    terms = [
+        (registry.find("term", kind) if kind else Linear)(**fields)
+        for kind, fields in state["terms"]
+    ]
+    summands = Summand.arrange(
+        (parameter, terms[number]) for parameter, number in state["summands"]
+    )
+    functions = {name: context[name] for name in state["functions"] if name in context}
+    profiles = {variable: Profile(**fields) for variable, fields in state["profiles"].items()}
+    scope = Scope(state["kinds"], state["constants"] | functions, state["states"], profiles)
+    size = summands[-1].columns.stop
+    model = Model(
+        state["formulas"], family, state["response"], summands, state["offsets"], scope, size
+    )
+
+    called = set(state["functions"]).union(*map(functions_in, [*model.covariates, *model.response]))
+    if absent := called - (FUNCTIONS - set(state["functions"])) - set(functions):
+        raise FileError(
+            f"The saved formulas call {listing(sorted(absent))}, which ogive does not provide. "
+            "If you trust the file, pass each in context=, as you did to fit."
+        )
+    return model

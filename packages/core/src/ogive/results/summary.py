@@ -1,0 +1,107 @@
+"""The summary of a fit, as data frames, text and HTML."""
+
+import dataclasses
+import html
+import textwrap
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ogive.errors import counted, listing
+from ogive.models import labelled
+
+if TYPE_CHECKING:
+    from ogive.results.fit import Fit
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    overview: pd.DataFrame
+    coefficients: pd.DataFrame
+    """Those of the unpenalised terms, with Wald tests."""
+    smooths: pd.DataFrame
+    notes: tuple[str, ...]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"Coefficients": self.coefficients, "Smooth terms": self.smooths}
+        return {title: formatted(table) for title, table in tables.items() if len(table)}
+
+    def __str__(self) -> str:
+        lines = [f"{name:<15} {value}" for name, value in self.overview["value"].items()]
+        parts = ["\n".join(lines).replace("; ", "\n" + " " * 16)]
+        for title, table in self.tables().items():
+            parts.append(f"{title}\n{table.to_string(index_names=False)}")
+        parts += [textwrap.fill(note, 100) for note in self.notes]
+        return "\n\n".join(parts)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        with pd.option_context("display.max_colwidth", None):
+            parts = [self.overview.to_html(header=False)]
+            parts += [
+                f"<h4>{title}</h4>{table.to_html()}" for title, table in self.tables().items()
+            ]
+        parts += [f"<p>{html.escape(note)}</p>" for note in self.notes]
+        # These classes keep a notebook from reading $...$ as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def formatted(table: pd.DataFrame) -> pd.DataFrame:
+    def text(name: str, value: float) -> str:
+        if np.isnan(value):
+            return "-"
+        if name == "p_value":
+            return "<1e-16" if value < 1e-16 else f"{value:.2g}"
+        return f"{value:.2f}" if name in ("z", "edf", "statistic") else f"{value:.4g}"
+
+    return pd.DataFrame({n: [text(n, v) for v in table[n]] for n in table}, table.index)
+
+
+def summarise(fit: "Fit") -> Summary:
+    notes = [*fit.estimate.notes, *fit.record.notes]
+    if not fit.estimate.free.all():
+        aliased = [f"{name} in {p}" for p, name in fit.model.index[~fit.estimate.free]]
+        notes.append(f"Aliased with earlier columns, and so fixed at zero: {listing(aliased, 30)}.")
+    smooths = [dataclasses.astuple(smooth) for smooth in fit.estimate.smooths]
+    return Summary(
+        pd.DataFrame({"value": overview(fit)}),
+        coefficient_table(fit),
+        pd.DataFrame(
+            [smooth[2:] for smooth in smooths],
+            labelled([smooth[:2] for smooth in smooths], ["parameter", "term"]),
+            ["sp", "edf", "statistic", "df", "p_value"],
+        ),
+        tuple(notes),
+    )
+
+
+def overview(fit: "Fit") -> dict[str, Any]:
+    estimate, record = fit.estimate, fit.record
+    dropped = f" ({counted(record.incomplete)} dropped for missing values)" * bool(
+        record.incomplete
+    )
+    outcome = "converged" if estimate.converged else "NOT CONVERGED"
+    return {
+        "Family": repr(fit.model.family),
+        "Formulas": "; ".join(fit.model.formulas),
+        "Engine": f"{estimate.method}: {outcome} after {counted(estimate.iterations, 'iteration')}",
+        "Observations": f"{record.nobs:,.10g}{dropped}",
+        "Log-likelihood": f"{fit.loglik():.2f} on {fit.edf:.2f} effective degrees of freedom",
+        "AIC": f"{fit.aic():.2f}",
+        "BIC": f"{fit.bic():.2f}",
+    }
+
+
+def coefficient_table(fit: "Fit") -> pd.DataFrame:
+    shown = [c for s in fit.model.summands if not s.term.penalties() for c in s.columns]
+    estimate = fit.coef().iloc[shown]
+    error = fit.estimate.standard_errors(fit.model.to_data_units[shown].toarray())
+    error[~fit.estimate.free[shown]] = np.nan
+    z = estimate / error
+    return pd.DataFrame(
+        {"estimate": estimate, "std_error": error, "z": z, "p_value": 2 * special.ndtr(-z.abs())}
+    )

@@ -1,0 +1,8 @@
+"""The term contract, and the linear terms that formulaic's grammar describes."""
+
+from ogive.terms.linear import INTERCEPT, Linear
+from ogive.terms.linear_coding import learn_linear_terms
+from ogive.terms.penalty import Penalty
+from ogive.terms.term import Term, check_size
+
+__all__ = ["INTERCEPT", "Linear", "Penalty", "Term", "check_size", "learn_linear_terms"]

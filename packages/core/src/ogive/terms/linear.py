@@ -1,0 +1,79 @@
+"""The intercept, numbers, factors and their interactions."""
+
+import dataclasses
+import functools
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from ogive.arrays import Array, Matrix
+from ogive.data import Rows
+from ogive.designs import Dense, Design, Indexed
+from ogive.formulas import as_call
+from ogive.terms.term import Term
+
+INTERCEPT = "Intercept"
+LARGEST_DENSE_TABLE = 10_000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Linear(Term):
+    """Each column is a column of `coding`, at the row's cell, times one column of each number.
+
+    Numbers are standardised for fitting, so that their units and origin cost no precision.
+    """
+
+    names: tuple[str, ...]
+    levels: dict[str, tuple[str, ...]]
+    """The levels of each factor. Cells run through their combinations, the last factor fastest."""
+    coding: Matrix
+    centres: dict[str, Array]
+    scales: dict[str, Array]
+    means: Array | float = 0.0
+    units: dict[str, Matrix] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        return len(self.names)
+
+    def coefficient_names(self) -> list[str]:
+        return list(self.names)
+
+    @functools.cached_property
+    def table(self) -> Matrix:
+        table = sparse.kron(self.coding, sparse.eye_array(self.size // self.coding.shape[1]), "csr")
+        small = table.shape[0] * table.shape[1] <= LARGEST_DENSE_TABLE
+        return table.toarray() if small else sparse.csr_array(table)
+
+    def design(self, rows: Rows) -> Design:
+        values = np.ones((1, rows.count))
+        for variable, centre in self.centres.items():
+            standard = (rows.matrix(variable) - centre[:, None]) / self.scales[variable][:, None]
+            values = (values[:, None] * standard).reshape(len(values) * len(centre), rows.count)
+        if not self.levels:
+            return Dense(values)
+        cell = np.zeros(rows.count, dtype=np.int32)
+        for variable, levels in self.levels.items():
+            cell = cell * len(levels) + rows.codes(variable, levels)
+        return Indexed(cell, self.table, values if self.centres else None)
+
+    def axes(self) -> dict[str, float | None]:
+        """A basis such as poly(x, 3) is drawn against its x."""
+        calls = {v: as_call(v) for v, centre in self.centres.items() if len(centre) > 1}
+        return {call.arguments[0] if (call := calls.get(v)) else v: None for v in self.variables}
+
+    def column_means(self) -> Array | float:
+        return self.means
+
+    def in_data_units(self) -> Self:
+        return dataclasses.replace(
+            self,
+            centres={variable: 0 * centre for variable, centre in self.centres.items()},
+            scales={variable: scale**0 for variable, scale in self.scales.items()},
+            units={},
+        )
+
+    def to_data_units(self) -> dict[str, Matrix]:
+        return self.units

@@ -1,0 +1,82 @@
+"""The term contract."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from ogive.arrays import Array, Matrix
+from ogive.data import Rows, Sample
+from ogive.designs import Design
+from ogive.errors import FormulaError
+from ogive.terms.penalty import Penalty
+
+MOST_COEFFICIENTS = 5000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Term(ABC):
+    """One summand of a predictor. Its fields are its whole state, and are what `save` writes:
+    numbers, text, arrays, and tuples or dicts of those.
+
+    A term that formulas call, as in `s(x, k=10, by=g)`, has a class method
+    `learn(sample, label, x, *, k=20, by=None)`. Positional arguments and `variable_options` reach
+    it as variables, other options as their values. Columns should be of order one in size.
+    """
+
+    variable_options: ClassVar[tuple[str, ...]] = ("by",)
+
+    label: str
+    variables: tuple[str, ...]
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The number of coefficients."""
+
+    @abstractmethod
+    def design(self, rows: Rows) -> Design:
+        """The design on any rows. A row's design must not depend on the other rows."""
+
+    def mean_row(self, sample: Sample) -> Array:
+        return sample.mean(lambda rows, weights: self.design(rows).gradient(weights))
+
+    def coefficient_names(self) -> list[str]:
+        return [f"{self.label}.{number + 1}" for number in range(self.size)]
+
+    def penalties(self) -> list[Penalty]:
+        return []
+
+    def main_effects(self) -> tuple[str, ...]:
+        """Variables that must also be linear terms of the predictor; they are added if absent."""
+        return ()
+
+    def far_outside(self, rows: Rows) -> Array | None:
+        """Which rows lie so far from the training data that the effect is a guess."""
+        return None
+
+    def axes(self) -> dict[str, float | None]:
+        """The variables of an effect plot, each with None or the value to hold it at."""
+        return dict.fromkeys(self.variables)
+
+    def column_means(self) -> Array | float:
+        """The design's mean row in training; zero for a centred term."""
+        return 0.0
+
+    def in_data_units(self) -> Self:
+        """The term whose coefficients `coef` reports, if this one is standardised for fitting."""
+        return self
+
+    def to_data_units(self) -> dict[str, Matrix]:
+        """What each coefficient adds to the reported coefficients, by their term's label.
+
+        Empty if the coefficients are reported as they are.
+        """
+        return {}
+
+
+def check_size(label: str, coefficients: int) -> None:
+    if coefficients > MOST_COEFFICIENTS:
+        raise FormulaError(
+            f"{label} needs {coefficients:,} coefficients, and the limit is {MOST_COEFFICIENTS:,}. "
+            "Use a smaller basis or fewer levels."
+        )

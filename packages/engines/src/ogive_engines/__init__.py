@@ -1,0 +1,8 @@
+"""Engines beyond core's own."""
+
+from ogive.hooks import hookimpl
+
+
+@hookimpl
+def ogive_engines() -> dict[str, str]:
+    return {"optimize": "ogive_engines.optimize:Optimize"}

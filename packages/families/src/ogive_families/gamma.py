@@ -1,0 +1,56 @@
+"""The gamma distribution."""
+
+import numpy as np
+from scipy import special
+
+from ogive.arrays import Array
+from ogive.families import POSITIVE, Derivatives, Family
+from ogive_families.stirling import HALF_LOG_TWO_PI, remainder, remainder_slopes
+from ogive_families.summaries import mean_and_sd
+
+
+class Gamma(Family):
+    """Mean `mu` and coefficient of variation `sigma`; the shape is 1 / sigma²."""
+
+    parameters = {"mu": "log", "sigma": "log"}
+    support = POSITIVE
+
+    def logpdf(self, y: Array, mu: Array, sigma: Array) -> Array:
+        shape, ratio = sigma**-2.0, y / mu
+        closeness = np.log(ratio) - (ratio - 1)
+        return shape * closeness - remainder(shape) - np.log(y * sigma) - HALF_LOG_TWO_PI
+
+    def derivatives(self, y: Array, mu: Array, sigma: Array) -> Derivatives:
+        shape, ratio = sigma**-2.0, y / mu
+        slope, bend = remainder_slopes(shape)
+        return Derivatives(
+            [shape * (ratio - 1), 2 * shape * (ratio - 1 - np.log(ratio) + slope) - 1],
+            {(0, 0): shape, (1, 1): 2 + 4 * shape**2 * bend},
+        )
+
+    def start(self, y: Array, weights: Array) -> tuple[float, float]:
+        mean, sd = mean_and_sd(y, weights)
+        return mean, min(sd / mean, 2)
+
+    def cdf(self, y: Array, mu: Array, sigma: Array) -> Array:
+        return special.gammainc(sigma**-2.0, y / (mu * sigma**2))
+
+    def sf(self, y: Array, mu: Array, sigma: Array) -> Array:
+        return special.gammaincc(sigma**-2.0, y / (mu * sigma**2))
+
+    def ppf(self, q: Array, mu: Array, sigma: Array) -> Array:
+        return mu * sigma**2 * special.gammaincinv(sigma**-2.0, q)
+
+    def rvs(self, rng: np.random.Generator, mu: Array, sigma: Array) -> Array:
+        return rng.gamma(sigma**-2.0, mu * sigma**2)
+
+    def mean(self, mu: Array, sigma: Array) -> Array:
+        return mu
+
+    def variance(self, mu: Array, sigma: Array) -> Array:
+        return (mu * sigma) ** 2
+
+    def crps(self, y: Array, level: Array, mu: Array, sigma: Array) -> Array:
+        shape, scale = sigma**-2.0, mu * sigma**2
+        size_biased = special.gammainc(shape + 1, np.maximum(y, 0) / scale)
+        return y * (2 * level - 1) - mu * (2 * size_biased - 1) - scale / special.beta(0.5, shape)

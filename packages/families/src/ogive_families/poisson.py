@@ -1,0 +1,41 @@
+"""The Poisson distribution."""
+
+import numpy as np
+from scipy import special
+
+from ogive.arrays import Array
+from ogive.families import Derivatives
+from ogive_families.counts import Panjer
+from ogive_families.stirling import log_factorial
+
+
+class Poisson(Panjer):
+    """Mean `mu`."""
+
+    parameters = {"mu": "log"}
+
+    def logpdf(self, y: Array, mu: Array) -> Array:
+        return special.xlogy(y, mu) - mu - log_factorial(y)
+
+    def derivatives(self, y: Array, mu: Array) -> Derivatives:
+        return Derivatives([y - mu], {(0, 0): mu}, observed=True)
+
+    def start(self, y: Array, weights: Array) -> tuple[float]:
+        return (weights @ y / weights.sum(),)
+
+    def cdf(self, y: Array, mu: Array) -> Array:
+        return special.gammaincc(y + 1, mu)
+
+    def sf(self, y: Array, mu: Array) -> Array:
+        return special.gammainc(y + 1, mu)
+
+    def recursion(self, mu: Array) -> tuple[Array, Array, Array]:
+        return np.exp(-mu), np.zeros_like(mu), mu
+
+    def rvs(self, rng: np.random.Generator, mu: Array) -> Array:
+        return rng.poisson(mu)
+
+    def mean(self, mu: Array) -> Array:
+        return mu
+
+    variance = mean

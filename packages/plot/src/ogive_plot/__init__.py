@@ -1,0 +1,8 @@
+"""Plots of fitted models. Each takes and returns matplotlib axes."""
+
+from ogive.hooks import hookimpl
+
+
+@hookimpl
+def ogive_plots() -> dict[str, str]:
+    return {"effects": "ogive_plot.effects:effects", "centiles": "ogive_plot.centiles:centiles"}

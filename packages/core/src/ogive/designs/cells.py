@@ -43,13 +43,14 @@ class Cells(Design):
         return np.stack(products, axis=2)
 
     def pair_sums(self, other: "Cells", weights: Array) -> Array:
-        """Likewise by pair of cells, with shape (count, other.count, width, other.width)."""
+        """Likewise by pair of cells, with shape (count, width, other.count, other.width)."""
         if other.width > self.width:
-            return other.pair_sums(self, weights).transpose(1, 0, 3, 2)
+            return other.pair_sums(self, weights).transpose(2, 3, 0, 1)
         pair = self.cell * np.uint32(other.count) + other.cell
         pairs = self.count * other.count
         products = [self.sums(pair, pairs, weights * v) for v in other.local_values()]
-        return np.stack(products, axis=2).reshape(self.count, other.count, self.width, other.width)
+        shape = (self.count, other.count, self.width, other.width)
+        return np.stack(products, axis=2).reshape(shape).transpose(0, 2, 1, 3)
 
     def multiplied(self, values: Array) -> Array:
         return values if self.multiplier is None else values * self.multiplier
@@ -68,7 +69,7 @@ class Cells(Design):
 
     def cross(self, other: Design, weights: Array) -> Matrix:
         if isinstance(other, Dense):
-            return np.column_stack([self.gradient(weights * column) for column in other.columns])
+            return np.array([self.gradient(weights * column) for column in other.columns]).T
         if not isinstance(other, Cells):
             return other.cross(self, weights).T
         weights = other.multiplied(self.multiplied(weights))
@@ -76,14 +77,14 @@ class Cells(Design):
             return self.table.T @ self.blockwise_product(self.own_sums(weights))
         left, right = self.table.shape[0], other.table.shape[0]
         if left * right <= MOST_SUMS_PER_ROW * max(len(weights), 1000):
-            middle = self.pair_sums(other, weights).transpose(0, 2, 1, 3).reshape(left, right)
+            middle = self.pair_sums(other, weights).reshape(left, right)
         else:
             middle = self.local_matrix(weights).T @ other.local_matrix(1.0)
         return self.table.T @ middle @ other.table
 
     def blockwise_product(self, blocks: Array) -> Matrix:
         """The block-diagonal matrix of `blocks`, times the table."""
-        if sparse.issparse(self.table):
+        if not isinstance(self.table, np.ndarray):
             positions = np.arange(self.count + 1)
             return sparse.bsr_array((blocks, positions[:-1], positions)).tocsr() @ self.table
         by_cell = self.table.reshape(self.count, self.width, -1)

@@ -38,14 +38,14 @@ class Piecewise(Cells):
     def own_sums(self, weights: Array) -> Array:
         moments = np.zeros((self.count, 2 * POWERS - 1))
         add_own_moments(self.cell, self.position, weights, moments)
-        return moments[:, POWER_OF_PRODUCT]
+        return moments.take(POWER_OF_PRODUCT, axis=1)
 
     def pair_sums(self, other: Cells, weights: Array) -> Array:
         if not isinstance(other, Piecewise):
             return super().pair_sums(other, weights)
-        moments = np.zeros((self.count, other.count, POWERS * POWERS))
+        moments = np.zeros((self.count, POWERS, other.count, POWERS))
         add_pair_moments(self.cell, self.position, other.cell, other.position, weights, moments)
-        return moments.reshape(self.count, other.count, POWERS, POWERS)
+        return moments
 
 
 @kernel
@@ -91,7 +91,5 @@ def add_pair_moments(
         other_powers = (1.0, u, u * u, u * u * u)
         for power in range(POWERS):
             for other_power in range(POWERS):
-                moments[left, right, POWERS * power + other_power] += (
-                    term * other_powers[other_power]
-                )
+                moments[left, power, right, other_power] += term * other_powers[other_power]
             term *= t

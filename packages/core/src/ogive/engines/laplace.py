@@ -7,6 +7,7 @@ from scipy import special
 
 from ogive.arrays import Array
 from ogive.engines.estimate import Estimate, Smooth
+from ogive.engines.monitor import Monitor, Outcome
 from ogive.engines.quadratic import Quadratic, factor_with_ridge
 from ogive.engines.search import Search
 from ogive.errors import listing
@@ -16,23 +17,15 @@ FLAT_VARIANCE = 1e3
 """On a log or logit scale, a variance above this means that the likelihood no longer changes."""
 
 
-def approximate(
-    search: Search,
-    groups: list[Block],
-    everything: Block,
-    iterations: int,
-    method: str,
-    trouble: str,
-) -> Estimate:
-    posterior = search.posterior
-    quadratics = [search.quadratics[group][1] for group in groups]
+def approximate(search: Search, monitor: Monitor, method: str, notes: list[str]) -> Estimate:
+    posterior, everything = search.posterior, search.posterior.everything
+    quadratics = [search.quadratics[group][1] for group in search.groups]
     precision, factor = find_precision(search, quadratics, everything)
     covariance = factor.inverse()
     smooths = {}
     for quadratic in quadratics:
         smooths |= summarise_smooths(search, quadratic, everything, covariance)
     shrunk = sum(len(prior.matrix) - smooths[prior.number].edf for prior in everything.priors)
-    notes = [f"Not converged: the engine {trouble}."] if trouble else []
     return Estimate(
         coefficients=search.coefficients,
         free=posterior.free,
@@ -40,8 +33,8 @@ def approximate(
         smooths=tuple(smooth for _, smooth in sorted(smooths.items())),
         edf=float(len(precision) - shrunk),
         loglik=search.loglik,
-        converged=not trouble,
-        iterations=iterations,
+        converged=monitor.outcome is Outcome.CONVERGED,
+        iterations=len(monitor.distances),
         method=method,
         notes=(*notes, *note_limits(posterior, everything, covariance)),
     )

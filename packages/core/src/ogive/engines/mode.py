@@ -2,16 +2,21 @@
 
 import numpy as np
 
-from ogive.arrays import Array
 from ogive.engines.acceleration import Acceleration
 from ogive.engines.engine import Engine, Run
 from ogive.engines.estimate import Estimate
 from ogive.engines.laplace import approximate
 from ogive.engines.loop import Update, sweeps
+from ogive.engines.monitor import Monitor, Outcome
 from ogive.engines.search import BreakdownError, Search, iwls
 from ogive.engines.smoothness import CRITERIA, Smoothness
 from ogive.errors import DataError, OgiveError, check_choice, check_count
 from ogive.models import Block, Posterior
+
+CAUTIONS = (1, 2, 4, 16)
+"""With few rows, a mean can pass through some of them while the scale there sinks to zero, and the
+smoothing criterion has no optimum. The fit then starts again, charging this much more for each
+degree of freedom."""
 
 
 class ModeEngine(Engine):
@@ -39,36 +44,43 @@ class ModeEngine(Engine):
         iwls(search, block)
 
     def estimate(self, posterior: Posterior, start: Estimate | None, run: Run) -> Estimate:
-        search = begin(posterior, start)
-        coupled = posterior.likelihood.coupled(search.coefficients)
-        groups = [group for group in map(posterior.block, coupled) if group.index.size]
-        everything = posterior.block(posterior.terms)
-        smoothness = Smoothness(self.criterion, search)
-        schedule: list[tuple[Block, Update[Search]]] = []
-        for group in groups:
-            schedule += [(group, smoothness), (group, measure)]
-            schedule += [(block, self.update) for block in self.blocks(posterior, group)]
+        chosen = any(p.sp is None and p.df is None for _, p in posterior.penalties)
+        cautions = CAUTIONS if chosen and len(posterior.columns_by_parameter) > 1 else CAUTIONS[:1]
+        for caution in cautions:
+            search = begin(posterior, start if caution == 1 else None)
+            monitor = Monitor(search, self.tolerance, may_give_up=caution != cautions[-1])
+            self.climb(search, Smoothness(self.criterion, search, caution), monitor, run)
+            if monitor.outcome in (Outcome.CONVERGED, Outcome.UNFINISHED):
+                break
+        notes = [] if monitor.outcome is Outcome.CONVERGED else [monitor.explain()]
+        if caution > 1:
+            notes.append(
+                f"With this little data, {self.criterion} lets the fit chase single rows without "
+                f"end. Each degree of freedom was charged {caution} times its usual price."
+            )
+        method = self.name + f", smoothness by {self.criterion}" * chosen
+        return approximate(search, monitor, method, notes)
 
-        acceleration = Acceleration(search, groups, everything)
-        iterations, trouble = 0, f"stopped at max_iterations={self.max_iterations}"
+    def climb(self, search: Search, smoothness: Smoothness, monitor: Monitor, run: Run) -> None:
+        schedule: list[tuple[Block, Update[Search]]] = []
+        for group in search.groups:
+            schedule += [(group, smoothness), (group, measure)]
+            schedule += [(block, self.update) for block in self.blocks(search.posterior, group)]
         try:
-            for iterations in sweeps(
-                search, schedule, self.max_iterations, run.progress, self.name
-            ):
-                distance = sum(search.steps[group].gain for group in groups)
-                if distance < self.tolerance:
-                    trouble = ""
+            if not search.sp.any():
+                warm_up(search, smoothness)
+            acceleration = Acceleration(search)
+            for _ in sweeps(search, schedule, self.max_iterations, run.progress, self.name):
+                if monitor.after_sweep(smoothness.flexibility) is not Outcome.UNFINISHED:
                     break
-                acceleration.after_sweep(distance)
+                acceleration.after_sweep()
         except BreakdownError:
-            if iterations == 0:
+            if not monitor.distances:
                 raise DataError(
                     "The derivatives of the log-likelihood are not finite near the starting "
                     "values. Look for extreme values in the response and the offsets."
                 ) from None
-            trouble = "stopped where the derivatives overflow; a parameter may be collapsing"
-        method = self.name + (f", smoothness by {self.criterion}" if posterior.penalties else "")
-        return approximate(search, groups, everything, iterations, method, trouble)
+            monitor.outcome = Outcome.COLLAPSED
 
 
 class Newton(ModeEngine):
@@ -79,16 +91,31 @@ class Backfit(ModeEngine):
     """Updates one term at a time by iteratively weighted least squares."""
 
     def blocks(self, posterior: Posterior, group: Block) -> list[Block]:
-        blocks = [posterior.block((term,)) for term in group.terms]
-        return [block for block in blocks if block.index.size]
+        return posterior.blocks([(term,) for term in group.terms])
 
 
 def measure(search: Search, group: Block) -> None:
     search.step(group)
 
 
+def warm_up(search: Search, smoothness: Smoothness) -> None:
+    """Fit coupled parameters singly and in order, before any joint step.
+
+    Otherwise a skewness or a tail weight would bend to explain what the mean has yet to.
+    """
+    posterior = search.posterior
+    owned = posterior.columns_by_parameter.values()
+    if len(search.groups) < len(owned):
+        singles = posterior.blocks(
+            [tuple(t for t in posterior.terms if t[0] in own) for own in owned]
+        )
+        for block in [*singles[:2], *singles[:2], *singles]:
+            smoothness(search, block)
+            iwls(search, block)
+
+
 def begin(posterior: Posterior, start: Estimate | None) -> Search:
-    coefficients: Array = start.coefficients if start else posterior.start()
+    coefficients = start.coefficients if start else posterior.start()
     sp = np.zeros(len(posterior.penalties))
     if start and start.smooths:
         sp[:] = [smooth.sp for smooth in start.smooths]
@@ -99,4 +126,5 @@ def begin(posterior: Posterior, start: Estimate | None) -> Search:
             "starting values. Check that offsets are on the scale of the link, as in "
             "offset(log(exposure)), and that the links keep each parameter in its range."
         )
-    return Search(posterior, coefficients, sp, loglik)
+    groups = posterior.blocks(posterior.likelihood.coupled(coefficients))
+    return Search(posterior, coefficients, sp, loglik, groups)

@@ -21,6 +21,8 @@ class BreakdownError(ArithmeticError):
 
 @dataclass
 class Search(State):
+    groups: list[Block]
+    """Blocks of terms with no curvature between them."""
     quadratics: dict[Block, tuple[Array, Quadratic]] = field(default_factory=dict)
     """Each block's latest quadratic model, and the coefficients at which it was made."""
     steps: dict[Block, Step] = field(default_factory=dict)
@@ -42,6 +44,10 @@ class Search(State):
         if block not in self.steps:
             self.steps[block] = quadratic.step(self.sp)
         return self.steps[block]
+
+    def distance(self) -> float:
+        """From the mode when the groups were last measured, squared and in standard errors."""
+        return sum(self.steps[group].gain for group in self.groups)
 
     def attempt(self, block: Block, change: Array, needed: float = 0.0) -> tuple[bool, float]:
         """Move if the log posterior gains what is `needed`. Return whether it did, and the gain."""

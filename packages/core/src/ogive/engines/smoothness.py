@@ -23,8 +23,8 @@ smooth can hide a wiggly effect for good."""
 LEAST_FLEXIBILITY = 1e-4
 """A penalty that leaves fewer degrees of freedom than this has done all that it can."""
 LARGEST_STEP = 4.0
-SMALLEST_SLOPE = 0.05
-SETTLED = 0.1
+NEARLY_STRAIGHT = 0.1
+SETTLED = 0.3
 MOST_ROUNDS = 25
 
 
@@ -41,7 +41,8 @@ class Balance:
         if self.flexibility < 1e-6 * LEAST_FLEXIBILITY:
             return 0.0
         ratio = max(self.saving, 1e-300) / self.cost if self.cost > 1e-300 else math.inf
-        step = math.log(ratio) / max(self.slope, SMALLEST_SLOPE)
+        least_slope = 0.05 if self.flexibility > NEARLY_STRAIGHT else 0.003
+        step = math.log(ratio) / max(self.slope, least_slope)
         return min(step, max(math.log(self.flexibility / LEAST_FLEXIBILITY), 0))
 
 
@@ -53,7 +54,7 @@ class Working:
         self.covariance = quadratic.factor(sp).inverse()
         self.mode = quadratic.coefficients + self.covariance @ quadratic.slope(sp)
 
-    def reml(self, prior: Prior) -> Balance:
+    def reml(self, prior: Prior, price: float = 1.0) -> Balance:
         """Also the balance for a given df, in which the cost is that df."""
         own, penalty = prior.columns, self.sp[prior.number] * prior.matrix
         covariance, coefficients = self.covariance[own, own], self.mode[own]
@@ -67,7 +68,7 @@ class Working:
         pull = penalty @ coefficients
         roughness = max(float(coefficients @ pull), 1e-300)
         slope += 1 - 2 * float(pull @ covariance @ pull) / roughness
-        return Balance(flexibility, flexibility, roughness, slope)
+        return Balance(flexibility, price * flexibility, roughness, slope)
 
     def information_criterion(self, prior: Prior, price: float) -> Balance:
         """For minus twice the log-likelihood, plus `price` for each degree of freedom."""
@@ -85,10 +86,14 @@ class Working:
 
 
 class Smoothness:
-    """The update that sets a block's smoothing parameters."""
+    """The update that sets a block's smoothing parameters.
 
-    def __init__(self, criterion: str, search: Search) -> None:
-        self.criterion, self.nobs = criterion, search.posterior.nobs
+    `caution` multiplies what the criterion charges for a degree of freedom.
+    """
+
+    def __init__(self, criterion: str, search: Search, caution: float) -> None:
+        self.criterion, self.caution, self.nobs = criterion, caution, search.posterior.nobs
+        self.further_parameters = len(search.posterior.columns_by_parameter) - 1
         count = len(search.sp)
         self.flexibility, self.floor, self.last_move = np.zeros((3, count))
         self.radius = np.full(count, np.inf)
@@ -99,49 +104,67 @@ class Smoothness:
         if not block.priors:
             return
         quadratic = search.quadratic(block)
-        if not self.floor[block.priors[0].number]:
-            self.begin(search, quadratic)
+        if new := [prior for prior in block.priors if not self.floor[prior.number]]:
+            self.begin(search, quadratic, new)
         priors = [prior for prior in block.priors if prior.penalty.sp is None]
         numbers = [prior.number for prior in priors]
         before = search.sp[numbers]
+        if len(priors) < len(block.priors):
+            self.count_fixed(Working(quadratic, search.sp), block)
         if priors:
             move = np.log(self.solve(quadratic, priors, search.sp.copy()) / before)
             search.sp[numbers] = before * np.exp(self.steady(numbers, move))
 
-    def begin(self, search: Search, quadratic: Quadratic) -> None:
+    def begin(self, search: Search, quadratic: Quadratic, priors: list[Prior]) -> None:
         balanced = search.posterior.balanced_sp(quadratic.block, quadratic.curvature)
-        for prior in quadratic.block.priors:
+        for prior in priors:
             number, fixed = prior.number, prior.penalty.sp
             self.floor[number] = 1e-6 * balanced[number] / self.nobs
             inherited = search.sp[number] or START * balanced[number]
             search.sp[number] = inherited if fixed is None else fixed
+
+    def count_fixed(self, working: Working, block: Block) -> None:
+        for prior in block.priors:
+            self.flexibility[prior.number] = working.reml(prior).flexibility
 
     def solve(self, quadratic: Quadratic, priors: list[Prior], sp: Array) -> Array:
         numbers = [prior.number for prior in priors]
         radius, last = np.full(len(priors), LARGEST_STEP), np.zeros(len(priors))
         for _ in range(MOST_ROUNDS):
             working = Working(quadratic, sp)
-            balances = [self.balance(working, prior) for prior in priors]
+            price = self.caution * self.price_of_flexibility()
+            balances = [self.balance(working, prior, price) for prior in priors]
             self.flexibility[numbers] = [balance.flexibility for balance in balances]
             wanted = np.array([balance.step() for balance in balances])
             radius = np.where(wanted * last < 0, np.abs(last) / 2, radius)
             lowest = np.maximum(-radius, np.log(self.floor[numbers] / sp[numbers]))
             last = np.clip(wanted, np.minimum(lowest, 0), radius)
             sp[numbers] *= np.exp(last)
-            if np.abs(last).max() < SETTLED:
+            # A nearly straight smooth can finish straightening in later sweeps.
+            urgent = (last < 0) | (self.flexibility[numbers] > NEARLY_STRAIGHT)
+            if np.abs(last[urgent]).max(initial=0) < SETTLED:
                 break
         return sp[numbers]
 
-    def balance(self, working: Working, prior: Prior) -> Balance:
+    def balance(self, working: Working, prior: Prior, price: float) -> Balance:
         if self.criterion == "reml" or prior.penalty.df is not None:
-            return working.reml(prior)
-        spare = max(self.nobs - self.unpenalised - self.flexibility.sum() - 1, 1)
-        prices = {
-            "aic": 2.0,
-            "aicc": max(2 * self.nobs * (self.nobs - 1) / spare**2, 2),
-            "bic": math.log(self.nobs),
-        }
-        return working.information_criterion(prior, prices[self.criterion])
+            return working.reml(prior, price)
+        return working.information_criterion(prior, price)
+
+    def price_of_flexibility(self) -> float:
+        n, edf = self.nobs, self.unpenalised + self.flexibility.sum()
+        match self.criterion:
+            case "reml" if self.further_parameters:
+                # At the mode a scale is too small by the share of rows that the fit has used up.
+                # With a constant Gaussian scale, this correction gives REML exactly.
+                return n / max(n - edf + self.further_parameters, min(n, 1))
+            case "aic":
+                return 2.0
+            case "aicc":
+                return max(2 * n * (n - 1) / max(n - edf - 1, 1) ** 2, 2)
+            case "bic":
+                return math.log(n)
+        return 1.0
 
     def steady(self, numbers: list[int], move: Array) -> Array:
         """Rein in a smoothing parameter that swings from sweep to sweep as the weights follow it."""

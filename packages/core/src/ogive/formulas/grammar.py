@@ -57,10 +57,11 @@ def parse_formula(text: str, columns: Collection[str], response: Collection[str]
 
 
 def read_terms(right: str, others: list[str]) -> tuple[tuple[str, ...], ...]:
-    context = {"__formulaic_variables_available__": others}
+    context = {"__formulaic_variables_available__": others, "__formulaic_variables_used_lhs__": []}
     try:
-        check_expansion(PARSER.get_ast(right, context=context), len(others))
-        terms: Any = PARSER.get_terms(right, context=context).root
+        tree = PARSER.get_ast(right, context=context)
+        check_expansion(tree, len(others))
+        terms: Any = PARSER.get_terms_from_ast(tree, context=context).root
     except (FormulaicError, SyntaxError, RecursionError) as error:
         reason = decode(str(error).splitlines()[0], "`")
         hint = " Give each parameter a formula of its own, in a list." if "`|`" in reason else ""

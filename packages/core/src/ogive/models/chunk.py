@@ -85,7 +85,7 @@ class Chunk:
 
     def curvature(self, block: Columns, weights: Mapping[tuple[int, int], Array | float]) -> Array:
         size, placed = sum(map(len, block)), self.place(block)
-        total = np.zeros((size, size))
+        half = np.zeros((size, size))
         known: dict[tuple[Design, Design, int], Array] = {}
         for (j, k), weight in weights.items():
             if not (placed[j] and placed[k]):
@@ -103,10 +103,8 @@ class Chunk:
                     known[right, left, id(weight)] = product.T
                     known[left, right, id(weight)] = product
                 product = known[left, right, id(weight)]
-                total[rows, columns] += product
-                if j != k or rows != columns:
-                    total[columns, rows] += product.T
-        return total
+                half[rows, columns] += product / 2 if j == k and rows == columns else product
+        return half + half.T
 
 
 def join_dense(predictor: Predictor) -> Predictor:

@@ -1,5 +1,7 @@
 """Linear algebra on the small matrices of a fit."""
 
+import math
+
 import numpy as np
 from scipy.linalg import blas, lapack
 
@@ -14,7 +16,7 @@ class Cholesky:
 
     def __init__(self, matrix: Array) -> None:
         self.lower, failed = lapack.dpotrf(matrix.T, lower=True)
-        if failed or not np.isfinite(self.lower.diagonal()).all():
+        if failed or not math.isfinite(self.lower.trace()):
             raise np.linalg.LinAlgError("The matrix is not positive definite.")
 
     def solve(self, right: Array) -> Array:
@@ -40,12 +42,13 @@ class Cholesky:
 
 def with_positive_eigenvalues(matrix: Array) -> Array:
     """Reflect any negative curvature, so that a Newton step climbs even near a saddle."""
-    scale = np.sqrt(np.abs(matrix.diagonal())) + 1e-150
-    scaled = matrix / scale / scale[:, None]
+    nudged = matrix.copy()
+    nudged.flat[:: len(matrix) + 1] *= 1 + 1e-9
     try:
-        Cholesky(scaled + 1e-9 * np.eye(len(matrix)))
+        Cholesky(nudged)
     except np.linalg.LinAlgError:
-        values, vectors = np.linalg.eigh(scaled)
+        scale = np.sqrt(np.abs(matrix.diagonal())) + 1e-150
+        values, vectors = np.linalg.eigh(matrix / scale / scale[:, None])
         root = vectors * np.sqrt(np.abs(values)) * scale[:, None]
         return root @ root.T
     return matrix

@@ -72,14 +72,17 @@ class Posterior:
         self.penalties = [(s, penalty) for s in model.summands for penalty in s.term.penalties()]
         self.gram = likelihood.gram(self.terms)
         self.free = np.ones(model.size, dtype=bool)
-        self.free = independent_columns(self.penalised_gram(), nobs / len(self.gram) ** 2)
+        self.everything = self.block(self.terms)
+        self.free = independent_columns(self.penalised_gram(), nobs / model.size**2)
+        if not self.free.all():
+            self.everything = self.block(self.terms)
 
     def penalised_gram(self) -> Array:
         """X'X plus penalties of its own size: singular only where the posterior is flat."""
-        everything = self.block(self.terms)
-        sp = self.balanced_sp(everything, everything.restrict(self.gram))
+        gram = self.everything.restrict(self.gram)
+        sp = self.balanced_sp(self.everything, gram)
         sp[[penalty.sp == 0 for _, penalty in self.penalties]] = 0
-        return everything.penalised(everything.restrict(self.gram), sp)
+        return self.everything.penalised(gram, sp)
 
     def balanced_sp(self, block: Block, curvature: Array) -> Array:
         """Smoothing parameters that make each penalty as large as its columns' curvature."""
@@ -115,6 +118,10 @@ class Posterior:
             if part.stop > part.start
         ]
         return Block(terms, free, index, tuple(priors), tuple(mean_squares), self.nobs)
+
+    def blocks(self, groups: Sequence[Columns]) -> list[Block]:
+        """A block for each group of terms that has a coefficient to fit."""
+        return [block for block in map(self.block, groups) if block.index.size]
 
     @functools.cached_property
     def columns_by_parameter(self) -> dict[str, range]:

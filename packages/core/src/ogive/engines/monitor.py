@@ -1,0 +1,63 @@
+"""Decides, after each sweep, whether a search for the mode is over."""
+
+import enum
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.engines.search import Search
+
+PATIENCE = 20
+FAR_AWAY = 30.0
+"""A predictor on a log or logit scale that has moved this far is heading for a limit."""
+TOLERANCE_AT_A_LIMIT = 1e-2
+
+
+class Outcome(enum.Enum):
+    UNFINISHED = enum.auto()
+    CONVERGED = enum.auto()
+    COLLAPSED = enum.auto()
+
+
+class Monitor:
+    def __init__(self, search: Search, tolerance: float, may_give_up: bool) -> None:
+        self.search, self.tolerance, self.may_give_up = search, tolerance, may_give_up
+        self.origin = search.coefficients
+        self.distances: list[float] = []
+        self.flexibilities: list[Array] = []
+        self.outcome = Outcome.UNFINISHED
+
+    def after_sweep(self, flexibility: Array) -> Outcome:
+        self.distances.append(self.search.distance())
+        self.flexibilities.append(flexibility.copy())
+        if self.distances[-1] < self.tolerance or self.at_a_limit():
+            self.outcome = Outcome.CONVERGED
+        elif self.may_give_up and self.adrift():
+            self.outcome = Outcome.COLLAPSED
+        return self.outcome
+
+    def at_a_limit(self) -> bool:
+        """The last crumbs of likelihood would need steps that overflow."""
+        if len(self.distances) < PATIENCE or max(self.distances[-3:]) > TOLERANCE_AT_A_LIMIT:
+            return False
+        everything = self.search.posterior.everything
+        travelled = (self.search.coefficients - self.origin)[everything.index]
+        return max(everything.moves(travelled), default=0) > FAR_AWAY
+
+    def adrift(self) -> bool:
+        """The mode has come no nearer for a long time, while the smooths keep changing."""
+        if len(self.distances) <= PATIENCE:
+            return False
+        no_nearer = self.distances[-1] > min(self.distances[:-PATIENCE]) / 2
+        return no_nearer and np.ptp(self.flexibilities[-PATIENCE:], axis=0).max() > 0.1
+
+    def explain(self) -> str:
+        if self.outcome is Outcome.COLLAPSED:
+            return (
+                "Not converged: the likelihood grows without bound, as it does when the model can "
+                "fit some rows exactly. Use fewer or smoother terms."
+            )
+        return (
+            f"Not converged: the engine stopped at max_iterations={len(self.distances)}. "
+            "Allow more, or use fewer or smoother terms."
+        )

@@ -80,7 +80,7 @@ def check_count(name: str, value: object, least: int = 1) -> None:
 
 
 def check_options(owner: str, function: Callable[..., Any], options: Iterable[str]) -> None:
-    """Refuse keyword-only options that `function` does not take, naming the nearest that it does."""
+    """Refuse options that are not keyword-only arguments of `function`, naming the nearest."""
     parameters = inspect.signature(function).parameters.values()
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         return

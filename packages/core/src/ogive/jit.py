@@ -1,21 +1,35 @@
-"""Compiles loops with numba, once per installation.
+"""Compiles numeric loops with numba, once per installation.
 
 A cached kernel keeps stale code when a function that it calls changes in another file, so kernels
 call only kernels of their own module.
 """
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class QuickCache(FunctionCache):  # type: ignore[misc]
+    """numba's cache, less its import of the whole compiler: a fifth of a short script's time.
+
+    Machine code for a numeric loop needs only the runtime.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call. It releases the GIL, so threads can share the rows."""
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # numba found no writable folder for its cache
-        return numba.njit(**options)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"contract"})(function)
+    with contextlib.suppress(RuntimeError):  # no folder is writable
+        compiled._cache = QuickCache(function)
+    return compiled

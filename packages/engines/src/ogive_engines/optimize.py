@@ -46,7 +46,7 @@ class Optimize(ModeEngine):
             if too_far or not np.isfinite(gain):
                 return np.inf, np.zeros_like(position)
             gradient = block.restrict(likelihood.gradient(trial, block.terms))
-            slope = gradient - block.pull(trial[block.index], search.sp)
+            slope = gradient - block.penalty(search.sp) @ trial[block.index]
             return -gain / newton.gain, -newton.factor.whiten_gradient(slope) / distance
 
         origin, options = np.zeros(len(block.index)), {"maxiter": STEPS_PER_SWEEP}

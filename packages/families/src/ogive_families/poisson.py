@@ -38,4 +38,5 @@ class Poisson(Panjer):
     def mean(self, mu: Array) -> Array:
         return mu
 
-    variance = mean
+    def variance(self, mu: Array) -> Array:
+        return mu

@@ -50,7 +50,7 @@ def draw(ax: Axes, table: pd.DataFrame, grid: pd.Index, scale: str) -> None:
     numeric = [v for v in variables if table[v].dtype != "category"]
     label = f"effect on {scale}"
     if len(numeric) > 1:
-        draw_surface(ax, table, *numeric[:2], label)
+        draw_surface(ax, table, numeric[0], numeric[1], label)
         finish(ax, grid.get_level_values(numeric[0]), grid.names[numeric[1]])
         return
     along = (numeric or variables)[0]

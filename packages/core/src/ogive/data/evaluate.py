@@ -5,7 +5,7 @@ import ast
 import functools
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,8 @@ class Evaluator:
     scope: Scope
     columns: Mapping[str, Column]
     weights: Array | None = None
+    known: Mapping[str, Column] = field(default_factory=dict)
+    """Expressions whose values are at hand."""
 
     def evaluate(self, expression: str) -> Any:
         try:
@@ -79,13 +81,12 @@ class Evaluator:
         raise FormulaError(f"A formula cannot hold {source_of(node)}. Compute it as a column.")
 
     def numbers(self, node: ast.expr) -> Any:
-        value = self.value(node)
+        source = source_of(node)
+        value = self.known[source] if source in self.known else self.value(node)
         if isinstance(value, Labels):
-            return value.numbers(source_of(node))
-        if np.ndim(value) > 0 and not self.scope.columns(source_of(node)):
-            raise FormulaError(
-                f"{source_of(node)} is not one number. Make it a column of the data."
-            )
+            return value.numbers(source)
+        if np.ndim(value) > 0 and not self.scope.columns(source):
+            raise FormulaError(f"{source} is not one number. Make it a column of the data.")
         return np.asarray(value, dtype=float)
 
     def apply(self, op: ast.AST, *operands: ast.expr) -> Any:

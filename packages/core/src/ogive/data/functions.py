@@ -11,10 +11,12 @@ from scipy import special
 from ogive.arrays import Array
 
 NUMPY = (
-    "abs arccos arcsin arcsinh arctan arctan2 arctanh cbrt ceil clip cos cosh exp exp2 expm1 floor "
-    "hypot log log10 log1p log2 maximum minimum mod power round sign sin sinh sqrt square tan tanh "
-    "where"
-).split()
+    *("abs", "sign", "ceil", "floor", "round", "mod", "clip", "minimum", "maximum", "where"),
+    *("sqrt", "cbrt", "square", "power", "hypot"),
+    *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p"),
+    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "arctan2"),
+    *("sinh", "cosh", "tanh", "arcsinh", "arctanh"),
+)
 ROW_WISE: dict[str, Callable[..., Any]] = {
     **{prefix + name: getattr(np, name) for name in NUMPY for prefix in ("", "np.")},
     "expit": special.expit,

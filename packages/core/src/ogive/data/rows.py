@@ -67,8 +67,8 @@ class Rows:
 
     def value(self, variable: str) -> Column:
         if variable not in self.values:
-            value = Evaluator(self.scope, self.columns, self.weights).evaluate(variable)
-            self.values[variable] = self.checked(variable, value)
+            evaluator = Evaluator(self.scope, self.columns, self.weights, self.values)
+            self.values[variable] = self.checked(variable, evaluator.evaluate(variable))
         return self.values[variable]
 
     def checked(self, variable: str, value: Any) -> Column:

@@ -31,7 +31,7 @@ class Acceleration:
         self.origin, self.distance = search.coefficients, distance
 
     def extrapolate(self) -> Array:
-        """The step to the mixture of the last sweeps' ends that a further sweep would move least."""
+        """The step to that mixture of the last sweeps' ends which a sweep would move least."""
         ends, moves = (np.array(side).T for side in zip(*self.history, strict=True))
         steps, groups = self.search.steps, self.search.groups
         moves = np.vstack([steps[group].factor.whiten(moves[group.index]) for group in groups])

@@ -22,7 +22,7 @@ def approximate(search: Search, monitor: Monitor, method: str, notes: list[str])
     quadratics = [search.quadratics[group][1] for group in search.groups]
     precision, factor = find_precision(search, quadratics, everything)
     covariance = factor.inverse()
-    smooths = {}
+    smooths: dict[int, Smooth] = {}
     for quadratic in quadratics:
         smooths |= summarise_smooths(search, quadratic, everything, covariance)
     shrunk = sum(len(prior.matrix) - smooths[prior.number].edf for prior in everything.priors)
@@ -65,7 +65,7 @@ def summarise_smooths(
     block, sp = quadratic.block, search.sp
     if not block.priors:
         return {}
-    shrinkage = quadratic.factor(sp).inverse() @ block.penalised(0 * quadratic.curvature, sp)
+    shrinkage = quadratic.factor(sp).inverse() @ block.penalty(sp)
     edf, tested_df = 1 - shrinkage.diagonal(), 1 - np.einsum("ij,ji->i", shrinkage, shrinkage)
     smooths = {}
     for prior in block.priors:

@@ -30,9 +30,12 @@ class Monitor:
     def after_sweep(self, flexibility: Array) -> Outcome:
         self.distances.append(self.search.distance())
         self.flexibilities.append(flexibility.copy())
-        if self.distances[-1] < self.tolerance or self.at_a_limit():
+        if self.distances[-1] < self.tolerance:
             self.outcome = Outcome.CONVERGED
-        elif self.may_give_up and self.adrift():
+        elif self.at_a_limit():
+            shaky = self.may_give_up and self.smooths_change(PATIENCE // 2)
+            self.outcome = Outcome.COLLAPSED if shaky else Outcome.CONVERGED
+        elif self.may_give_up and self.no_nearer() and self.smooths_change(PATIENCE):
             self.outcome = Outcome.COLLAPSED
         return self.outcome
 
@@ -44,12 +47,11 @@ class Monitor:
         travelled = (self.search.coefficients - self.origin)[everything.index]
         return max(everything.moves(travelled), default=0) > FAR_AWAY
 
-    def adrift(self) -> bool:
-        """The mode has come no nearer for a long time, while the smooths keep changing."""
-        if len(self.distances) <= PATIENCE:
-            return False
-        no_nearer = self.distances[-1] > min(self.distances[:-PATIENCE]) / 2
-        return no_nearer and np.ptp(self.flexibilities[-PATIENCE:], axis=0).max() > 0.1
+    def no_nearer(self) -> bool:
+        return self.distances[-1] > min(self.distances[:-PATIENCE], default=np.inf) / 2
+
+    def smooths_change(self, sweeps: int) -> bool:
+        return bool(np.ptp(self.flexibilities[-sweeps:], axis=0).max() > 0.1)
 
     def explain(self) -> str:
         if self.outcome is Outcome.COLLAPSED:

@@ -29,10 +29,10 @@ class Quadratic:
     curvature: Array
 
     def slope(self, sp: Array) -> Array:
-        return self.gradient - self.block.pull(self.coefficients, sp)
+        return self.gradient - self.block.penalty(sp) @ self.coefficients
 
     def precision(self, sp: Array) -> Array:
-        precision = self.block.penalised(self.curvature, sp)
+        precision = self.curvature + self.block.penalty(sp)
         for part, metric in self.block.mean_squares:
             precision[part, part] += LEAST_INFORMATION * self.block.nobs * metric
         return precision

@@ -78,7 +78,7 @@ class Working:
         saved = max(float(sampling.trace()), 1e-300)
         saved_slope = 1 - 2 * float(np.vdot(sampling, penalty @ columns[own])) / saved
         pull = penalty @ self.mode[own]
-        drift, bias = columns @ pull, self.covariance @ block.pull(self.mode, self.sp)
+        drift, bias = columns @ pull, self.covariance @ (block.penalty(self.sp) @ self.mode)
         cost = max(float(bias[own] @ pull), 1e-300)
         bend = drift @ self.quadratic.curvature @ drift - 2 * bias[own] @ penalty @ drift[own]
         slope = 1 + float(bend) / cost - saved_slope
@@ -167,12 +167,10 @@ class Smoothness:
         return 1.0
 
     def steady(self, numbers: list[int], move: Array) -> Array:
-        """Rein in a smoothing parameter that swings from sweep to sweep as the weights follow it."""
-        last = self.last_move[numbers]
-        swings = (move * last < 0) & (np.abs(move) > 0.5 * np.abs(last))
-        radius = np.where(
-            swings, np.maximum(np.abs(last), 0.5 * np.abs(move)) / 2, 1.3 * self.radius[numbers]
-        )
-        self.radius[numbers] = radius
-        self.last_move[numbers] = np.clip(move, -radius, radius)
-        return self.last_move[numbers]
+        """Rein in a smoothing parameter that swings to and fro as the weights follow it."""
+        last, size = self.last_move[numbers], np.abs(move)
+        swings = (move * last < 0) & (size > np.abs(last) / 2)
+        halved = np.maximum(np.abs(last), size / 2) / 2
+        self.radius[numbers] = radius = np.where(swings, halved, 1.3 * self.radius[numbers])
+        self.last_move[numbers] = move = np.clip(move, -radius, radius)
+        return move

@@ -66,7 +66,7 @@ def observe(
     """The observed weights, by differences of the score."""
     if working.observed:
         return working
-    weights = {}
+    weights: dict[tuple[int, int], Array] = {}
     for k, eta in enumerate(predictors):
         information = max(float(np.mean(working.weights[k, k])), 1.0 if unit_free[k] else 1e-300)
         step = max(SCORE_STEP / np.sqrt(information), 1e-13 * np.abs(eta).max())

@@ -41,13 +41,24 @@ class Identity(Link):
 class Log(Link):
     name = "log"
     unit_free = True
-    predictor = staticmethod(np.log)
-    parameter = slope = staticmethod(np.exp)
+
+    def predictor(self, parameter: Array) -> Array:
+        return np.log(parameter)
+
+    def parameter(self, predictor: Array) -> Array:
+        return np.exp(predictor)
+
+    slope = parameter
 
 
 class Inverse(Link):
     name = "inverse"
-    predictor = parameter = staticmethod(np.reciprocal)
+
+    def predictor(self, parameter: Array) -> Array:
+        return 1 / parameter
+
+    def parameter(self, predictor: Array) -> Array:
+        return 1 / predictor
 
     def slope(self, predictor: Array) -> Array:
         return -1 / predictor**2
@@ -55,8 +66,12 @@ class Inverse(Link):
 
 class SquareRoot(Link):
     name = "sqrt"
-    predictor = staticmethod(np.sqrt)
-    parameter = staticmethod(np.square)
+
+    def predictor(self, parameter: Array) -> Array:
+        return np.sqrt(parameter)
+
+    def parameter(self, predictor: Array) -> Array:
+        return predictor**2
 
     def slope(self, predictor: Array) -> Array:
         return 2 * predictor

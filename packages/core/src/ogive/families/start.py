@@ -30,7 +30,7 @@ def search_start(family: "Family", y: Array, weights: Array, known: Sequence[Arr
     def fit(values: Sequence[float], rows: slice = slice(None)) -> float:
         theta = [np.full(len(y[rows]), value) for value in values]
         total = weights[rows] @ family.logpdf(y[rows], *theta, *(column[rows] for column in known))
-        return total if np.isfinite(total) else -np.inf
+        return float(total) if np.isfinite(total) else -np.inf
 
     pilot = slice(None, None, 1 + len(y) // 500)
     combinations = itertools.islice(itertools.product(*choices), MOST_COMBINATIONS)

@@ -1,5 +1,6 @@
 """Splits a formula into its left side and its terms, by formulaic's grammar."""
 
+import functools
 import itertools
 import re
 from collections.abc import Collection
@@ -52,11 +53,12 @@ def parse_formula(text: str, columns: Collection[str], response: Collection[str]
         raise FormulaError(f"A formula is nested more than {MOST_LEVELS} levels deep.")
     left = source_of(parse(left))
     taken = {*names_in(left), *response}
-    others = [encode_name(column) for column in columns if column not in taken]
+    others = tuple(encode_name(column) for column in columns if column not in taken)
     return Formula(left, read_terms(right, others))
 
 
-def read_terms(right: str, others: list[str]) -> tuple[tuple[str, ...], ...]:
+@functools.lru_cache(maxsize=64)
+def read_terms(right: str, others: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
     context = {"__formulaic_variables_available__": others, "__formulaic_variables_used_lhs__": []}
     try:
         tree = PARSER.get_ast(right, context=context)

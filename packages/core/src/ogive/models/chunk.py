@@ -14,6 +14,9 @@ from ogive.families import Derivatives, Part, Predictor, observe
 Columns: TypeAlias = tuple[range, ...]
 """The coefficients of some whole terms, in rising order."""
 Placed: TypeAlias = list[tuple[slice, Design]]
+Weights: TypeAlias = Mapping[tuple[int, int], Array | float]
+
+LARGEST_REMEMBERED = 300
 
 
 class Chunk:
@@ -27,6 +30,7 @@ class Chunk:
         self.predictors: list[Array] = [np.empty(0)] * len(part.predictors)
         self.expansion: Derivatives | None = None
         self.placed: dict[Columns, list[Placed]] = {}
+        self.constant_curvatures: dict[object, Array] = {}
 
     def move_to(self, coefficients: Array) -> None:
         changed = None if self.coefficients is None else coefficients != self.coefficients
@@ -83,13 +87,22 @@ class Chunk:
                     total[position] += design.gradient(weighted)
         return total
 
-    def curvature(self, block: Columns, weights: Mapping[tuple[int, int], Array | float]) -> Array:
+    def curvature(self, block: Columns, weights: Weights) -> Array:
+        placed = self.place(block)
+        weights = {(j, k): weight for (j, k), weight in weights.items() if placed[j] and placed[k]}
+        constant = all(isinstance(weight, float) for weight in weights.values())
+        if not constant or sum(map(len, block)) > LARGEST_REMEMBERED:
+            return self.cross_products(block, weights)
+        key = (block, *weights.items())
+        if key not in self.constant_curvatures:
+            self.constant_curvatures[key] = self.cross_products(block, weights)
+        return self.constant_curvatures[key].copy()
+
+    def cross_products(self, block: Columns, weights: Weights) -> Array:
         size, placed = sum(map(len, block)), self.place(block)
         half = np.zeros((size, size))
         known: dict[tuple[Design, Design, int], Array] = {}
         for (j, k), weight in weights.items():
-            if not (placed[j] and placed[k]):
-                continue
             weighted = self.weighted(weight)
             pairs = (
                 itertools.combinations_with_replacement(placed[j], 2)

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -37,24 +37,23 @@ class Block:
     """Their positions among all coefficients."""
     priors: tuple[Prior, ...]
     mean_squares: tuple[tuple[slice, Array], ...]
-    """For each unit-free predictor, its coefficients b and the M for which b'Mb is its mean square."""
+    """For each unit-free predictor, its coefficients b and an M with b'Mb its mean square."""
     nobs: float
+    last_penalty: dict[bytes, Array] = field(default_factory=dict)
 
     def restrict(self, array: Array) -> Array:
         return array if self.free.all() else array[np.ix_(*[self.free] * array.ndim)]
 
-    def penalised(self, curvature: Array, sp: Array) -> Array:
-        total = curvature.copy()
-        for prior in self.priors:
-            total[prior.columns, prior.columns] += sp[prior.number] * prior.matrix
-        return total
-
-    def pull(self, coefficients: Array, sp: Array) -> Array:
-        """Sb: the penalties' gradient at the block's coefficients."""
-        pull = np.zeros_like(coefficients)
-        for prior in self.priors:
-            pull[prior.columns] += sp[prior.number] * (prior.matrix @ coefficients[prior.columns])
-        return pull
+    def penalty(self, sp: Array) -> Array:
+        """S: the sum of the penalty matrices, each times its smoothing parameter."""
+        key = sp.tobytes()
+        if key not in self.last_penalty:
+            total = np.zeros((len(self.index), len(self.index)))
+            for prior in self.priors:
+                total[prior.columns, prior.columns] += sp[prior.number] * prior.matrix
+            self.last_penalty.clear()
+            self.last_penalty[key] = total
+        return self.last_penalty[key]
 
     def moves(self, step: Array) -> list[float]:
         """The root mean square by which a step changes each unit-free predictor."""
@@ -82,7 +81,7 @@ class Posterior:
         gram = self.everything.restrict(self.gram)
         sp = self.balanced_sp(self.everything, gram)
         sp[[penalty.sp == 0 for _, penalty in self.penalties]] = 0
-        return self.everything.penalised(gram, sp)
+        return gram + self.everything.penalty(sp)
 
     def balanced_sp(self, block: Block, curvature: Array) -> Array:
         """Smoothing parameters that make each penalty as large as its columns' curvature."""
@@ -134,7 +133,7 @@ class Posterior:
         model, coefficients = self.model, np.zeros(self.model.size)
         links = model.family.links.items()
         levels = {
-            p: link.predictor(np.float64(c))
+            p: link.predictor(np.array(c, float))
             for (p, link), c in zip(links, self.constants, strict=False)
         }
         intercepts = {

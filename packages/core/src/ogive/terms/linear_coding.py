@@ -40,7 +40,7 @@ def learn_linear_terms(sample: Sample, terms: Sequence[tuple[str, ...]]) -> list
 
 
 def scope_terms(terms: Sequence[tuple[str, ...]], factors: dict[str, Any]) -> list[list[Scoping]]:
-    """Ask formulaic, on a stand-in frame, how to code each factor so that no column is redundant."""
+    """Ask formulaic, on a stand-in frame, how to code the factors without redundant columns."""
     if not factors:
         return [[{}] for _ in terms]
     variables = {f"v{n}": v for n, v in enumerate(dict.fromkeys(itertools.chain(*terms)))}
@@ -131,5 +131,5 @@ def contrasts_of(sample: Sample, variable: str, levels: tuple[str, ...]) -> Any:
         return CustomContrasts(dense(contrasts))
     if isinstance(base := getattr(contrasts, "base", None), str | int | float):
         position = Levels(levels).position(str(base))
-        contrasts.base = levels[position] if position >= 0 else base  # type: ignore[attr-defined]
+        contrasts.base = levels[position] if position >= 0 else base
     return contrasts

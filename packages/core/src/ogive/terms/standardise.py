@@ -35,11 +35,11 @@ def standardise(sample: Sample, term: Linear, terms: list[Linear]) -> dict[str, 
         centres[variable], scales[variable] = centre_and_scale(sample, variable, centred)
 
     def share(coding: Matrix, kept: set[str]) -> Matrix:
-        parts = [
+        parts: list[Any] = [
             np.diag(1 / scales[v]) if v in kept else -(centres[v] / scales[v])[None]
             for v in numbers
         ]
-        block = functools.reduce(np.kron, parts)
+        block = functools.reduce(lambda left, right: np.kron(left, right), parts)
         return sparse.kron(coding, block, "csr") if term.levels else np.kron(dense(coding), block)
 
     units = {term.label: share(np.eye(term.coding.shape[1]), set(numbers))}

@@ -1,0 +1,35 @@
+"""`nox` runs the checks that every change must pass. `nox -l` lists the slower sessions too."""
+
+import nox
+
+nox.options.sessions = ["check"]
+GROUPS = nox.project.load_toml("pyproject.toml")
+
+
+def install(session: nox.Session, *groups: str) -> None:
+    session.install("-e", ".", *nox.project.dependency_groups(GROUPS, *groups))
+
+
+@nox.session
+def check(session: nox.Session) -> None:
+    """Style, types, layering and tests. Arguments go to pytest."""
+    install(session, "lint", "test")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("mypy")
+    session.run("lint-imports")
+    session.run("pytest", "-q", "-n", "auto", *session.posargs)
+
+
+@nox.session
+def slow(session: nox.Session) -> None:
+    """Simulation studies, and every way to install, each in a new environment."""
+    install(session, "test")
+    session.run("pytest", "-q", "-m", "slow", *session.posargs)
+
+
+@nox.session
+def benchmark(session: nox.Session) -> None:
+    """Time ogive beside the R packages that are installed. Arguments choose rows."""
+    session.install(".")
+    session.run("python", "tests/benchmarks/run.py", *session.posargs)

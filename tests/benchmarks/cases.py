@@ -1,0 +1,94 @@
+"""What is timed, and what it must beat. `python cases.py JOB CASE` does one job and prints JSON."""
+
+import json
+import statistics
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+SMOOTHS = " + ".join(f"s(x{number})" for number in (1, 2, 3, 4))
+LOCATION_SCALE = {"formula": [f"y ~ {SMOOTHS}", f"sigma ~ {SMOOTHS}"]}
+BACKFIT = LOCATION_SCALE | {"engine": "backfit"}
+GROWTH = {"formula": [f"{p} ~ s(x1, k=23)" for p in ("y", "sigma", "nu", "tau")], "family": "bct"}
+TEST_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Case:
+    workload: str
+    rows: int
+    arguments: dict
+    peer: str | None = None
+    target: float | None = None
+    """The least ratio of the peer's time to ogive's."""
+    faster_peer: dict = field(default_factory=dict)
+    """A peer that cannot be installed here, with its time as a multiple of mgcv's on mode-10k."""
+
+
+CASES = {
+    "mode-1k": Case("locscale", 1000, LOCATION_SCALE, "mgcv_efs", 10),
+    "mode-10k": Case("locscale", 10**4, LOCATION_SCALE, "mgcv_efs", 30, {"gamlss2": 2.1 / 2.5}),
+    "mode-100k": Case("locscale", 10**5, LOCATION_SCALE, "mgcv_efs", 60, {"gamlss2": 13 / 2.5}),
+    "mode-1m": Case("locscale", 10**6, LOCATION_SCALE),
+    "backfit-10k": Case("locscale", 10**4, BACKFIT, "bamlss_binned", 30),
+    "backfit-100k": Case("locscale", 10**5, BACKFIT, "bamlss_binned", 30),
+    "counts": Case(
+        "counts", 10**6, {"formula": f"y ~ {SMOOTHS}", "family": "poisson"}, "bam_poisson", 10
+    ),
+    "growth": Case("growth", 7294, GROWTH, "gamlss_bct", 20),
+}
+
+
+def median_seconds(work, repeats):
+    """After one call that loads the compiled kernels."""
+    work()
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds)
+
+
+def data_of(case):
+    import workloads
+
+    make = getattr(workloads, case.workload)
+    return make(case.rows, 1), make(TEST_ROWS, 2)
+
+
+def time_fit(case):
+    import ogive as og
+
+    train, test = data_of(case)
+    seconds = median_seconds(lambda: og.fit(data=train, **case.arguments), 5)
+    model = og.fit(data=train, **case.arguments)
+    return {"seconds": seconds, "nll": -model.loglik(test) / len(test)}
+
+
+def time_prediction(case):
+    import ogive as og
+
+    train, _ = data_of(case)
+    model = og.fit(data=train, **case.arguments)
+
+    def predict(rows):
+        return lambda: (model.predict(rows), model.distribution(rows).ppf(0.97))
+
+    return {
+        "seconds": median_seconds(predict(train), 5),
+        "one_row": median_seconds(predict(train.head(1)), 200),
+    }
+
+
+def write(case, folder):
+    for name, data in zip(("train", "test"), data_of(case), strict=True):
+        data.to_csv(Path(folder, f"{name}.csv"), index=False)
+    return {}
+
+
+if __name__ == "__main__":
+    job, name, *rest = sys.argv[1:]
+    jobs = {"fit": time_fit, "predict": time_prediction, "write": write}
+    print(json.dumps(jobs[job](CASES[name], *rest)))

@@ -1,0 +1,37 @@
+"""Seeded data with a known truth. Covariates are uniform, correlated at about 0.4, without ties."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+import ogive as og
+
+
+def covariates(rng, rows, count=4):
+    shared, own = rng.normal(size=(rows, 1)), rng.normal(size=(rows, count))
+    uniform = ndtr(np.sqrt(0.4) * shared + np.sqrt(0.6) * own)
+    return pd.DataFrame(uniform, columns=[f"x{number + 1}" for number in range(count)])
+
+
+def signal(data):
+    bump = 1.5 * np.exp(-60 * (data.x3 - 0.4) ** 2)
+    return np.sin(6 * data.x1) + 4 * (data.x2 - 0.5) ** 2 + bump
+
+
+def locscale(rows, seed):
+    rng = np.random.default_rng(seed)
+    data = covariates(rng, rows)
+    log_sigma = -0.7 + 0.4 * np.cos(5 * data.x1) + 0.6 * data.x2 + 0.3 * np.sin(8 * data.x4)
+    return data.assign(y=rng.normal(signal(data), np.exp(log_sigma)))
+
+
+def counts(rows, seed):
+    rng = np.random.default_rng(seed)
+    data = covariates(rng, rows)
+    return data.assign(y=rng.poisson(np.exp(signal(data) / 2)))
+
+
+def growth(rows, seed):
+    """Seed 1 is all boys, as the fit is timed; any other seed is the same boys, for scoring."""
+    boys = og.datasets.load("dbbmi")
+    return pd.DataFrame({"y": boys.bmi, "x1": np.cbrt(boys.age)})

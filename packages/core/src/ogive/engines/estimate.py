@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ogive.arrays import Array
+from ogive.arrays import Array, Matrix, dense
 from ogive.models import Cholesky
 
 
@@ -42,11 +42,16 @@ class Estimate:
     def factor(self) -> Cholesky:
         return Cholesky(self.precision)
 
-    def covariance_root(self, matrix: Array) -> Array:
+    def covariance_root(self, matrix: Matrix) -> Array:
         """A matrix R for which RR' is the covariance of `matrix @ coefficients`."""
-        return self.factor.whiten_gradient(matrix[:, self.free].T).T
+        return self.factor.whiten_gradient(dense(matrix)[:, self.free].T).T
 
-    def standard_errors(self, matrix: Array) -> Array:
+    def covariance(self, matrix: Matrix) -> Array:
+        """That of `matrix @ coefficients`."""
+        root = self.covariance_root(matrix)
+        return root @ root.T
+
+    def standard_errors(self, matrix: Matrix) -> Array:
         """Those of `matrix @ coefficients`."""
         root = self.covariance_root(matrix)
         return np.sqrt(np.einsum("ij,ij->i", root, root))

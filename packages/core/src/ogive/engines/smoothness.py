@@ -64,7 +64,10 @@ class Working:
         slope = (shrunk - float(np.vdot(shrinkage, shrinkage.T))) / flexibility
         if prior.penalty.df is not None:
             wanted = prior.penalty.df - (len(penalty) - prior.penalty.rank)
-            return Balance(flexibility, flexibility, wanted, slope)
+            # As odds, the degrees of freedom are about linear in log sp at both ends.
+            shrunk, rank = max(shrunk, 1e-300), prior.penalty.rank
+            odds, wanted_odds = flexibility / shrunk, wanted / max(rank - wanted, 1e-9)
+            return Balance(flexibility, odds, wanted_odds, slope * rank / shrunk)
         pull = penalty @ coefficients
         roughness = max(float(coefficients @ pull), 1e-300)
         slope += 1 - 2 * float(pull @ covariance @ pull) / roughness
@@ -104,13 +107,14 @@ class Smoothness:
         if not block.priors:
             return
         quadratic = search.quadratic(block)
+        inherited = search.sp[block.priors[0].number] > 0
         if new := [prior for prior in block.priors if not self.floor[prior.number]]:
             self.begin(search, quadratic, new)
-        priors = [prior for prior in block.priors if prior.penalty.sp is None]
+        priors = [prior for prior in block.priors if prior.penalty.fixed_sp is None]
         numbers = [prior.number for prior in priors]
         before = search.sp[numbers]
-        if len(priors) < len(block.priors):
-            self.count_fixed(Working(quadratic, search.sp), block)
+        if len(priors) < len(block.priors) or (new and inherited):
+            self.count(Working(quadratic, search.sp), block)
         if priors:
             move = np.log(self.solve(quadratic, priors, search.sp.copy()) / before)
             search.sp[numbers] = before * np.exp(self.steady(numbers, move))
@@ -118,12 +122,12 @@ class Smoothness:
     def begin(self, search: Search, quadratic: Quadratic, priors: list[Prior]) -> None:
         balanced = search.posterior.balanced_sp(quadratic.block, quadratic.curvature)
         for prior in priors:
-            number, fixed = prior.number, prior.penalty.sp
+            number, fixed = prior.number, prior.penalty.fixed_sp
             self.floor[number] = 1e-6 * balanced[number] / self.nobs
             inherited = search.sp[number] or START * balanced[number]
             search.sp[number] = inherited if fixed is None else fixed
 
-    def count_fixed(self, working: Working, block: Block) -> None:
+    def count(self, working: Working, block: Block) -> None:
         for prior in block.priors:
             self.flexibility[prior.number] = working.reml(prior).flexibility
 

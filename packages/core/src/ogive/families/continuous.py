@@ -21,8 +21,22 @@ FRACTION_WEIGHTS = FRACTIONS * (1 - FRACTIONS) * np.pi * np.cosh(_COARSE_STEPS) 
 
 NEGLIGIBLE_MASS = 1e-16
 REMOTE_MASS = 1e-11
+VALUES_AT_ONCE = 20_000
 
 LogDensity = Callable[[Array], Array]
+
+
+def across(function: Callable[..., Array], values: Array, theta: Sequence[Array]) -> Array:
+    """Apply a family's method to values of shape (nodes, rows), or (rows,)."""
+    flat = (np.broadcast_to(parameter, values.shape).ravel() for parameter in theta)
+    return function(values.ravel(), *flat).reshape(values.shape)
+
+
+def batches(nodes: Array, weights: Array, rows: int) -> Iterator[tuple[Array, Array]]:
+    """A rule's nodes as columns, as many at a time as the cache holds."""
+    size = max(VALUES_AT_ONCE // max(rows, 1), 1)
+    for first in range(0, len(nodes), size):
+        yield nodes[first : first + size, None], weights[first : first + size, None]
 
 
 def on_line(family: "Family", theta: Sequence[Array]) -> LogDensity:
@@ -30,7 +44,7 @@ def on_line(family: "Family", theta: Sequence[Array]) -> LogDensity:
 
     def log_density(t: Array) -> Array:
         y, log_slope = family.support.from_line(t)
-        value = family.logpdf(y, *theta) + log_slope
+        value = across(family.logpdf, y, theta) + log_slope
         return np.where(family.support.contains(y) & ~np.isnan(value), value, -np.inf)
 
     return log_density
@@ -48,13 +62,14 @@ def reach(log_density: LogDensity, t: Array, direction: Array | float) -> Array:
 
 def nodes(t: Array, distance: Array) -> Iterator[tuple[Array, Array]]:
     """Points and weights for an integral from `t` outwards."""
-    for multiple, weight in zip(DISTANCES, DISTANCE_WEIGHTS, strict=True):
+    for multiple, weight in batches(DISTANCES, DISTANCE_WEIGHTS, len(t)):
         yield t + multiple * distance, weight * np.abs(distance)
 
 
 def log_mass_beyond(log_density: LogDensity, t: Array, distance: Array) -> Array:
     start = log_density(t)
-    total = sum(weight * np.exp(log_density(point) - start) for point, weight in nodes(t, distance))
+    masses = (weight * np.exp(log_density(point) - start) for point, weight in nodes(t, distance))
+    total = sum(mass.sum(axis=0) for mass in masses)
     return np.where(np.isfinite(start), start + np.log(total), -np.inf)
 
 
@@ -109,17 +124,18 @@ def moment(family: "Family", theta: Sequence[Array], about: Array | float, power
             mass = weight * np.exp(log_density(point))
             y = family.support.from_line(point)[0]
             share = np.where(mass > NEGLIGIBLE_MASS, mass * (y - about) ** power, 0)
-            total += share
-            size += np.abs(share)
-            remote += np.abs(share) * (mass < REMOTE_MASS)
+            total += share.sum(axis=0)
+            size += np.abs(share).sum(axis=0)
+            remote += np.abs(share).sum(axis=0, where=mass < REMOTE_MASS)
     return np.where(remote > 0.01 * size, np.inf, total)
 
 
 def crps(family: "Family", y: Array, level: Array, theta: Sequence[Array]) -> Array:
     """Twice the quantile loss, integrated on each side of the `level` at which `y` lies."""
     total = np.zeros_like(y)
-    for fraction, weight in zip(FRACTIONS, FRACTION_WEIGHTS, strict=True):
+    for fraction, weight in batches(FRACTIONS, FRACTION_WEIGHTS, len(y)):
         for above, width in ((0, level), (1, 1 - level)):
             q = np.clip(above * level + fraction * width, 1e-15, 1 - 1e-15)
-            total += 2 * weight * width * (above - q) * (family.ppf(q, *theta) - y)
+            loss = (above - q) * (across(family.ppf, q, theta) - y)
+            total += 2 * width * (weight * loss).sum(axis=0)
     return total

@@ -64,8 +64,9 @@ def read_terms(right: str, others: tuple[str, ...]) -> tuple[tuple[str, ...], ..
         tree = PARSER.get_ast(right, context=context)
         check_expansion(tree, len(others))
         terms: Any = PARSER.get_terms_from_ast(tree, context=context).root
-    except (FormulaicError, SyntaxError, RecursionError) as error:
-        reason = decode(str(error).splitlines()[0], "`")
+    except (FormulaicError, SyntaxError, RecursionError, MemoryError) as error:
+        # Python's parser reports too deep an expression as an empty MemoryError.
+        reason = decode(str(error).partition("\n")[0], "`") or "it is nested too deeply."
         hint = " Give each parameter a formula of its own, in a list." if "`|`" in reason else ""
         raise FormulaError(
             f"Cannot read the formula '~{decode(right, '`')[:200]}': {reason}{hint}"

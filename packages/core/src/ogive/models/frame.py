@@ -74,7 +74,7 @@ def build_frame(
     if not terms:
         raise FormulaError("The formulas have no term to fit, not even an intercept.")
     size = sum(term.size for _, term in terms)
-    check_size("The model", size)
+    check_size("The model", sum(term.size for _, term in terms if not term.sparse))
     offsets = tuple((p, variable) for p, side in sides.items() for variable in side.offsets)
     model = Model(texts, family, response, Summand.arrange(terms), offsets, scope, size)
 

@@ -80,7 +80,7 @@ class Posterior:
         """X'X plus penalties of its own size: singular only where the posterior is flat."""
         gram = self.everything.restrict(self.gram)
         sp = self.balanced_sp(self.everything, gram)
-        sp[[penalty.sp == 0 for _, penalty in self.penalties]] = 0
+        sp[[penalty.fixed_sp == 0 for _, penalty in self.penalties]] = 0
         return gram + self.everything.penalty(sp)
 
     def balanced_sp(self, block: Block, curvature: Array) -> Array:
@@ -150,8 +150,9 @@ class Posterior:
         offsets = self.likelihood.offset_gradient(self.terms)
         target, ones = np.zeros(self.model.size), self.likelihood.column_sums(self.terms)
         for parameter, own in self.columns_by_parameter.items():
-            if parameter in intercepts:
-                target[own] = -ones[own] * offsets[intercepts[parameter]] / self.nobs
-            else:
-                target[own] = ones[own] * levels.get(parameter, 0) - offsets[own]
+            target[own] = ones[own] * levels.get(parameter, 0)
+            if parameter in dict(self.model.offsets):
+                constant = intercepts.get(parameter)
+                mean = None if constant is None else offsets[constant] / ones[constant]
+                target[own] -= offsets[own] if mean is None else ones[own] * mean
         return Cholesky(self.penalised_gram()).solve(target[self.free])

@@ -75,11 +75,11 @@ class Fit:
     def vcov(self, terms: Terms | None = None) -> pd.DataFrame:
         """The posterior covariance of all coefficients, or of those of some terms."""
         columns = [column for s in self.model.only(terms).summands for column in s.columns]
-        root = self.estimate.covariance_root(self.model.to_data_units[columns].toarray())
-        return pd.DataFrame(root @ root.T, self.model.index[columns], self.model.index[columns])
+        covariance = self.estimate.covariance(self.model.to_data_units[columns])
+        return pd.DataFrame(covariance, self.model.index[columns], self.model.index[columns])
 
     def confint(self, level: float = 0.95) -> pd.DataFrame:
-        errors = self.estimate.standard_errors(self.model.to_data_units.toarray())
+        errors = self.estimate.standard_errors(self.model.to_data_units)
         reach, estimate = normal_multiple(level) * errors, self.coef()
         return pd.DataFrame({"lower": estimate - reach, "upper": estimate + reach})
 

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ogive.arrays import Array, Matrix, dense
+from ogive.arrays import Array, Matrix
 from ogive.data import Rows
 from ogive.engines import Estimate
 from ogive.errors import OgiveError
 from ogive.families import Distribution
 from ogive.models import Model
+from ogive.results import uncertainty
 from ogive.results.request import Request
 
 
@@ -46,13 +47,7 @@ class Predictions:
         return self.request.map(evaluate, self.count)
 
     def standard_errors(self) -> Array:
-        def evaluate(rows: Rows) -> Array:
-            matrices = (p.matrix(self.model.size) for p in self.model.predictors(rows))
-            if self.units is not None:
-                matrices = (dense(matrix @ self.units) for matrix in matrices)
-            return np.array([self.estimate.standard_errors(matrix) for matrix in matrices])
-
-        return self.request.map(evaluate, self.count, self.model.size + 1)
+        return uncertainty.standard_errors(self.model, self.estimate, self.request, self.units)
 
     def table(self, scale: str, interval: float | None) -> pd.DataFrame:
         reach = None if interval is None else normal_multiple(interval) * self.standard_errors()
@@ -75,16 +70,9 @@ class Predictions:
         return distribution_at(self.model, self.predictors(), self.known())
 
     def draws(self, count: int, rng: np.random.Generator) -> dict[str, Array]:
-        draws = self.estimate.draw(count, rng)
-        flat = draws.reshape(-1, self.model.size)
-
-        def evaluate(rows: Rows) -> Array:
-            predictors = self.model.predictors(rows)
-            return np.vstack([flat @ p.matrix(self.model.size).T + p.offset for p in predictors])
-
-        eta = self.request.map(evaluate, self.count * len(flat), self.model.size + len(flat))
+        eta = uncertainty.draws(self.model, self.estimate, self.request, count, rng)
         with np.errstate(over="ignore"):
-            theta = self.model.family.theta(list(eta.reshape(self.count, *draws.shape[:2], -1)))
+            theta = self.model.family.theta(list(eta))
         return dict(zip(self.model.parameters, theta, strict=True))
 
 

@@ -99,7 +99,7 @@ def overview(fit: "Fit") -> dict[str, Any]:
 def coefficient_table(fit: "Fit") -> pd.DataFrame:
     shown = [c for s in fit.model.summands if not s.term.penalties() for c in s.columns]
     estimate = fit.coef().iloc[shown]
-    error = fit.estimate.standard_errors(fit.model.to_data_units[shown].toarray())
+    error = fit.estimate.standard_errors(fit.model.to_data_units[shown])
     error[~fit.estimate.free[shown]] = np.nan
     z = estimate / error
     return pd.DataFrame(

@@ -35,6 +35,10 @@ class Penalty:
             )
 
     @property
+    def fixed_sp(self) -> float | None:
+        return 0.0 if self.df == self.size else self.sp
+
+    @property
     def size(self) -> int:
         return self.columns.stop - self.columns.start
 

@@ -24,6 +24,11 @@ class Term(ABC):
     """
 
     variable_options: ClassVar[tuple[str, ...]] = ("by",)
+    example: ClassVar[str | None] = None
+    """A call for tests to use, in the columns of `ogive.testing.Example`, if not `name(x)`."""
+
+    sparse: ClassVar[bool] = False
+    """Whether its blocks of curvature are sparse, which lifts the limit on its size."""
 
     label: str
     variables: tuple[str, ...]

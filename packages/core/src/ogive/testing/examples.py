@@ -1,0 +1,80 @@
+"""A small model with a known truth for any family, term and engine."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive import api
+from ogive.arrays import Array
+from ogive.engines import Engine
+from ogive.families import Distribution, Family
+from ogive.registry import installed
+from ogive.results import Fit
+
+POSITIVE_VALUES = (3.0, 0.25, 10.0)
+"""Plausible for a location, a scale, and any further parameter on a log link."""
+NEIGHBORS = {area: [area + 1] * (area < 9) for area in range(10)}
+
+
+def registered(kind: str) -> list[str]:
+    """The name of every installed "family", "term" or "engine"."""
+    return installed().names(kind)
+
+
+def typical_values(family: Family) -> list[float]:
+    return [
+        POSITIVE_VALUES[min(k, 2)] if link == "log" else 0.4
+        for k, link in enumerate(family.parameters.values())
+    ]
+
+
+@dataclass(frozen=True)
+class Example:
+    """The first parameter varies with the numbers x and z and the factor g; the others do not.
+
+    For terms that need them, v is a further number, and `area` is a tenth of the range of x.
+    """
+
+    family: str | Family = "gaussian"
+    term: str = "s"
+    engine: str | Engine = "newton"
+    rows: int = 400
+    seed: int = 0
+
+    def __str__(self) -> str:
+        parts = (self.family, self.term, self.engine)
+        return "-".join(part if isinstance(part, str) else part.name for part in parts)
+
+    @functools.cached_property
+    def formula(self) -> str:
+        return f"y ~ z + g + {installed().find('term', self.term).example or f'{self.term}(x)'}"
+
+    def covariates(self) -> pd.DataFrame:
+        rng = np.random.default_rng(self.seed)
+        x, z = rng.uniform(size=(2, self.rows))
+        g, v = rng.choice(["a", "b", "c"], self.rows), rng.uniform(size=self.rows)
+        area = np.floor(x * len(NEIGHBORS)).astype(int)
+        return pd.DataFrame({"x": x, "z": z, "g": g, "v": v, "area": area})
+
+    def truth(self, covariates: pd.DataFrame) -> Distribution:
+        family = api.as_family(self.family)
+        effect = 0.4 * np.sin(3 * covariates.x) + 0.3 * covariates.z - 0.2 * (covariates.g == "b")
+        predictors: list[Array] = [
+            np.full(len(covariates), link.predictor(np.array(value)))
+            for link, value in zip(family.links.values(), typical_values(family), strict=True)
+        ]
+        predictors[0] += effect.to_numpy()
+        known = [1.0] * len(family.response("y")[1:])
+        return Distribution(family, [*family.theta(predictors), *known])
+
+    def data(self) -> pd.DataFrame:
+        covariates = self.covariates()
+        return covariates.assign(y=self.truth(covariates).rvs(random_state=self.seed + 1))
+
+    def fit(self, data: Any = None, formula: Any = None, **options: Any) -> Fit:
+        arguments = {"family": self.family, "engine": self.engine, "seed": self.seed}
+        arguments |= {"context": {"neighbors": NEIGHBORS}} | options
+        return api.fit(formula or self.formula, self.data() if data is None else data, **arguments)

@@ -1,0 +1,64 @@
+import itertools
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from helpers import assert_same
+from ogive.arrays import dense
+from ogive.designs import Dense, Indexed, Piecewise
+
+ROWS = 300
+
+
+def written_out(cell, local, table, multiplier):
+    blocks = dense(table).reshape(-1, len(local), table.shape[1])
+    return np.einsum("wr,rwc->rc", local, blocks[cell]) * multiplier[:, None]
+
+
+def kinds(seed):
+    """Each storage kind, and the matrix that it stands for."""
+    rng = np.random.default_rng(seed)
+    t, by, values, one = (
+        rng.uniform(size=ROWS),
+        rng.normal(size=ROWS),
+        rng.normal(size=(2, ROWS)),
+        np.ones(ROWS),
+    )
+    few, many = rng.integers(5, size=ROWS), rng.integers(400, size=ROWS)
+    powers = np.vander(t, 4, increasing=True).T
+    small, wide = (
+        rng.normal(size=(20, 3)),
+        sparse.random_array((1600, 30), density=0.1, rng=rng).tocsr(),
+    )
+    return {
+        "dense": (Dense(values), values.T),
+        "column": (Dense(by[None]), by[:, None]),
+        "indexed": (Indexed(few, small[:5]), small[few]),
+        "indexed by": (
+            Indexed(few, small[:10], values, by),
+            written_out(few, values, small[:10], by),
+        ),
+        "sparse": (Indexed(many, wide[:400]), dense(wide)[many]),
+        "spline": (Piecewise(few, t, small), written_out(few, powers, small, one)),
+        "spline by": (Piecewise(many, t, wide, by), written_out(many, powers, wide, by)),
+    }
+
+
+@pytest.mark.parametrize("kind", kinds(0))
+def test_products_with_vectors(kind):
+    (design, matrix), rng = kinds(0)[kind], np.random.default_rng(5)
+    coefficients, weights = rng.normal(size=matrix.shape[1]), rng.normal(size=ROWS)
+    predictor = weights.copy()
+    design.add_to(predictor, coefficients)
+    assert_same(predictor, weights + matrix @ coefficients, 1e-9)
+    assert_same(design.gradient(weights), weights @ matrix, 1e-9)
+    assert_same(dense(design.cross(design, weights)), matrix.T * weights @ matrix, 1e-9)
+    assert_same(dense(design.matrix()), matrix, 1e-9)
+
+
+@pytest.mark.parametrize(("first", "second"), list(itertools.product(kinds(0), repeat=2)))
+def test_products_of_any_two_kinds(first, second):
+    (left, x), (right, z) = kinds(0)[first], kinds(1)[second]
+    weights = np.random.default_rng(5).normal(size=ROWS)
+    assert_same(dense(left.cross(right, weights)), x.T * weights @ z, 1e-9)

@@ -1,0 +1,92 @@
+import multiprocessing
+import os
+import sys
+
+import pytest
+from threadpoolctl import threadpool_info
+
+import ogive as og
+from helpers import assert_same, run_python
+from ogive.testing import Example
+
+COUNT_COMPILATIONS = """if True:
+    from numba.core import event
+    from ogive.testing import Example, registered
+
+    with event.install_recorder("numba:compile") as compiled:
+        for kind in ("family", "term", "engine"):
+            for name in registered(kind):
+                model = Example(**{kind: name}).fit()
+                model.distribution().ppf(0.5)
+        Example().fit(formula="y ~ s(x) + s(z)")
+    print(len(compiled.buffer))
+"""
+
+
+def test_a_second_process_compiles_nothing(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (int(run_python(COUNT_COMPILATIONS, env=environment).stdout) for _ in range(2))
+    assert first > 0
+    assert second == 0
+
+
+def test_no_writable_cache_folder():
+    code = """if True:
+        from numba.core import caching
+        caching.CacheImpl._locator_classes = []
+        from ogive.testing import Example
+        print(Example().fit().converged)
+    """
+    assert run_python(code).stdout == "True\n"
+
+
+def test_a_forked_child_can_fit():
+    code = """if True:
+        import multiprocessing
+        from ogive.testing import Example
+
+        def loglik():
+            return Example(rows=30_000).fit().loglik()
+
+        expected = loglik()
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            print(pool.apply_async(loglik).get(120) == expected)
+    """
+    if "fork" not in multiprocessing.get_all_start_methods():
+        pytest.skip("this system cannot fork")
+    assert run_python(code).stdout == "True\n"
+
+
+def test_blas_gets_its_threads_back():
+    Example().fit()
+    before = threadpool_info()
+    with pytest.raises(og.OgiveError):
+        Example().fit(formula="y ~ nothing")
+    assert threadpool_info() == before
+
+
+@pytest.mark.parametrize(
+    ("progress", "terminal", "shown"),
+    [("auto", False, False), ("auto", True, True), (False, True, False), (True, False, True)],
+)
+def test_the_progress_bar(progress, terminal, shown, capsys, monkeypatch):
+    monkeypatch.setattr("ogive.progress.SECONDS_BEFORE_SHOWING", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    Example().fit(progress=progress)
+    output = capsys.readouterr()
+    assert output.out == ""
+    assert ("newton" in output.err) == shown
+
+
+def test_every_data_set_loads_with_its_credit():
+    for name, entry in og.datasets.catalog().iterrows():
+        data = og.datasets.load(name)
+        assert len(data) >= 20
+        assert entry.credit in data.attrs["credit"]
+
+
+def test_the_simulated_truth_is_recovered():
+    data = og.datasets.simulate(20_000, seed=1)
+    model = og.fit(["y ~ s(x1) + s(x2) + s(x3) + s(x4) + group", "sigma ~ s(x2)"], data)
+    assert (model.predict().mu - data.true_mu).std() < 0.025
+    assert_same(model.predict().sigma, data.true_sigma, 0.05)

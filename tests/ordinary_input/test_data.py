@@ -1,0 +1,290 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import ogive as og
+from helpers import assert_same
+from ogive.testing import Example
+
+
+def test_one_mask_covers_every_column_before_anything_is_learnt(any_part):
+    data = any_part.data().assign(w=1.0, shift=0.0, extra=np.linspace(0, 1, any_part.rows))
+    gappy = data.copy()
+    gappy.loc[:5, "x"] = 1000.0
+    for row, column in enumerate(["y", "z", "g", "w", "shift", "extra"]):
+        gappy.loc[row, column] = None
+    formula = any_part.formula + " + center(extra) + offset(shift)"
+    model = any_part.fit(gappy, formula, weights="w")
+    assert_same(model.coef(), any_part.fit(data[6:], formula, weights="w").coef())
+    assert "6 rows dropped" in str(model.summary())
+    assert model.residuals().index.equals(data.index[6:])
+
+
+def test_unused_columns_have_no_effect(any_term_or_engine, data):
+    cluttered = data.assign(empty=np.nan, id=[f"id{n}" for n in data.index], lists=[[]] * len(data))
+    assert_same(any_term_or_engine.fit(cluttered).predict(), any_term_or_engine.fit(data).predict())
+
+
+@pytest.mark.parametrize(
+    ("name", "written"),
+    [(name, name) for name in ["Solar.R", "s", "scale", "class", "größe", "µ", "np", "lambda", "C"]]
+    + [(name, f"`{name}`") for name in ["body mass", "a-b", "a.b c", "2x", "a^b", "it's", "x~y"]],
+)
+def test_awkward_names(name, written, data, tmp_path):
+    renamed = data.rename(columns={"x": name, "z": "a b"})
+    model = og.fit([f"y ~ s({written}) + np.log(`a b`)", f"sigma ~ {written}"], renamed)
+    plain = og.fit(["y ~ s(x) + np.log(z)", "sigma ~ x"], data)
+    model.save(tmp_path / "model")
+    assert_same(og.load(tmp_path / "model").predict(renamed), plain.predict(data))
+    assert_same(model.coef()["sigma", name], plain.coef()["sigma", "x"])
+    assert model.centiles().index.name == name
+    as_response = og.fit(f"{written} ~ z", data.rename(columns={"y": name}))
+    assert_same(as_response.loglik(), og.fit("y ~ z", data).loglik())
+
+
+def test_backticked_names_that_differ_in_punctuation_keep_their_own_state(data):
+    renamed = data.assign(x=data.x + 5).rename(columns={"x": "a b", "z": "a-b"})
+    model = og.fit("y ~ center(`a b`) + center(`a-b`)", renamed)
+    assert_same(model.coef()["mu", "Intercept"], data.y.mean())
+
+
+def read_only(frame):
+    columns = {name: frame[name].to_numpy(copy=True) for name in frame}
+    for column in columns.values():
+        column.setflags(write=False)
+    return columns
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda d: d.set_axis(np.zeros(len(d), int)),
+        lambda d: d.set_axis(d.index[::-1]),
+        lambda d: d.convert_dtypes(),
+        lambda d: d.convert_dtypes(dtype_backend="pyarrow"),
+        lambda d: d.astype({"z": "int8", "flag": bool, "x": "float32", "g": "category"}),
+        lambda d: d.astype({"z": "uint8", "flag": "boolean", "g": "string"}),
+        lambda d: d.astype(object),
+        lambda d: d.to_dict("list"),
+        read_only,
+        pl.from_pandas,
+        lambda d: pl.from_pandas(d).cast({"g": pl.Categorical, "z": pl.Int8}),
+        lambda d: pl.from_pandas(d).cast({"g": pl.Enum(["a", "b", "c"]), "flag": pl.Boolean}),
+        pa.Table.from_pandas,
+        lambda d: pa.Table.from_pandas(d.astype({"g": "category"})),
+    ],
+)
+def test_storage_type_does_not_matter(convert, any_term):
+    data = any_term.data()
+    data = data.assign(x=data.x.astype("float32").astype(float), z=np.round(100 * data.z))
+    data["flag"] = np.arange(len(data)) % 2.0
+    data.loc[3, ["y", "g"]] = None
+    formula = any_term.formula + " + flag + I(z * z) + z:I(z^2)"
+    before, given = data.copy(), convert(data)
+    model, clean = any_term.fit(given, formula), any_term.fit(data, formula)
+    assert_same(model.coef(), clean.coef())
+    assert_same(model.predict(given), clean.predict(data))
+    pd.testing.assert_frame_equal(data, before)
+
+
+def test_changing_the_data_afterwards_does_not_change_the_fit(data):
+    columns = {name: data[name].to_numpy(copy=True) for name in ("x", "y")}
+    model = og.fit("y ~ x", columns)
+    before = model.residuals()
+    columns["y"][:] = 0
+    assert_same(model.residuals(), before)
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ s(x)", "y ~ log(x)", "x ~ y", "y ~ s(z, by=x)"])
+@pytest.mark.parametrize(
+    ("spoil", "shown"),
+    [
+        (lambda x: x.str.replace(".", ",").where(x.index != 0, "1,5"), "'1,5'"),
+        (lambda x: x.where(x.index != 7, "n/a"), "'n/a'"),
+    ],
+)
+def test_numbers_read_as_text(formula, spoil, shown, data):
+    with pytest.raises(og.OgiveError, match=f"x must hold numbers, but {shown}"):
+        og.fit(formula, data.assign(x=spoil(data.x.astype(str))))
+
+
+def test_text_becomes_many_dummies_only_on_request(data):
+    data["code"] = (np.arange(len(data)) % 40).astype(str)
+    with pytest.raises(og.OgiveError, match=r"numbers as text.*C\(code\)"):
+        og.fit("y ~ code", data)
+    assert len(og.fit("y ~ C(code)", data).coef()["mu"]) == 40
+    with pytest.raises(og.OgiveError, match=r"dates as text.*to_datetime"):
+        og.fit("y ~ day", data.assign(day=pd.date_range("2020", periods=len(data)).astype(str)))
+
+
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_a_date_is_a_number_of_days(unit, any_term):
+    data = any_term.data()
+    days = np.round(1000 * data.x) + 18000
+    dated = data.assign(x=pd.to_datetime(days, unit="D").dt.as_unit(unit))
+    model, plain = any_term.fit(dated), any_term.fit(data.assign(x=days))
+    assert_same(model.coef(), plain.coef())
+    for x in (
+        dated.x.dt.as_unit("ms"),
+        dated.x.dt.date,
+        dated.x.astype(str),
+        dated.x.dt.tz_localize("UTC"),
+    ):
+        assert_same(model.predict(dated.assign(x=x)), plain.predict())
+
+
+def test_a_date_that_comes_back_as_a_number_is_refused(data):
+    model = og.fit("y ~ day", data.assign(day=pd.date_range("2020", periods=len(data))))
+    with pytest.raises(og.OgiveError, match="'day' held a date"):
+        model.predict({"day": [2020]})
+
+
+@pytest.mark.parametrize(
+    ("change", "formula", "message"),
+    [
+        (lambda d: d.assign(x=d.x.where(d.index != 2, np.inf)), "y ~ s(x)", "1 row.*x = inf"),
+        (lambda d: d.assign(y=d.y.where(d.index != 2, -np.inf)), "y ~ x", "y = -inf"),
+        (lambda d: d.assign(x=d.x.where(d.index != 2, -3)), "y ~ log(x)", r"log\(x\).*x = -3"),
+        (lambda d: d.assign(x=0), "y ~ offset(log(x))", "400 rows.*x = 0"),
+        (lambda d: d[:0], "y ~ x", "No rows"),
+        (lambda d: d.assign(x=np.nan), "y ~ x", "No rows.*x in 400 rows"),
+        (lambda d: d.assign(y=2.0), "y ~ x", "y is constant"),
+        (lambda d: d.assign(w=-1), "y ~ x", "'w' must be finite and not negative.*-1"),
+        (lambda d: pd.concat([d, d.x], axis=1), "y ~ x", "several columns named 'x'"),
+        (lambda d: d.to_numpy(), "y ~ x", "not a ndarray"),
+    ],
+)
+def test_impossible_data(change, formula, message, data):
+    with pytest.raises(og.OgiveError, match=message):
+        og.fit(formula, change(data.assign(w=1)), weights="w")
+
+
+def test_aliased_columns_are_named_and_the_fit_goes_on(any_term_or_engine):
+    example = any_term_or_engine
+    data = example.data()
+    data = data.assign(twice=2 * data.z + 1, fixed=0.1, lone="only")
+    data["g"] = pd.Categorical(data.g, ["unused", "a", "b", "c"])
+    model = example.fit(data, example.formula + " + twice + fixed + lone")
+    assert_same(model.predict(), example.fit().predict(), 1e-4)
+    notes = " ".join(model.summary().notes)
+    assert all(name in notes for name in ["twice in mu", "fixed in mu", "unused", "lone"])
+
+
+def test_a_smooth_beside_its_own_linear_term_or_on_a_constant(data):
+    alone = og.fit("y ~ s(x)", data)
+    model = og.fit("y ~ x + s(x) + s(fixed)", data.assign(fixed=3.3))
+    assert_same(model.predict(), alone.predict(), 1e-4)
+    assert_same(model.edf, alone.edf, 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("I(n^2)", lambda n: n**2),
+        ("I(n^2 + 1)", lambda n: n**2 + 1),
+        ("I((n+1)^2)", lambda n: (n + 1) ** 2),
+    ],
+)
+def test_a_caret_is_a_power(written, meant, data):
+    data["n"] = np.arange(len(data)) % 9
+    expected = og.fit("y ~ v", data.assign(v=meant(data.n))).coef()
+    assert_same(og.fit(f"y ~ {written}", data).coef(), expected)
+
+
+@pytest.mark.parametrize("distinct", [2, 3, 5])
+def test_few_distinct_values_give_a_smaller_basis(distinct, data):
+    data["x"] = np.floor(distinct * data.x)
+    model = og.fit("y ~ s(x)", data)
+    assert model.converged
+    assert len(model.coef()["mu"]) == max(distinct, 4)
+    assert model.edf <= distinct + 1 + 1e-6
+
+
+@pytest.mark.parametrize("value", [0, -1, 2.5])
+def test_a_response_outside_the_support(value, any_family):
+    data = any_family.data()
+    data.loc[:2, "y"] = value
+    if np.isfinite(any_family.truth(data).logpdf(data.y)).all():
+        assert np.isfinite(
+            og.frame(any_family.formula, data, any_family.family).posterior().start()
+        ).all()
+    else:
+        with pytest.raises(
+            og.OgiveError, match=f"3 rows, the first being {value}.*would do.*gaussian"
+        ):
+            any_family.fit(data)
+
+
+@pytest.mark.parametrize(
+    ("coding", "advice"), [([1, 2], "status == 2"), (["no", "yes"], "status == ")]
+)
+def test_other_codings_of_yes_and_no(coding, advice, data):
+    data["status"] = np.array(coding)[(data.y > data.y.median()).astype(int)]
+    with pytest.raises(og.OgiveError, match=advice):
+        og.fit("status ~ x", data, "binomial")
+    model = og.fit(f"status == {coding[1]!r} ~ 1", data, "binomial")
+    assert_same(model.predict().mu, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda d: og.fit("y ~ x", d, "gausian"), "Did you mean 'gaussian'"),
+        (lambda d: og.fit("y ~ x", d, "BCT"), "called 'bct'"),
+        (lambda d: og.fit("y ~ x", d, "NBI"), "called 'negbin'"),
+        (lambda d: og.fit("y ~ x", d, engine="newten"), "Did you mean 'newton'"),
+        (lambda d: og.fit("y ~ ss(x)", d), "Did you mean 's'"),
+        (lambda d: og.fit("y ~ pb(x)", d), "called 's'"),
+        (lambda d: og.fit("y ~ lgo(x)", d), "Did you mean 'log'"),
+        (lambda d: og.fit("y ~ s(x, kk=5)", d), "Did you mean 'k'"),
+        (lambda d: og.fit("y ~ s(x, k=2.5)", d), "whole number"),
+        (lambda d: og.fit("y ~ s(x, k=kk)", d), "context"),
+        (lambda d: og.fit("y ~ s()", d), "Cannot read s"),
+        (lambda d: og.fit("y ~ s(x):g", d), "by="),
+        (lambda d: og.fit(["y ~ x", "sigam ~ x"], d), "Did you mean 'sigma'"),
+        (lambda d: og.fit(["y ~ x", "mu ~ x"], d), "two formulas"),
+        (lambda d: og.fit("y ~ xx", d), "column 'xx'. Did you mean 'x'"),
+        (lambda d: og.fit("y ~ x", d, weights="zz"), "Did you mean 'z'"),
+        (lambda d: og.fit("y ~ x", d, weights=[1, 2]), "each of the 400 rows"),
+        (lambda d: og.fit("y ~ x", d, weights=d.z[::-1]), "another order"),
+        (lambda d: og.fit("y ~ x | z", d), "formula of its own"),
+        (lambda d: og.fit("y ~ (x", d), "Cannot read"),
+        (lambda d: og.fit("x + z", d), "needs one '~'"),
+        (lambda d: og.fit("y + z ~ x", d), "one response"),
+        (lambda d: og.fit("y ~ I(x - x.mean())", d), "each row by itself"),
+        (lambda d: og.fit("y ~ I(x * v)", d, context={"v": d.z}), "Make it a column"),
+        (lambda d: og.engine("newton", max_iteration=3), "Did you mean 'max_iterations'"),
+        (lambda d: og.engine("newton", criterion="rmel"), "Did you mean 'reml'"),
+        (lambda d: og.family("gamma", link={}), "Did you mean 'links'"),
+        (lambda d: og.family("gamma", links={"mu": "logg"}), "Did you mean 'log'"),
+        (lambda d: og.fit("y ~ s(x)", d).predict(exclude="s(z)"), r"Did you mean 's\(x\)'"),
+        (lambda d: og.fit("y ~ x", d).plot("centile"), "Did you mean 'centiles'"),
+        (lambda d: og.datasets.load("mcylce"), "Did you mean 'mcycle'"),
+    ],
+)
+def test_mistakes_are_named(call, message, data):
+    with pytest.raises(og.OgiveError, match=message):
+        call(data)
+
+
+@pytest.mark.parametrize(
+    ("formula", "limit"),
+    [
+        ("y ~ s(x, k=10**6)", "limit is 5,000"),
+        ("y ~ C(id)", "limit is 5,000"),
+        ("y ~ s(x, by=C(id))", "limit is 5,000"),
+        ("y ~ poly(x, 10**6)", "at most 200"),
+        ("y ~ (x + z + g)**50", "at most 5,000 terms"),
+        ("y ~ " + "*".join(f"I(x + {n})" for n in range(40)), "at most 5,000 terms"),
+        ("y ~ " + "(" * 10**4 + "x" + ")" * 10**4, "100 levels"),
+        ("y ~ I(" + "-" * 10**4 + "x)", "nested|Cannot read"),
+        ("y ~ I(" + "x + " * 200 + "x)", "100 levels"),
+        ("y ~ I(x * 9**9**9)", "infinite"),
+    ],
+    ids=lambda text: text[:24],
+)
+def test_unbounded_work_is_refused(formula, limit):
+    with pytest.raises(og.OgiveError, match=limit):
+        og.fit(formula, Example(rows=6000).data().assign(id=np.arange(6000)))

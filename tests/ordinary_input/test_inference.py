@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import ogive as og
+
+DRAW = {
+    "gaussian": lambda rng, eta: rng.normal(eta, 0.7),
+    "poisson": lambda rng, eta: rng.poisson(np.exp(eta)),
+    "binomial": lambda rng, eta: rng.binomial(1, special.expit(eta)),
+    "gamma": lambda rng, eta: rng.gamma(4, np.exp(eta) / 4),
+}
+
+
+def study(family, formulas, seeds):
+    """p-values of the noise smooths, and the coverage of bands for predictors and effects."""
+    p_values, covered, effect_covered = [], [], []
+    for seed in range(seeds):
+        rng = np.random.default_rng(seed)
+        x, noise = rng.uniform(size=(2, 400))
+        eta = np.sin(5 * x)
+        model = og.fit(formulas, {"x": x, "noise": noise, "y": DRAW[family](rng, eta)}, family)
+        p_values.append(model.summary().smooths.p_value.iloc[1:])
+        band = model.predict(scale="link", interval=0.95)
+        covered.append(np.mean((band.mu_lower < eta) & (eta < band.mu_upper)))
+        flat = model.effect("s(noise)")
+        effect_covered.append(np.mean((flat.lower < 0) & (flat.upper > 0)))
+    return np.array(p_values), np.mean(covered), np.mean(effect_covered)
+
+
+@pytest.mark.parametrize(
+    ("family", "scale", "seeds"),
+    [
+        ("gaussian", ["sigma ~ s(noise)"], 200),
+        pytest.param("gaussian", ["sigma ~ s(noise)"], 2000, marks=pytest.mark.slow),
+        pytest.param("gamma", ["sigma ~ s(noise)"], 1000, marks=pytest.mark.slow),
+        pytest.param("poisson", [], 1000, marks=pytest.mark.slow),
+        pytest.param("binomial", [], 1000, marks=pytest.mark.slow),
+    ],
+)
+def test_noise_smooths_reject_and_bands_cover_at_about_the_nominal_rate(family, scale, seeds):
+    p_values, covered, effect_covered = study(family, ["y ~ s(x) + s(noise)", *scale], seeds)
+    least, most = stats.binom.ppf([0.001, 0.999], seeds, [0.04, 0.065]) / seeds
+    rates = np.mean(p_values < 0.05, axis=0)
+    assert ((least <= rates) & (rates <= most)).all(), rates
+    assert 0.92 < covered < 0.98
+    assert 0.92 < effect_covered < 0.995

@@ -1,0 +1,115 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import ogive as og
+from helpers import assert_same
+from ogive.testing import Example
+
+
+def test_any_subset_gives_the_matching_rows(any_part):
+    data = any_part.data().drop(columns="y").set_axis(range(1000, 1000 + any_part.rows))
+    model = any_part.fit(formula=any_part.formula + " + poly(z, 2):x + scale(x * z)")
+    whole = model.predict(data, interval=0.9)
+    for part in (data[:1], data[:200], data[200:], data[::-1], data[data.g == "c"], data[:0]):
+        pd.testing.assert_frame_equal(model.predict(part, interval=0.9), whole.loc[part.index])
+
+
+def test_an_incomplete_row_gives_nan_in_its_place(any_part):
+    model, data = any_part.fit(), any_part.data()[:6]
+    gappy = data.copy()
+    gappy.loc[1, "x"] = gappy.loc[4, "g"] = None
+    for ask in (
+        lambda rows: model.predict(rows, interval=0.9),
+        lambda rows: model.distribution(rows).ppf(0.3),
+        lambda rows: model.distribution(rows).mean(),
+        lambda rows: model.distribution(rows).crps(rows.y),
+        lambda rows: model.draws(rows, draws=3)[model.model.parameters[0]].T,
+        lambda rows: model.contrast(rows, data[:1], "median"),
+        model.residuals,
+        model.scores,
+    ):
+        expected = np.array(ask(data))
+        expected[[1, 4]] = np.nan
+        assert_same(ask(gappy), expected)
+    assert np.isnan(model.distribution(gappy).rvs(random_state=1)[[1, 4]]).all()
+    assert model.predict(gappy.iloc[[1]]).isna().all(axis=None)
+    assert model.predict({"x": [None], "z": [0.5], "g": [None]}).isna().all(axis=None)
+
+
+@pytest.mark.parametrize("formula", ["y ~ g", "y ~ x:g", "y ~ s(x, by=g)", "y ~ C(g, contr.sum)"])
+def test_an_unseen_level_is_an_error(formula, data):
+    with pytest.raises(og.OgiveError, match="level 'd'.*a, b, c"):
+        og.fit(formula, data).predict(data.assign(g="d"))
+
+
+@pytest.mark.parametrize("trained", ["category", str, "C"])
+@pytest.mark.parametrize("asked", [int, float, str, "category", "Int8"])
+def test_levels_match_by_label(trained, asked, data):
+    codes = data.g.map({"a": 3, "b": 1, "c": 2}).astype(int)
+    if trained == "C":
+        model = og.fit("y ~ C(g)", data.assign(g=codes))
+    else:
+        model = og.fit("y ~ g", data.assign(g=codes.astype(trained)))
+    rows = codes != 1
+    assert_same(
+        model.predict({"g": codes[rows].astype(asked)}).mu,
+        data.groupby("g").y.transform("mean")[rows],
+    )
+
+
+def test_levels_that_floats_cannot_tell_apart(data):
+    ids = 2**60 + (data.g == "a").astype(int)
+    model = og.fit("y ~ C(id)", data.assign(id=ids))
+    assert_same(model.predict({"id": [2**60 + 1]}).mu, data.y[data.g == "a"].mean())
+
+
+def test_an_excluded_term_needs_no_column(any_term):
+    model, data = any_term.fit(), any_term.data()
+    label = any_term.formula.split(" + ", 2)[-1]
+    without = model.predict(data[["z", "g"]], exclude=[label], scale="link").mu
+    coefficients = model.coef()["mu"]
+    levels = data.g.map({"a": 0, "b": coefficients["g[T.b]"], "c": coefficients["g[T.c]"]})
+    assert_same(
+        without, coefficients["Intercept"] + coefficients["z"] * data.z + levels.astype(float)
+    )
+    assert_same(
+        without + model.predict(data, terms=[label], scale="link").mu, model.predict(data).mu
+    )
+
+
+def test_doubled_exposure_doubles_the_mean(any_engine):
+    data = Example("poisson").data().assign(exposure=np.linspace(1e3, 2e3, 400))
+    model = any_engine.fit(data, "y ~ s(x) + offset(log(exposure))", family="poisson")
+    new = data[["x", "exposure"]]
+    assert_same(
+        model.distribution(new.assign(exposure=2 * new.exposure)).mean(), 2 * model.predict(new).mu
+    )
+    rates = model.predict(new[["x"]], exclude="offset(log(exposure))").mu
+    assert_same(rates * new.exposure, model.predict(new).mu)
+
+
+def test_splines_continue_linearly_with_one_warning(data):
+    model = og.fit(["y ~ s(x)", "sigma ~ s(x, k=8)"], data)
+    for edge, direction in ((data.x.min(), -1), (data.x.max(), 1)):
+        x = edge + direction * np.array([-1e-6, 0, 0.1, 1, 10])
+        with pytest.warns(og.ExtrapolationWarning, match="2 rows of 5") as caught:
+            mu = model.predict({"x": x}).mu
+        assert len(caught) == 1
+        slopes = np.diff(mu) / np.diff(x)
+        assert_same(slopes, slopes[0], 1e-4)
+
+
+def test_splines_stay_constant_on_request(data):
+    model = og.fit("y ~ s(x, extrapolate='constant')", data)
+    assert np.ptp(model.predict({"x": data.x.max() + np.array([0, 0.05, 0.1])}).mu) < 1e-12
+
+
+def test_z_scores_far_out_are_finite_and_ordered(any_family):
+    at = any_family.fit().distribution(any_family.data()[:1])
+    spread = np.diff(at.interval(0.68), axis=0).item() / 2 or 1
+    y = np.unique(np.round(at.median() + spread * np.array([-500, -50, 0, 10, 50, 51, 500]), 0))
+    y = y[np.isfinite(at.logpdf(y))]
+    z = at.zscore(y)
+    assert np.isfinite(z).all()
+    assert (np.diff(z) > 0).all()

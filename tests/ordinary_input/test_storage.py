@@ -1,0 +1,144 @@
+import io
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ogive as og
+from helpers import assert_same, run_python
+from ogive.testing import Example, registered
+
+
+def test_a_loaded_or_unpickled_model_is_whole(any_part, tmp_path):
+    model, data = any_part.fit(), any_part.data()
+    model.save(tmp_path / "model.ogive")
+    for copy in (og.load(tmp_path / "model.ogive"), pickle.loads(pickle.dumps(model))):
+        pd.testing.assert_frame_equal(
+            copy.predict(data, interval=0.9), model.predict(data, interval=0.9), check_exact=True
+        )
+        pd.testing.assert_frame_equal(copy.centiles(), model.centiles())
+        pd.testing.assert_series_equal(copy.residuals(data), model.residuals(data))
+        assert str(copy.summary()) == str(model.summary())
+
+
+def test_a_new_process_predicts_the_same(tmp_path):
+    examples = [
+        Example(**{kind: name})
+        for kind in ("family", "term", "engine")
+        for name in registered(kind)
+    ]
+    rows, expected = Example().data()[:20], []
+    rows.to_pickle(tmp_path / "rows")
+    for number, example in enumerate(examples):
+        model = example.fit()
+        model.save(tmp_path / str(number))
+        expected.append(model.predict(rows).to_numpy().tobytes().hex())
+    code = """if True:
+        import sys, pandas as pd, ogive as og
+        for number in range(int(sys.argv[1])):
+            print(og.load(str(number)).predict(pd.read_pickle("rows")).to_numpy().tobytes().hex())
+    """
+    assert run_python(code, len(examples), cwd=tmp_path).stdout.split() == expected
+
+
+def test_a_file_holds_no_training_rows(any_term_or_engine, tmp_path):
+    model, data = any_term_or_engine.fit(), any_term_or_engine.data()
+    model.save(tmp_path / "model")
+    content = (tmp_path / "model").read_bytes()
+    for column, extremes in (("y", 0), ("x", 2), ("z", 2)):
+        values = data[column].to_numpy()
+        assert (
+            sum(v.tobytes() in content or repr(float(v)).encode() in content for v in values)
+            <= extremes
+        )
+    with pytest.raises(og.OgiveError, match="no training rows"):
+        og.load(tmp_path / "model").residuals()
+
+
+def rewrite(path, change):
+    with np.load(path) as archive:
+        arrays = dict(archive)
+    arrays["header"] = np.frombuffer(change(arrays["header"].tobytes().decode()).encode(), np.uint8)
+    with path.open("wb") as file:
+        np.savez(file, **arrays)
+
+
+@pytest.fixture
+def saved(tmp_path, data):
+    og.fit("y ~ log(x) + s(z)", data).save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+@pytest.mark.parametrize(
+    "code", ["open('touched', 'w')", "np.save('touched', x)", "x.tofile('touched')"]
+)
+def test_loading_runs_no_expression(code, saved, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    rewrite(saved, lambda header: header.replace("log(x)", code))
+    with pytest.raises(og.OgiveError, match="does not provide"):
+        og.load(saved)
+    assert not list(tmp_path.glob("touched*"))
+
+
+def test_loading_unpickles_nothing(saved):
+    with zipfile.ZipFile(saved) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    np.save(buffer := io.BytesIO(), np.array([{}], object))
+    with zipfile.ZipFile(saved, "w") as archive:
+        for name, content in (members | {"arr_0.npy": buffer.getvalue()}).items():
+            archive.writestr(name, content)
+    with pytest.raises(og.OgiveError, match="not a model"):
+        og.load(saved)
+
+
+def test_a_function_of_the_users_is_asked_for_again(data, tmp_path):
+    context = {"squash": np.tanh, "width": 0.3, "unused": object()}
+    model = og.fit("y ~ s(squash(x / width))", data, context=context)
+    model.save(tmp_path / "model")
+    with pytest.raises(og.OgiveError, match="squash.*context="):
+        og.load(tmp_path / "model")
+    assert_same(
+        og.load(tmp_path / "model", context={"squash": np.tanh}).predict(data), model.predict()
+    )
+
+
+@pytest.mark.parametrize("share", [0, 0.001, 0.5, 0.999])
+def test_a_truncated_file(share, saved):
+    content = saved.read_bytes()
+    saved.write_bytes(content[: int(share * len(content))])
+    with pytest.raises(og.OgiveError, match="cut short"):
+        og.load(saved)
+
+
+def test_a_newer_format(saved):
+    rewrite(saved, lambda header: json.dumps(json.loads(header) | {"format": 99}))
+    with pytest.raises(og.OgiveError, match="format 99.*Upgrade"):
+        og.load(saved)
+
+
+def test_a_failed_save_leaves_the_old_file(saved, data, monkeypatch):
+    def full_disk(file, *arrays, **named):
+        file.write(b"half")
+        raise OSError("No space left")
+
+    before = saved.read_bytes()
+    monkeypatch.setattr(np, "savez", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        og.fit("y ~ x", data).save(saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_markup_in_names_stays_text(data):
+    name, level = r"<b>$\bad{x$", r"<i>$\bad$"
+    marked = data.rename(columns={"x": name, "y": name + "y"}).replace({"g": {"b": level}})
+    model = og.fit(f"`{name}y` ~ s(`{name}`, by=g) + `{name}`", marked)
+    html = model.summary()._repr_html_()
+    assert "&lt;b&gt;" in html
+    assert "<b>" not in html
+    assert "<i>" not in html
+    for axes in (model.plot()[0], model.plot("centiles", at={"g": level})):
+        axes.figure.canvas.draw()

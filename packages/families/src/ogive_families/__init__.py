@@ -1,6 +1,7 @@
 """Response distributions. Where gamlss has one, its parameters mean what they mean there."""
 
 from ogive.hooks import hookimpl
+from ogive_families import composed, multivariate
 
 FAMILIES = {
     "bccg": "box_cox:BoxCoxNormal",
@@ -26,9 +27,11 @@ SYNONYMS = {
 
 @hookimpl
 def ogive_families() -> dict[str, str]:
-    return {name: f"ogive_families.{target}" for name, target in FAMILIES.items()}
+    families = FAMILIES | composed.FAMILIES | multivariate.FAMILIES
+    return {name: f"ogive_families.{target}" for name, target in families.items()}
 
 
 @hookimpl
 def ogive_synonyms() -> dict[str, str]:
-    return {synonym: name for name, synonyms in SYNONYMS.items() for synonym in synonyms}
+    known = SYNONYMS | composed.SYNONYMS
+    return {synonym: name for name, synonyms in known.items() for synonym in synonyms}

@@ -75,6 +75,10 @@ class Example:
         return covariates.assign(y=self.truth(covariates).rvs(random_state=self.seed + 1))
 
     def fit(self, data: Any = None, formula: Any = None, **options: Any) -> Fit:
-        arguments = {"family": self.family, "engine": self.engine, "seed": self.seed}
+        arguments: dict[str, Any] = {
+            "family": self.family,
+            "engine": self.engine,
+            "seed": self.seed,
+        }
         arguments |= {"context": {"neighbors": NEIGHBORS}} | options
         return api.fit(formula or self.formula, self.data() if data is None else data, **arguments)

@@ -1,0 +1,3 @@
+"""Families whose response has several columns or categories."""
+
+FAMILIES: dict[str, str] = {}

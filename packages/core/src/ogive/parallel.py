@@ -23,8 +23,10 @@ FEWEST_ROWS_TO_SPLIT = 20_000
 WORKER = "ogive-worker"
 
 
-def chunks(rows: int) -> list[slice]:
-    count = 1 if rows < FEWEST_ROWS_TO_SPLIT else 2 * math.ceil(rows / (2 * CHUNK_ROWS))
+def chunks(rows: int, length: int = 0) -> list[slice]:
+    """An even number of equal chunks, none longer than CHUNK_ROWS or a greater `length`."""
+    pairs = math.ceil(rows / (2 * max(CHUNK_ROWS, length)))
+    count = 1 if rows < FEWEST_ROWS_TO_SPLIT else 2 * pairs
     edges = [rows * number // count for number in range(count + 1)]
     return list(itertools.starmap(slice, itertools.pairwise(edges)))
 

@@ -45,8 +45,7 @@ class Optimize(ModeEngine):
             too_far = max(block.moves(change(position)), default=0) > 2 * TRUST_RADIUS
             if too_far or not np.isfinite(gain):
                 return np.inf, np.zeros_like(position)
-            gradient = block.restrict(likelihood.gradient(trial, block.terms))
-            slope = gradient - block.penalty(search.sp) @ trial[block.index]
+            slope = search.slope(block, trial)
             return -gain / newton.gain, -newton.factor.whiten_gradient(slope) / distance
 
         origin, options = np.zeros(len(block.index)), {"maxiter": STEPS_PER_SWEEP}
@@ -54,5 +53,5 @@ class Optimize(ModeEngine):
             loss, origin, jac=True, method=self.method, tol=1e-3, options=options
         )
         if not (best.fun < 0 and search.attempt(block, change(best.x))[0]):
-            # Its line search gives up at the edge of the support, and on a gain lost in rounding.
+            # Its line search knows no inequalities, and gives up on a gain lost in rounding.
             super().update(search, block)

@@ -2,12 +2,28 @@
 
 from ogive.hooks import hookimpl
 
+TERMS = {
+    "gp": "radial:Kriging",
+    "mrf": "mrf:MarkovRandomField",
+    "re": "random_effect:RandomEffect",
+    "s": "pspline:PSpline",
+    "te": "tensor:Tensor",
+    "ti": "tensor:TensorInteraction",
+    "tp": "radial:ThinPlate",
+}
+SYNONYMS = {
+    "s": ["pb", "pbc", "pbm", "pbz", "pvc", "ps", "bbs", "bmono"],
+    "re": ["random", "brandom"],
+    "mrf": ["gmrf", "bmrf"],
+    "te": ["t2", "bspatial"],
+}
+
 
 @hookimpl
 def ogive_terms() -> dict[str, str]:
-    return {"s": "ogive_terms.pspline:PSpline"}
+    return {name: f"ogive_terms.{target}" for name, target in TERMS.items()}
 
 
 @hookimpl
 def ogive_synonyms() -> dict[str, str]:
-    return {"pb": "s", "ps": "s", "bbs": "s"}
+    return {synonym: name for name, synonyms in SYNONYMS.items() for synonym in synonyms}

@@ -1,47 +1,58 @@
 """P-splines (Eilers and Marx, 1996): many B-splines, with a penalty on their differences."""
 
-import dataclasses
-import functools
+import ast
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import linalg
 
-from ogive.arrays import Array, Matrix
+from ogive.arrays import Array
 from ogive.data import Rows, Sample
 from ogive.designs import Design, Indexed, Piecewise
-from ogive.errors import check_choice, check_count
-from ogive.terms import Penalty, Term, check_size
-from ogive_terms import bsplines
+from ogive.errors import FormulaError, check_choice
+from ogive.formulas import Call, parse
+from ogive.terms import Term
+from ogive_terms.bsplines import Margin
+from ogive_terms.radial import Kriging, ThinPlate
+from ogive_terms.smooth import Smooth
 
-FAR = 0.2
-"""Beyond this share of the training range, a row is far outside."""
 MOST_INDEXED_VALUES = 100
-MOST_DENSE_COLUMNS = 200
+SLOPES = {"increasing": 1, "decreasing": -1}
+BENDS = {"convex": 1, "concave": -1}
+OTHER_BASES = {
+    "re": "re(g)",
+    "mrf": "mrf(region, neighbors=)",
+    "cs": "shrink=True",
+    "ts": "shrink=True",
+}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PSpline(Term):
-    """`s(x)`. It sums to zero over the training rows, so the intercept keeps the level.
+class PSpline(Smooth):
+    """`s(x)`."""
 
-    With a factor `by`, each level has its own curve and smoothness, and the factor's main effect
-    keeps the levels. With a numeric `by`, the curve multiplies it and is not centred.
-    """
-
-    lower: float
-    upper: float
-    extrapolate: str
-    bases: Array
-    """With shape (curve, B-spline, coefficient)."""
-    roughness: Array
-    levels: tuple[str, ...]
-    by_scale: float | None
+    margin: tuple[Any, ...]
+    shape: tuple[str, ...]
     repeats: bool
     """Whether x has so few values that an index into them is the cheapest design."""
-    sp: float | None
-    df: float | None
+
+    @classmethod
+    def choose(cls, call: Call) -> type[Term]:
+        given = parse(call.options.get("bs", "'tp'" if len(call.arguments) > 1 else "'ps'"))
+        name = given.value if isinstance(given, ast.Constant) else None
+        if name in OTHER_BASES:
+            raise FormulaError(f"For bs={name!r}, write {OTHER_BASES[str(name)]}.")
+        kinds: dict[Any, type[Term]] = {
+            "ps": cls,
+            "cp": cls,
+            "cc": cls,
+            "tp": ThinPlate,
+            "gp": Kriging,
+        }
+        check_choice("basis", name, kinds)
+        return kinds[name]
 
     @classmethod
     def learn(
@@ -52,102 +63,69 @@ class PSpline(Term):
         *,
         k: int = 20,
         by: str | None = None,
+        bs: str = "ps",
         order: int = 2,
-        sp: float | None = None,
-        df: float | None = None,
+        cyclic: Any = False,
+        shape: Any = (),
+        shrink: bool = False,
         extrapolate: str = "linear",
+        sp: Any = None,
+        df: float | None = None,
     ) -> Self:
-        check_count(f"order of {label}", order)
-        fewest = max(bsplines.DEGREE, order) + 1
-        check_count(f"k of {label}", k, fewest)
         check_choice(f"extrapolate of {label}", extrapolate, ["linear", "constant"])
-        levels = sample.levels(by) if by and sample.is_factor(by) else ()
-        check_size(label, k * max(len(levels), 1))
-
-        distinct = sample.distinct(x, max(k, MOST_INDEXED_VALUES + 1))
-        if max(distinct, fewest) < k:
-            k = max(distinct, fewest)
-            sample.note(f"{label} uses k={k}, because {x} has only {distinct} distinct values.")
-        by_scale = None
-        if by and not levels:
-            by_scale = (
-                sample.mean(lambda rows, weights: weights @ rows.numbers(by) ** 2) ** 0.5 or 1
-            )
-        axes, roughness = bsplines.difference_axes(k, order)
-        lower, upper = sample.range(x)
-        spline = cls(
-            label=label,
-            variables=(x, by) if by else (x,),
-            lower=lower,
-            upper=upper,
-            extrapolate=extrapolate,
-            bases=np.tile(axes, (max(len(levels), 1), 1, 1)),
-            roughness=roughness / (by_scale or 1) ** 2,
-            levels=levels,
-            by_scale=by_scale,
-            repeats=distinct <= MOST_INDEXED_VALUES and not levels,
-            sp=sp,
-            df=df,
+        margin = Margin.learn(sample, label, x, k, order, cyclic or bs != "ps", extrapolate)
+        few = sample.distinct(x, MOST_INDEXED_VALUES + 1) <= MOST_INDEXED_VALUES
+        fields = {
+            "margin": tuple(margin),
+            "shape": read_shape(label, shape, margin),
+            "repeats": few,
+        }
+        axes, roughness = margin.axes(order)
+        return cls.build(
+            sample, label, (x,), axes, roughness, by, shrink, True, sp=sp, df=df, **fields
         )
-        return spline if by_scale else spline.centred(sample)
 
-    def centred(self, sample: Sample) -> Self:
-        """Drop the constant, and take each other column's mean off it: B-splines sum to one."""
-        means = self.mean_row(sample).reshape(len(self.bases), 1, -1)
-        bases = self.bases[:, :, 1:] - means[:, :, 1:] / means[:, :, :1]
-        return dataclasses.replace(self, bases=bases, roughness=self.roughness[1:])
+    def curve_tables(self) -> Array:
+        return Margin(*self.margin).pieces().reshape(-1, self.bases.shape[1]) @ self.bases
 
-    @property
-    def size(self) -> int:
-        return len(self.bases) * len(self.roughness)
-
-    def curve_labels(self) -> list[str]:
-        return [f"{self.label}[{level}]" for level in self.levels] or [self.label]
-
-    def coefficient_names(self) -> list[str]:
-        return [f"{c}.{n + 1}" for c in self.curve_labels() for n in range(len(self.roughness))]
-
-    def penalties(self) -> list[Penalty]:
-        width, rank = len(self.roughness), int(np.count_nonzero(self.roughness))
-        matrix = np.diag(self.roughness)
-        return [
-            Penalty(label, slice(n * width, (n + 1) * width), matrix, rank, self.sp, self.df)
-            for n, label in enumerate(self.curve_labels())
-        ]
-
-    def main_effects(self) -> tuple[str, ...]:
-        return self.variables[1:] if self.levels else ()
-
-    def axes(self) -> dict[str, float | None]:
-        return super().axes() | ({self.variables[1]: 1.0} if self.by_scale else {})
-
-    @functools.cached_property
-    def table(self) -> Matrix:
-        k = self.bases.shape[1]
-        curves = bsplines.pieces(k).reshape(-1, k) @ self.bases
-        if not self.levels:
-            return curves[0]
-        table = sparse.csr_array(sparse.block_diag(curves))
-        return table.toarray() if self.size <= MOST_DENSE_COLUMNS else table
-
-    def locate(self, x: Array) -> tuple[Array, Array]:
-        inside = x.clip(self.lower, self.upper) if self.extrapolate == "constant" else x
-        return bsplines.locate(inside, self.lower, self.upper, self.bases.shape[1])
-
-    def design(self, rows: Rows) -> Design:
-        x = rows.numbers(self.variables[0])
-        multiplier = rows.numbers(self.variables[1]) / self.by_scale if self.by_scale else None
-        if self.repeats and rows.count > 50 * MOST_INDEXED_VALUES:
+    def curves(self, inputs: list[Array], level: Array | None, multiplier: Array | None) -> Design:
+        (x,), margin = inputs, Margin(*self.margin)
+        if self.repeats and level is None and len(x) > 50 * MOST_INDEXED_VALUES:
             index, values = pd.factorize(x)
             if len(values) <= MOST_INDEXED_VALUES:
-                unique_rows = Piecewise(*self.locate(values), self.table).matrix()
+                unique_rows = Piecewise(*margin.locate(values), self.table).matrix()
                 return Indexed(index, unique_rows, multiplier=multiplier)
-        piece, position = self.locate(x)
-        if self.levels:
-            pieces = len(bsplines.pieces(self.bases.shape[1]))
-            piece += pieces * rows.codes(self.variables[1], self.levels)
+        piece, position = margin.locate(x)
+        if level is not None:
+            piece += len(margin.pieces()) * level
         return Piecewise(piece, position, self.table, multiplier)
 
+    def inequalities(self) -> Array | None:
+        """A B-spline curve is monotone, or convex, if the sequence of its coefficients is."""
+        if not self.shape:
+            return None
+        slope, bend = (sum(signs.get(name, 0) for name in self.shape) for signs in (SLOPES, BENDS))
+        first, second = (np.diff(np.eye(self.bases.shape[1]), order, axis=0) for order in (1, 2))
+        if slope and bend:
+            # The slope of a convex or concave curve need only be held at its flatter end.
+            first = first[:1] if slope == bend else first[-1:]
+        signs = np.vstack([sign * rows for sign, rows in ((slope, first), (bend, second)) if sign])
+        return linalg.block_diag(*(signs @ self.bases))
+
     def far_outside(self, rows: Rows) -> Array:
-        x, margin = rows.numbers(self.variables[0]), FAR * (self.upper - self.lower)
-        return (x < self.lower - margin) | (x > self.upper + margin)
+        return Margin(*self.margin).far_outside(rows.numbers(self.variables[0]))
+
+
+def read_shape(label: str, shape: Any, margin: Margin) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(shape if isinstance(shape, list | tuple) else [shape]))
+    for name in names:
+        check_choice(f"shape of {label}", name, [*SLOPES, *BENDS])
+    if any(set(pair) <= set(names) for pair in (SLOPES, BENDS)) or (
+        names and margin.beyond == "cyclic"
+    ):
+        raise FormulaError(f"Only a straight line has the shape that {label} asks for.")
+    if margin.beyond == "constant" and set(names) & set(BENDS):
+        raise FormulaError(
+            f"{label} cannot keep its shape where it turns constant. Drop extrapolate=."
+        )
+    return names

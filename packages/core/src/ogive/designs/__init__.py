@@ -1,8 +1,8 @@
 """Design matrices, stored by their structure instead of entry by entry."""
 
-from ogive.designs.cells import Cells
 from ogive.designs.design import Dense, Design
 from ogive.designs.indexed import Indexed
+from ogive.designs.local import Entries, Stencil, row_kronecker
 from ogive.designs.piecewise import Piecewise
 
-__all__ = ["Cells", "Dense", "Design", "Indexed", "Piecewise"]
+__all__ = ["Dense", "Design", "Entries", "Indexed", "Piecewise", "Stencil", "row_kronecker"]

@@ -27,8 +27,8 @@ class Indexed(Cells):
     def local_values(self) -> list[Array | float]:
         return [1.0] if self.values is None else list(self.values)
 
-    def add_local(self, predictor: Array, local: Array) -> None:
-        for by_cell, values in zip(local.T, self.local_values(), strict=True):
+    def add_raw(self, predictor: Array, raw: Array) -> None:
+        for by_cell, values in zip(raw.reshape(-1, self.width).T, self.local_values(), strict=True):
             predictor += by_cell.take(self.cell) * values
 
     def sums(self, group: Array, groups: int, weights: Array) -> Array:

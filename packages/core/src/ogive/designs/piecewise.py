@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive.arrays import Array, Matrix
 from ogive.designs.cells import Cells
+from ogive.designs.local import Local
 from ogive.jit import kernel
 
 POWERS = 4
@@ -27,8 +28,8 @@ class Piecewise(Cells):
         square = self.position * self.position
         return [1.0, self.position, square, square * self.position]
 
-    def add_local(self, predictor: Array, local: Array) -> None:
-        add_cubics(self.cell, self.position, local, predictor)
+    def add_raw(self, predictor: Array, raw: Array) -> None:
+        add_cubics(self.cell, self.position, raw.reshape(-1, POWERS), predictor)
 
     def sums(self, group: Array, groups: int, weights: Array) -> Array:
         moments = np.zeros((groups, POWERS))
@@ -40,12 +41,12 @@ class Piecewise(Cells):
         add_own_moments(self.cell, self.position, weights, moments)
         return moments.take(POWER_OF_PRODUCT, axis=1)
 
-    def pair_sums(self, other: Cells, weights: Array) -> Array:
+    def raw_cross(self, other: Local, weights: Array) -> Array:
         if not isinstance(other, Piecewise):
-            return super().pair_sums(other, weights)
+            return super().raw_cross(other, weights)
         moments = np.zeros((self.count, POWERS, other.count, POWERS))
         add_pair_moments(self.cell, self.position, other.cell, other.position, weights, moments)
-        return moments
+        return moments.reshape(self.count * POWERS, -1)
 
 
 @kernel

@@ -1,12 +1,15 @@
 """What an engine returns."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ogive.arrays import Array, Matrix, dense
-from ogive.models import Cholesky
+from ogive.errors import OgiveError
+from ogive.linalg import Bordered, Factor, Symmetric
+
+MOST_COVARIANCE_ENTRIES = 10**8
 
 
 @dataclass(frozen=True)
@@ -15,11 +18,13 @@ class Smooth:
 
     parameter: str
     label: str
-    sp: float
+    sp: tuple[float, ...]
     edf: float
     statistic: float
     df: float
     p_value: float
+    variation: dict[str, float] = field(default_factory=dict)
+    """A random effect's standard deviations and correlations."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +32,11 @@ class Estimate:
     """Coefficients with a Gaussian approximation of their posterior. Aliased ones are zero."""
 
     coefficients: Array
-    free: Array
-    """Which coefficients are not aliased; `precision` covers those."""
-    precision: Array
+    index: Array
+    """The coefficients that are not aliased, in the order in which `precision` covers them."""
+    precision: tuple[Matrix, ...]
+    """Its dense block; then, with sparse terms, the border and the sparse block."""
+    equalities: Array
     smooths: tuple[Smooth, ...]
     edf: float
     loglik: float
@@ -39,25 +46,30 @@ class Estimate:
     notes: tuple[str, ...] = ()
 
     @functools.cached_property
-    def factor(self) -> Cholesky:
-        return Cholesky(self.precision)
+    def free(self) -> Array:
+        return np.bincount(self.index, minlength=len(self.coefficients)) > 0
 
-    def covariance_root(self, matrix: Matrix) -> Array:
-        """A matrix R for which RR' is the covariance of `matrix @ coefficients`."""
-        return self.factor.whiten_gradient(dense(matrix)[:, self.free].T).T
+    @functools.cached_property
+    def factor(self) -> Factor:
+        kind = Symmetric if len(self.precision) == 1 else Bordered
+        return kind(*self.precision).factor(self.equalities)
 
     def covariance(self, matrix: Matrix) -> Array:
         """That of `matrix @ coefficients`."""
-        root = self.covariance_root(matrix)
-        return root @ root.T
+        if matrix.shape[0] * len(self.index) > MOST_COVARIANCE_ENTRIES:
+            raise OgiveError(
+                f"The covariance of {matrix.shape[0]:,} coefficients is too large to write out. "
+                "Choose some with vcov(terms=...), or use confint()."
+            )
+        root = self.factor.whiten_gradient(dense(matrix[:, self.index]).T)
+        return root.T @ root
 
     def standard_errors(self, matrix: Matrix) -> Array:
         """Those of `matrix @ coefficients`."""
-        root = self.covariance_root(matrix)
-        return np.sqrt(np.einsum("ij,ij->i", root, root))
+        return np.sqrt(self.factor.variances(matrix[:, self.index]))
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Coefficients with shape (chain, draw, coefficient)."""
         draws = np.tile(self.coefficients, (count, 1))
-        draws[:, self.free] += self.factor.colour(rng.normal(size=(count, self.free.sum())).T).T
+        draws[:, self.index] += self.factor.colour(rng.normal(size=(count, len(self.index))).T).T
         return draws[None]

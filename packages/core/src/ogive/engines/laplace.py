@@ -1,17 +1,19 @@
 """The Gaussian approximation at the mode, with degrees of freedom and tests of the smooths."""
 
-import dataclasses
+import functools
 
 import numpy as np
-from scipy import special
 
 from ogive.arrays import Array
+from ogive.engines.balance import Working
 from ogive.engines.estimate import Estimate, Smooth
 from ogive.engines.monitor import Monitor, Outcome
-from ogive.engines.quadratic import Quadratic, factor_with_ridge
+from ogive.engines.quadratic import Quadratic
 from ogive.engines.search import Search
+from ogive.engines.smooth_tests import variance_test, wald_test
 from ogive.errors import listing
-from ogive.models import Block, Cholesky, Posterior
+from ogive.linalg import Factor, Symmetric
+from ogive.models import Block, Posterior, Prior
 
 FLAT_VARIANCE = 1e3
 """On a log or logit scale, a variance above this means that the likelihood no longer changes."""
@@ -19,93 +21,100 @@ FLAT_VARIANCE = 1e3
 
 def approximate(search: Search, monitor: Monitor, method: str, notes: list[str]) -> Estimate:
     posterior, everything = search.posterior, search.posterior.everything
-    quadratics = [search.quadratics[group][1] for group in search.groups]
-    precision, factor = find_precision(search, quadratics, everything)
-    covariance = factor.inverse()
+    precision, factor = find_precision(search)
     smooths: dict[int, Smooth] = {}
-    for quadratic in quadratics:
-        smooths |= summarise_smooths(search, quadratic, everything, covariance)
-    shrunk = sum(len(prior.matrix) - smooths[prior.number].edf for prior in everything.priors)
+    for group in search.groups:
+        smooths |= summarise_smooths(search, group, factor)
+    shrunk = sum(prior.penalty.size - smooths[prior.number].edf for prior in everything.priors)
     return Estimate(
         coefficients=search.coefficients,
-        free=posterior.free,
-        precision=precision,
+        index=everything.index,
+        precision=tuple(vars(precision).values()),
+        equalities=everything.equalities,
         smooths=tuple(smooth for _, smooth in sorted(smooths.items())),
-        edf=float(len(precision) - shrunk),
+        edf=float(len(everything.index) - shrunk),
         loglik=search.loglik,
         converged=monitor.outcome is Outcome.CONVERGED,
         iterations=len(monitor.distances),
         method=method,
-        notes=(*notes, *note_limits(posterior, everything, covariance)),
+        notes=(*notes, *note_limits(posterior, factor)),
     )
 
 
-def find_precision(
-    search: Search, quadratics: list[Quadratic], everything: Block
-) -> tuple[Array, Cholesky]:
+def find_precision(search: Search) -> tuple[Symmetric, Factor]:
     """Observed information plus the penalties; away from a maximum, the working curvature."""
-    information = search.posterior.likelihood.information(search.coefficients, everything.terms)
+    likelihood, everything = search.posterior.likelihood, search.posterior.everything
     coefficients = search.coefficients[everything.index]
-    whole = Quadratic(everything, coefficients, 0 * coefficients, everything.restrict(information))
-    precision = whole.precision(search.sp)
+
+    def penalised(curvature: Symmetric) -> Symmetric:
+        return Quadratic(everything, coefficients, 0 * coefficients, curvature).precision(search.sp)
+
+    information = likelihood.information(search.coefficients, everything.terms)
+    precision = penalised(everything.restrict(information))
     try:
-        return precision, Cholesky(precision)
+        return precision, precision.factor(everything.equalities)
     except np.linalg.LinAlgError:
-        working = np.zeros_like(precision)
-        for quadratic in quadratics:
-            own = np.searchsorted(everything.index, quadratic.block.index)
-            working[np.ix_(own, own)] = quadratic.curvature
-        precision = dataclasses.replace(whole, curvature=working).precision(search.sp)
-        return precision, factor_with_ridge(precision)
+        working = everything.restrict(likelihood.quadratic(search.last_sound, everything.terms)[1])
+        return penalised(working.reflected()).robust_factor(everything.equalities)
 
 
-def summarise_smooths(
-    search: Search, quadratic: Quadratic, everything: Block, covariance: Array
-) -> dict[int, Smooth]:
-    block, sp = quadratic.block, search.sp
-    if not block.priors:
+def summarise_smooths(search: Search, group: Block, whole: Factor) -> dict[int, Smooth]:
+    """Degrees of freedom are those of the working model; tests use the `whole` posterior."""
+    if not group.priors:
         return {}
-    shrinkage = quadratic.factor(sp).inverse() @ block.penalty(sp)
-    edf, tested_df = 1 - shrinkage.diagonal(), 1 - np.einsum("ij,ji->i", shrinkage, shrinkage)
+    working, everything = (
+        Working(search.quadratics[group][1], search.sp),
+        search.posterior.everything,
+    )
+    held = held_by_inequalities(
+        working, search.steps[group].active if group in search.steps else None
+    )
     smooths = {}
-    for prior in block.priors:
-        own, index = prior.columns, block.index[prior.columns]
-        place = np.searchsorted(everything.index, index)
-        test = wald_test(
-            search.coefficients[index],
-            covariance[np.ix_(place, place)],
-            quadratic.curvature[own, own],
-            tested_df[own].sum(),
+    for prior in group.priors:
+        penalty, sp = prior.penalty, search.sp[prior.sp]
+        coefficients = search.coefficients[group.index[prior.columns]]
+        edf = penalty.nullity + penalty.rank - working.shrunk(prior) - held[prior.columns].sum()
+        if penalty.nullity or not sp.all():
+            covariance = whole.covariance(everything.priors[prior.number].columns, penalty.pattern)
+            curvature = working.quadratic.curvature.block(prior.columns)
+            test = wald_test(coefficients, covariance, curvature, tested_df(working, prior))
+        else:
+            test = variance_test(
+                coefficients, penalty.matrix(sp), functools.partial(working.spread, prior)
+            )
+        smooths[prior.number] = Smooth(
+            prior.parameter,
+            penalty.label,
+            tuple(sp.tolist()),
+            max(float(edf), 0),
+            *test,
+            penalty.describe(sp),
         )
-        parameter = search.posterior.penalties[prior.number][0].parameter
-        sizes = float(sp[prior.number]), float(edf[own].sum())
-        smooths[prior.number] = Smooth(parameter, prior.penalty.label, *sizes, *test)
     return smooths
 
 
-def wald_test(
-    coefficients: Array, covariance: Array, curvature: Array, df: float
-) -> tuple[float, float, float]:
-    """The statistic, its rank and the p-value of Wood's (2013) test that a smooth is zero.
-
-    It keeps the directions in which the fitted values vary most, as many as the smooth has degrees
-    of freedom. The penalty has emptied the others, and they would only dilute the evidence.
-    """
-    rank = min(max(int(np.ceil(df - 0.05)), 1), len(coefficients))
-    variances, axes = np.linalg.eigh(covariance)
-    variances = np.maximum(variances, 1e-16 * variances.max(initial=0))
-    root = axes * np.sqrt(variances)
-    directions = np.linalg.eigh(root.T @ curvature @ root)[1][:, -rank:]
-    statistic = float(np.sum(((coefficients @ axes / np.sqrt(variances)) @ directions) ** 2))
-    return statistic, float(rank), float(special.chdtrc(rank, statistic))
+def tested_df(working: Working, prior: Prior) -> float:
+    """tr(2F - FF), where F maps the truth to its expected estimate: the df with less bias."""
+    shrinkage = working.spread(prior, prior.penalty.matrix(working.sp[prior.sp]))
+    return prior.penalty.size - float(np.vdot(shrinkage, shrinkage.T))
 
 
-def note_limits(posterior: Posterior, everything: Block, covariance: Array) -> list[str]:
+def held_by_inequalities(working: Working, active: Array | None) -> Array:
+    """The degrees of freedom that binding inequalities take from each coefficient."""
+    if active is None or not active.size:
+        return np.zeros(len(working.mode))
+    blocked = working.factor.colour(np.linalg.qr(working.factor.whiten_gradient(active.T))[0])
+    return np.sum(blocked * (working.quadratic.curvature @ blocked), axis=1)
+
+
+def note_limits(posterior: Posterior, factor: Factor) -> list[str]:
     """Name each parameter that the likelihood pushes towards zero, one or infinity."""
-    notes = []
+    notes, everything = [], posterior.everything
     for part, metric in everything.mean_squares:
-        own = covariance[part, part]
-        # The second factor spares columns that are merely nearly collinear.
+        if not isinstance(metric, np.ndarray):
+            continue
+        own = factor.covariance(part, None)
+        # The second condition spares columns that are merely nearly collinear.
         summed_over_rows = np.abs((own * metric).sum(axis=1)) * posterior.nobs
         flat = (own.diagonal() > FLAT_VARIANCE) & (summed_over_rows > 10 * FLAT_VARIANCE)
         if flat.any():

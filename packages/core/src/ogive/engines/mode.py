@@ -7,6 +7,7 @@ from ogive.engines.engine import Engine, Run
 from ogive.engines.estimate import Estimate
 from ogive.engines.laplace import approximate
 from ogive.engines.loop import Update, sweeps
+from ogive.engines.marginal import Marginalise
 from ogive.engines.monitor import Monitor, Outcome
 from ogive.engines.search import BreakdownError, Search, iwls
 from ogive.engines.smoothness import CRITERIA, Smoothness
@@ -45,7 +46,7 @@ class ModeEngine(Engine):
 
     def estimate(self, posterior: Posterior, start: Estimate | None, run: Run) -> Estimate:
         chosen = any(p.sp is None and p.df is None for _, p in posterior.penalties)
-        cautions = CAUTIONS if chosen and len(posterior.columns_by_parameter) > 1 else CAUTIONS[:1]
+        cautions = CAUTIONS if chosen and len(posterior.terms_by_parameter) > 1 else CAUTIONS[:1]
         for caution in cautions:
             search = begin(posterior, start if caution == 1 else None)
             monitor = Monitor(search, self.tolerance, may_give_up=caution != cautions[-1])
@@ -66,6 +67,9 @@ class ModeEngine(Engine):
         for group in search.groups:
             schedule += [(group, smoothness), (group, measure)]
             schedule += [(block, self.update) for block in self.blocks(search.posterior, group)]
+        marginalise = Marginalise(search.posterior, smoothness.flexibility)
+        if marginalise.priors:
+            schedule.insert(0, (search.posterior.everything, marginalise))
         try:
             if not search.sp.any():
                 warm_up(search, smoothness)
@@ -104,11 +108,8 @@ def warm_up(search: Search, smoothness: Smoothness) -> None:
     Otherwise a skewness or a tail weight would bend to explain what the mean has yet to.
     """
     posterior = search.posterior
-    owned = posterior.columns_by_parameter.values()
-    if len(search.groups) < len(owned):
-        singles = posterior.blocks(
-            [tuple(t for t in posterior.terms if t[0] in own) for own in owned]
-        )
+    if len(search.groups) < len(posterior.terms_by_parameter):
+        singles = posterior.blocks(posterior.terms_by_parameter.values())
         for block in [*singles[:2], *singles[:2], *singles]:
             smoothness(search, block)
             iwls(search, block)
@@ -116,9 +117,9 @@ def warm_up(search: Search, smoothness: Smoothness) -> None:
 
 def begin(posterior: Posterior, start: Estimate | None) -> Search:
     coefficients = start.coefficients if start else posterior.start()
-    sp = np.zeros(len(posterior.penalties))
+    sp = np.zeros(posterior.sp_starts[-1])
     if start and start.smooths:
-        sp[:] = [smooth.sp for smooth in start.smooths]
+        sp[:] = [value for smooth in start.smooths for value in smooth.sp]
     loglik = posterior.likelihood.value(coefficients)
     if not np.isfinite(loglik):
         raise DataError(

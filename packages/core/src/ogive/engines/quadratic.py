@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.models import Block, Cholesky
+from ogive.linalg import Factor, Symmetric
+from ogive.models import Block
 
 TRUST_RADIUS = 3.0
 """The most that a step may move a unit-free predictor, as a root mean square over the rows."""
@@ -18,7 +19,9 @@ class Step:
     change: Array
     gain: float
     """The slope of the log posterior along the whole step; twice the gain that is expected."""
-    factor: Cholesky
+    factor: Factor
+    active: Array
+    """The inequalities that hold it back."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,43 +29,54 @@ class Quadratic:
     block: Block
     coefficients: Array
     gradient: Array
-    curvature: Array
+    curvature: Symmetric
 
     def slope(self, sp: Array) -> Array:
-        return self.gradient - self.block.penalty(sp) @ self.coefficients
+        return self.gradient - self.block.pull(self.coefficients, sp)
 
-    def precision(self, sp: Array) -> Array:
-        precision = self.curvature + self.block.penalty(sp)
-        for part, metric in self.block.mean_squares:
-            precision[part, part] += LEAST_INFORMATION * self.block.nobs * metric
-        return precision
+    def precision(self, sp: Array, scale: float = 1.0) -> Symmetric:
+        """The curvature plus `scale` times the penalties."""
+        block, least = self.block, LEAST_INFORMATION * self.block.nobs
+        penalties = block.penalties(sp)
+        if scale != 1:
+            penalties = [(part, scale * matrix) for part, matrix in penalties]
+        return self.curvature.plus(
+            penalties + [(part, least * m) for part, m in block.mean_squares]
+        )
 
-    def factor(self, sp: Array) -> Cholesky:
-        return factor_with_ridge(self.precision(sp))
+    def factor(self, sp: Array, scale: float = 1.0) -> Factor:
+        return self.precision(sp, scale).robust_factor(self.block.equalities)[1]
 
     def step(self, sp: Array) -> Step:
         """Newton's step, damped in each predictor that it would move beyond the trust radius."""
-        slope, precision = self.slope(sp), self.precision(sp)
+        block, slope, precision = self.block, self.slope(sp), self.precision(sp)
         for _ in range(30):
-            factor = factor_with_ridge(precision)
-            change = factor.solve(slope)
-            moves = self.block.moves(change)
-            if max(moves, default=0) <= TRUST_RADIUS:
+            precision, factor = precision.robust_factor(block.equalities)
+            change, active = self.within_inequalities(factor.solve(slope), factor)
+            damping = [
+                (
+                    part,
+                    abs(change[part] @ slope[part]) / move**2 * (1.5 * move / TRUST_RADIUS - 1) * m,
+                )
+                for (part, m), move in zip(block.mean_squares, block.moves(change), strict=True)
+                if move > TRUST_RADIUS
+            ]
+            if not damping:
                 break
-            for (part, metric), move in zip(self.block.mean_squares, moves, strict=True):
-                if move > TRUST_RADIUS:
-                    stiffness = abs(change[part] @ slope[part]) / move**2
-                    precision[part, part] += stiffness * (1.5 * move / TRUST_RADIUS - 1) * metric
-        return Step(change, float(change @ slope), factor)
+            precision = precision.plus(damping)
+        return Step(change, float(change @ slope), factor, active)
 
+    def within_inequalities(self, change: Array, factor: Factor) -> tuple[Array, Array]:
+        """The best step that keeps them. Its dual is a non-negative least squares problem."""
+        inequalities, target = self.block.inequalities, self.coefficients + change
+        if not inequalities.size or (inequalities @ target >= 0).all():
+            return change, inequalities[:0]
+        from scipy.optimize import nnls
 
-def factor_with_ridge(precision: Array) -> Cholesky:
-    """Rounding can tip a nearly flat direction below zero; the least ridge that helps is added."""
-    for ridge in 100.0 ** np.arange(-7, 3):
-        try:
-            return Cholesky(precision)
-        except np.linalg.LinAlgError:
-            precision[np.diag_indices_from(precision)] += (
-                ridge * np.abs(precision.diagonal()) + 1e-300
-            )
-    return Cholesky(precision)
+        normals = factor.whiten_gradient(inequalities.T)
+        axes, triangle = np.linalg.qr(normals / np.linalg.norm(normals, axis=0))
+        forces = nnls(triangle, -axes.T @ factor.whiten(target), maxiter=50 * len(triangle))[0]
+        change = change + factor.colour(axes @ (triangle @ forces))
+        # The last rounding error goes, so that a flat stretch is not the least bit downhill.
+        shortfall = np.minimum(inequalities @ (self.coefficients + change), 0)
+        return change - np.linalg.lstsq(inequalities, shortfall)[0], inequalities[forces > 0]

@@ -7,7 +7,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.engines.loop import State
 from ogive.engines.quadratic import TRUST_RADIUS, Quadratic, Step
-from ogive.models import Block, with_positive_eigenvalues
+from ogive.models import Block
 
 SUFFICIENT_SHARE = 0.1
 """A step must gain this share of what its slope promises."""
@@ -27,15 +27,34 @@ class Search(State):
     """Each block's latest quadratic model, and the coefficients at which it was made."""
     steps: dict[Block, Step] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.tilt: Array = np.zeros(len(self.coefficients))
+        """A further, linear term of the log posterior."""
+        self.last_sound = self.coefficients
+        """The latest coefficients at which the derivatives were finite."""
+
+    def log_posterior(self, block: Block, coefficients: Array, loglik: float) -> float:
+        return super().log_posterior(block, coefficients, loglik) + self.tilt @ coefficients
+
+    def slope(self, block: Block, coefficients: Array) -> Array:
+        """The gradient of the log posterior."""
+        gradient = self.posterior.likelihood.gradient(coefficients, block.terms)[block.free]
+        return gradient + self.tilt[block.index] - block.pull(coefficients[block.index], self.sp)
+
     def quadratic(self, block: Block) -> Quadratic:
         if block not in self.quadratics or self.quadratics[block][0] is not self.coefficients:
-            sums = self.posterior.likelihood.quadratic(self.coefficients, block.terms)
-            gradient, curvature = map(block.restrict, sums)
-            if not np.isfinite(gradient.sum() + curvature.sum()):
+            gradient, curvature = self.posterior.likelihood.quadratic(
+                self.coefficients, block.terms
+            )
+            gradient, curvature = gradient[block.free], block.restrict(curvature)
+            if not (np.isfinite(gradient.sum()) and curvature.is_finite()):
                 raise BreakdownError
-            curvature = with_positive_eigenvalues(curvature)
-            quadratic = Quadratic(block, self.coefficients[block.index], gradient, curvature)
-            self.quadratics[block] = self.coefficients, quadratic
+            own, tilt = self.coefficients[block.index], self.tilt[block.index]
+            quadratic = Quadratic(block, own, gradient + tilt, curvature.reflected())
+            self.quadratics[block], self.last_sound = (
+                (self.coefficients, quadratic),
+                self.coefficients,
+            )
             self.steps.pop(block, None)
         return self.quadratics[block][1]
 
@@ -52,6 +71,8 @@ class Search(State):
     def attempt(self, block: Block, change: Array, needed: float = 0.0) -> tuple[bool, float]:
         """Move if the log posterior gains what is `needed`. Return whether it did, and the gain."""
         trial = self.moved(block, change)
+        if not block.allows(trial[block.index]):
+            return False, -np.inf
         loglik = self.posterior.likelihood.value(trial)
         before = self.log_posterior(block, self.coefficients, self.loglik)
         gain = self.log_posterior(block, trial, loglik) - before

@@ -1,17 +1,11 @@
-"""Chooses smoothing parameters on a block's quadratic model, without touching the rows.
-
-At its optimum each criterion balances two positive amounts per penalty: the flexibility that more
-smoothing would save, and the fit that it would cost. Their ratio is the Fellner-Schall update
-(Wood and Fasiolo, 2017). Dividing its logarithm by its own slope makes that a Newton step, which
-matters where a smooth tends to a straight line and the plain update crawls.
-"""
+"""Chooses smoothing parameters on a block's quadratic model, without touching the rows."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.engines.balance import NEARLY_STRAIGHT, Working
 from ogive.engines.quadratic import Quadratic
 from ogive.engines.search import Search
 from ogive.models import Block, Prior
@@ -20,72 +14,9 @@ CRITERIA = ("reml", "aicc", "aic", "bic")
 START = 0.03
 """The first smoothing parameters, relative to each term's own information. A start that is too
 smooth can hide a wiggly effect for good."""
-LEAST_FLEXIBILITY = 1e-4
-"""A penalty that leaves fewer degrees of freedom than this has done all that it can."""
 LARGEST_STEP = 4.0
-NEARLY_STRAIGHT = 0.1
 SETTLED = 0.3
 MOST_ROUNDS = 25
-
-
-@dataclass(frozen=True)
-class Balance:
-    flexibility: float
-    """The degrees of freedom beyond the penalty's null space."""
-    saving: float
-    cost: float
-    slope: float
-    """Of log(cost / saving), by the logarithm of the smoothing parameter."""
-
-    def step(self) -> float:
-        if self.flexibility < 1e-6 * LEAST_FLEXIBILITY:
-            return 0.0
-        ratio = max(self.saving, 1e-300) / self.cost if self.cost > 1e-300 else math.inf
-        least_slope = 0.05 if self.flexibility > NEARLY_STRAIGHT else 0.003
-        step = math.log(ratio) / max(self.slope, least_slope)
-        return min(step, max(math.log(self.flexibility / LEAST_FLEXIBILITY), 0))
-
-
-class Working:
-    """The posterior of a quadratic model at given smoothing parameters."""
-
-    def __init__(self, quadratic: Quadratic, sp: Array) -> None:
-        self.quadratic, self.sp = quadratic, sp
-        self.covariance = quadratic.factor(sp).inverse()
-        self.mode = quadratic.coefficients + self.covariance @ quadratic.slope(sp)
-
-    def reml(self, prior: Prior, price: float = 1.0) -> Balance:
-        """Also the balance for a given df, in which the cost is that df."""
-        own, penalty = prior.columns, self.sp[prior.number] * prior.matrix
-        covariance, coefficients = self.covariance[own, own], self.mode[own]
-        shrinkage = covariance @ penalty
-        shrunk = float(shrinkage.trace())
-        flexibility = max(prior.penalty.rank - shrunk, 1e-300)
-        slope = (shrunk - float(np.vdot(shrinkage, shrinkage.T))) / flexibility
-        if prior.penalty.df is not None:
-            wanted = prior.penalty.df - (len(penalty) - prior.penalty.rank)
-            # As odds, the degrees of freedom are about linear in log sp at both ends.
-            shrunk, rank = max(shrunk, 1e-300), prior.penalty.rank
-            odds, wanted_odds = flexibility / shrunk, wanted / max(rank - wanted, 1e-9)
-            return Balance(flexibility, odds, wanted_odds, slope * rank / shrunk)
-        pull = penalty @ coefficients
-        roughness = max(float(coefficients @ pull), 1e-300)
-        slope += 1 - 2 * float(pull @ covariance @ pull) / roughness
-        return Balance(flexibility, price * flexibility, roughness, slope)
-
-    def information_criterion(self, prior: Prior, price: float) -> Balance:
-        """For minus twice the log-likelihood, plus `price` for each degree of freedom."""
-        own, penalty = prior.columns, self.sp[prior.number] * prior.matrix
-        block, columns = self.quadratic.block, self.covariance[:, own]
-        sampling = columns.T @ self.quadratic.curvature @ columns @ penalty
-        saved = max(float(sampling.trace()), 1e-300)
-        saved_slope = 1 - 2 * float(np.vdot(sampling, penalty @ columns[own])) / saved
-        pull = penalty @ self.mode[own]
-        drift, bias = columns @ pull, self.covariance @ (block.penalty(self.sp) @ self.mode)
-        cost = max(float(bias[own] @ pull), 1e-300)
-        bend = drift @ self.quadratic.curvature @ drift - 2 * bias[own] @ penalty @ drift[own]
-        slope = 1 + float(bend) / cost - saved_slope
-        return Balance(self.reml(prior).flexibility, price * saved, 2 * cost, slope)
 
 
 class Smoothness:
@@ -95,73 +26,91 @@ class Smoothness:
     """
 
     def __init__(self, criterion: str, search: Search, caution: float) -> None:
-        self.criterion, self.caution, self.nobs = criterion, caution, search.posterior.nobs
-        self.further_parameters = len(search.posterior.columns_by_parameter) - 1
-        count = len(search.sp)
-        self.flexibility, self.floor, self.last_move = np.zeros((3, count))
-        self.radius = np.full(count, np.inf)
-        ranks = sum(penalty.rank for _, penalty in search.posterior.penalties)
-        self.unpenalised = search.posterior.free.sum() - ranks
+        posterior = search.posterior
+        self.criterion, self.caution, self.nobs = criterion, caution, posterior.nobs
+        self.further_parameters = len(posterior.terms_by_parameter) - 1
+        self.flexibility = np.zeros(len(posterior.penalties))
+        self.is_sparse = np.array([penalty.is_sparse for _, penalty in posterior.penalties], bool)
+        self.floor, self.last_move = np.zeros((2, len(search.sp)))
+        self.radius = np.full(len(search.sp), np.inf)
+        ranks = sum(penalty.rank for _, penalty in posterior.penalties)
+        self.unpenalised = posterior.free.sum() - len(posterior.everything.equalities) - ranks
 
     def __call__(self, search: Search, block: Block) -> None:
         if not block.priors:
             return
         quadratic = search.quadratic(block)
-        inherited = search.sp[block.priors[0].number] > 0
-        if new := [prior for prior in block.priors if not self.floor[prior.number]]:
-            self.begin(search, quadratic, new)
+        inherited = search.sp[block.priors[0].sp].any()
+        new = [prior for prior in block.priors if not self.floor[prior.sp.start]]
+        for prior in new:
+            self.begin(search, quadratic, prior)
         priors = [prior for prior in block.priors if prior.penalty.fixed_sp is None]
-        numbers = [prior.number for prior in priors]
-        before = search.sp[numbers]
         if len(priors) < len(block.priors) or (new and inherited):
             self.count(Working(quadratic, search.sp), block)
         if priors:
-            move = np.log(self.solve(quadratic, priors, search.sp.copy()) / before)
-            search.sp[numbers] = before * np.exp(self.steady(numbers, move))
+            places = np.concatenate([np.arange(prior.sp.start, prior.sp.stop) for prior in priors])
+            move = np.log(self.solve(quadratic, priors, places, search.sp) / search.sp[places])
+            search.sp[places] *= np.exp(self.steady(places, move))
 
-    def begin(self, search: Search, quadratic: Quadratic, priors: list[Prior]) -> None:
-        balanced = search.posterior.balanced_sp(quadratic.block, quadratic.curvature)
-        for prior in priors:
-            number, fixed = prior.number, prior.penalty.fixed_sp
-            self.floor[number] = 1e-6 * balanced[number] / self.nobs
-            inherited = search.sp[number] or START * balanced[number]
-            search.sp[number] = inherited if fixed is None else fixed
+    def begin(self, search: Search, quadratic: Quadratic, prior: Prior) -> None:
+        start = search.posterior.balanced_sp(prior, quadratic.curvature, START)
+        self.floor[prior.sp] = 1e-5 * start / self.nobs
+        if prior.penalty.fixed_sp is not None:
+            search.sp[prior.sp] = prior.penalty.fixed_sp
+        elif not search.sp[prior.sp].any():
+            search.sp[prior.sp] = start
 
     def count(self, working: Working, block: Block) -> None:
         for prior in block.priors:
-            self.flexibility[prior.number] = working.reml(prior).flexibility
+            self.flexibility[prior.number] = prior.penalty.rank - working.shrunk(prior)
 
-    def solve(self, quadratic: Quadratic, priors: list[Prior], sp: Array) -> Array:
-        numbers = [prior.number for prior in priors]
-        radius, last = np.full(len(priors), LARGEST_STEP), np.zeros(len(priors))
+    def solve(self, quadratic: Quadratic, priors: list[Prior], places: Array, sp: Array) -> Array:
+        sp, radius, last = sp.copy(), np.full(len(places), LARGEST_STEP), np.zeros(len(places))
         for _ in range(MOST_ROUNDS):
-            working = Working(quadratic, sp)
-            price = self.caution * self.price_of_flexibility()
-            balances = [self.balance(working, prior, price) for prior in priors]
-            self.flexibility[numbers] = [balance.flexibility for balance in balances]
-            wanted = np.array([balance.step() for balance in balances])
+            working, price = Working(quadratic, sp), self.caution * self.price_of_flexibility()
+            proposals, unrest = zip(*(self.propose(working, p, price) for p in priors), strict=True)
+            wanted = np.log(np.maximum(np.concatenate(proposals), self.floor[places]) / sp[places])
             radius = np.where(wanted * last < 0, np.abs(last) / 2, radius)
-            lowest = np.maximum(-radius, np.log(self.floor[numbers] / sp[numbers]))
-            last = np.clip(wanted, np.minimum(lowest, 0), radius)
-            sp[numbers] *= np.exp(last)
-            # A nearly straight smooth can finish straightening in later sweeps.
-            urgent = (last < 0) | (self.flexibility[numbers] > NEARLY_STRAIGHT)
-            if np.abs(last[urgent]).max(initial=0) < SETTLED:
+            last = wanted.clip(-radius, radius)
+            sp[places] *= np.exp(last)
+            if min(max(unrest), np.abs(last).max()) < SETTLED:
                 break
-        return sp[numbers]
+        return sp[places]
 
-    def balance(self, working: Working, prior: Prior, price: float) -> Balance:
-        if self.criterion == "reml" or prior.penalty.df is not None:
-            return working.reml(prior, price)
-        return working.information_criterion(prior, price)
+    def propose(self, working: Working, prior: Prior, price: float) -> tuple[Array, float]:
+        """A penalty's next smoothing parameters, and the largest step that cannot wait."""
+        penalty, sp = prior.penalty, working.sp[prior.sp]
+        own = penalty.propose(
+            sp,
+            working.covariance(prior),
+            working.mode[prior.columns],
+            price if self.criterion == "reml" else 1,
+        )
+        if own is not None:
+            self.flexibility[prior.number] = penalty.rank - working.shrunk(prior)
+            return own, np.abs(np.log(own / sp)).max()
+        if penalty.df is not None:
+            balances = [working.given_df(prior)]
+        else:
+            weigh = working.reml if self.criterion == "reml" else working.information_criterion
+            balances = [weigh(prior, component, price) for component in penalty.components(sp)]
+        self.flexibility[prior.number] = sum(balance.flexibility for balance in balances)
+        steps = [min(max(balance.step(), -LARGEST_STEP), LARGEST_STEP) for balance in balances]
+        # A nearly straight smooth can finish straightening in later sweeps.
+        unrest = max(
+            abs(step) if balance.flexibility > NEARLY_STRAIGHT else -step
+            for step, balance in zip(steps, balances, strict=True)
+        )
+        return sp * np.exp(steps), unrest
 
     def price_of_flexibility(self) -> float:
         n, edf = self.nobs, self.unpenalised + self.flexibility.sum()
         match self.criterion:
             case "reml" if self.further_parameters:
-                # At the mode a scale is too small by the share of rows that the fit has used up.
-                # With a constant Gaussian scale, this correction gives REML exactly.
-                return n / max(n - edf + self.further_parameters, min(n, 1))
+                # At the mode a scale is too small by the share of rows that the dense terms have
+                # used up. With a constant Gaussian scale, this correction gives REML exactly.
+                remaining = n - self.flexibility @ self.is_sparse
+                return max(remaining / max(n - edf + self.further_parameters, min(n, 1)), 1)
             case "aic":
                 return 2.0
             case "aicc":
@@ -170,11 +119,11 @@ class Smoothness:
                 return math.log(n)
         return 1.0
 
-    def steady(self, numbers: list[int], move: Array) -> Array:
+    def steady(self, places: Array, move: Array) -> Array:
         """Rein in a smoothing parameter that swings to and fro as the weights follow it."""
-        last, size = self.last_move[numbers], np.abs(move)
+        last, size = self.last_move[places], np.abs(move)
         swings = (move * last < 0) & (size > np.abs(last) / 2)
         halved = np.maximum(np.abs(last), size / 2) / 2
-        self.radius[numbers] = radius = np.where(swings, halved, 1.3 * self.radius[numbers])
-        self.last_move[numbers] = move = np.clip(move, -radius, radius)
+        self.radius[places] = radius = np.where(swings, halved, 1.3 * self.radius[places])
+        self.last_move[places] = move = move.clip(-radius, radius)
         return move

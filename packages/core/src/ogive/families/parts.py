@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
-from ogive.arrays import Array, dense
+from ogive.arrays import Array, Matrix, dense
 from ogive.designs import Design
 
 Data: TypeAlias = Sequence[Array]
@@ -59,6 +60,16 @@ class Predictor:
         for columns, design in self.designs.items():
             matrix[:, columns.start : columns.stop] = dense(design.matrix())
         return matrix
+
+    def sparse_matrix(self, size: int) -> Matrix:
+        """Likewise, for a model with very many coefficients."""
+        total = sparse.csr_array((self.rows, size))
+        for columns, design in self.designs.items():
+            part = sparse.csr_array(design.matrix())
+            total += sparse.csr_array(
+                (part.data, part.indices + columns.start, part.indptr), total.shape
+            )
+        return total
 
     def __add__(self, other: "Predictor") -> "Predictor":
         """The sum of two predictors that have no term in common."""

@@ -1,15 +1,14 @@
 """From formulas and data to the posterior that engines work on."""
 
+from ogive.models.block import Block, Prior
 from ogive.models.frame import Frame, build_frame
 from ogive.models.likelihood import Likelihood
-from ogive.models.linalg import Cholesky, with_positive_eigenvalues
 from ogive.models.model import Model, Summand, labelled
-from ogive.models.posterior import Block, Posterior, Prior
+from ogive.models.posterior import Posterior
 from ogive.models.response import check_support
 
 __all__ = [
     "Block",
-    "Cholesky",
     "Frame",
     "Likelihood",
     "Model",
@@ -19,5 +18,4 @@ __all__ = [
     "build_frame",
     "check_support",
     "labelled",
-    "with_positive_eigenvalues",
 ]

@@ -2,35 +2,40 @@
 
 import dataclasses
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
-from ogive.arrays import Array, dense
+from ogive.arrays import Array, Matrix
 from ogive.designs import Dense, Design
 from ogive.families import Derivatives, Part, Predictor, observe
+from ogive.linalg import Assembly, Symmetric
 
 Columns: TypeAlias = tuple[range, ...]
-"""The coefficients of some whole terms, in rising order."""
+"""The coefficients of some whole terms: the dense ones in rising order, then the sparse ones."""
 Placed: TypeAlias = list[tuple[slice, Design]]
 Weights: TypeAlias = Mapping[tuple[int, int], Array | float]
 
 LARGEST_REMEMBERED = 300
 
 
+def positions(terms: Iterable[range]) -> Array:
+    return np.concatenate([np.arange(term.start, term.stop) for term in (range(0), *terms)])
+
+
 class Chunk:
     """Remembers its last predictors and derivatives, since engines ask again at the same point."""
 
-    def __init__(self, part: Part) -> None:
-        self.part = part
+    def __init__(self, part: Part, sparse_terms: Container[range]) -> None:
+        self.part, self.sparse_terms = part, sparse_terms
         self.joined = [join_dense(predictor) for predictor in part.predictors]
-        self.columns = [np.array(list(itertools.chain(*p.designs)), int) for p in part.predictors]
+        self.columns = [positions(predictor.designs) for predictor in part.predictors]
         self.coefficients: Array | None = None
         self.predictors: list[Array] = [np.empty(0)] * len(part.predictors)
         self.expansion: Derivatives | None = None
         self.placed: dict[Columns, list[Placed]] = {}
-        self.constant_curvatures: dict[object, Array] = {}
+        self.constant_curvatures: dict[object, Symmetric] = {}
 
     def move_to(self, coefficients: Array) -> None:
         changed = None if self.coefficients is None else coefficients != self.coefficients
@@ -65,13 +70,14 @@ class Chunk:
     def place(self, block: Columns) -> list[Placed]:
         """For each predictor, its designs within the block and their positions there."""
         if block not in self.placed:
-            position = {column: n for n, column in enumerate(itertools.chain(*block))}
+            firsts = itertools.accumulate(map(len, block), initial=0)
+            position = dict(zip((term.start for term in block), firsts, strict=False))
             self.placed[block] = []
             for single, joined in zip(self.part.predictors, self.joined, strict=True):
                 whole = all(columns[0] in position for columns in single.designs)
                 self.placed[block].append(
                     [
-                        (slice(position[columns[0]], position[columns[-1]] + 1), design)
+                        (slice(first := position[columns[0]], first + len(columns)), design)
                         for columns, design in (joined if whole else single).designs.items()
                         if columns[0] in position
                     ]
@@ -87,7 +93,7 @@ class Chunk:
                     total[position] += design.gradient(weighted)
         return total
 
-    def curvature(self, block: Columns, weights: Weights) -> Array:
+    def curvature(self, block: Columns, weights: Weights) -> Symmetric:
         placed = self.place(block)
         weights = {(j, k): weight for (j, k), weight in weights.items() if placed[j] and placed[k]}
         constant = all(isinstance(weight, float) for weight in weights.values())
@@ -96,12 +102,12 @@ class Chunk:
         key = (block, *weights.items())
         if key not in self.constant_curvatures:
             self.constant_curvatures[key] = self.cross_products(block, weights)
-        return self.constant_curvatures[key].copy()
+        return self.constant_curvatures[key]
 
-    def cross_products(self, block: Columns, weights: Weights) -> Array:
-        size, placed = sum(map(len, block)), self.place(block)
-        half = np.zeros((size, size))
-        known: dict[tuple[Design, Design, int], Array] = {}
+    def cross_products(self, block: Columns, weights: Weights) -> Symmetric:
+        placed, size = self.place(block), sum(map(len, block))
+        total = Assembly(sum(len(t) for t in block if t not in self.sparse_terms), size)
+        known: dict[tuple[Design, Design, int], Matrix] = {}
         for (j, k), weight in weights.items():
             weighted = self.weighted(weight)
             pairs = (
@@ -112,12 +118,12 @@ class Chunk:
             for (rows, left), (columns, right) in pairs:
                 # Parameters often have the same terms, and X'WZ also gives Z'WX.
                 if (left, right, id(weight)) not in known:
-                    product = dense(left.cross(right, weighted))
+                    product = left.cross(right, weighted)
                     known[right, left, id(weight)] = product.T
                     known[left, right, id(weight)] = product
                 product = known[left, right, id(weight)]
-                half[rows, columns] += product / 2 if j == k and rows == columns else product
-        return half + half.T
+                total.add(rows, columns, product / 2 if j == k and rows == columns else product)
+        return total.symmetric()
 
 
 def join_dense(predictor: Predictor) -> Predictor:

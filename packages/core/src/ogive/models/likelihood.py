@@ -6,13 +6,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from ogive.arrays import Array
 from ogive.data import Rows
+from ogive.linalg import Symmetric
 from ogive.models.chunk import Chunk, Columns
 from ogive.models.model import Model
-from ogive.parallel import spread
+from ogive.parallel import chunks, spread
 
 
 class Likelihood:
@@ -23,11 +22,17 @@ class Likelihood:
 
     @classmethod
     def of(cls, model: Model, rows: Rows) -> "Likelihood":
-        chunks = spread(lambda chunk: list(map(Chunk, model.parts(chunk))), rows.split())
-        return cls(list(itertools.chain(*chunks)))
+        sparse_terms = {summand.columns for summand in model.summands if summand.term.sparse}
+
+        def build(rows: Rows) -> list[Chunk]:
+            return [Chunk(part, sparse_terms) for part in model.parts(rows)]
+
+        # Each chunk returns a sum per coefficient, so it should have more rows than those.
+        pieces = [rows.take(piece) for piece in chunks(rows.count, 2 * model.size)]
+        return cls(list(itertools.chain(*spread(build, pieces))))
 
     def total(self, function: Callable[[Chunk], Any]) -> Any:
-        return functools.reduce(operator.iadd, spread(function, self.chunks))
+        return functools.reduce(operator.add, spread(function, self.chunks))
 
     def value(self, coefficients: Array) -> float:
         return self.total(lambda chunk: chunk.value(coefficients))
@@ -37,24 +42,23 @@ class Likelihood:
             lambda chunk: chunk.gradient(block, chunk.derivatives(coefficients).score)
         )
 
-    def quadratic(self, coefficients: Array, block: Columns) -> tuple[Array, Array]:
+    def quadratic(self, coefficients: Array, block: Columns) -> tuple[Array, Symmetric]:
         """The gradient X'u, and the curvature X'WX with the family's working weights."""
 
-        def both(chunk: Chunk) -> Array:
+        def both(chunk: Chunk) -> tuple[Array, Symmetric]:
             derivatives = chunk.derivatives(coefficients)
             gradient = chunk.gradient(block, derivatives.score)
-            return np.vstack([gradient, chunk.curvature(block, derivatives.weights)])
+            return gradient, chunk.curvature(block, derivatives.weights)
 
-        stacked = self.total(both)
-        return stacked[0], stacked[1:]
+        return functools.reduce(lambda a, b: (a[0] + b[0], a[1] + b[1]), spread(both, self.chunks))
 
-    def information(self, coefficients: Array, block: Columns) -> Array:
+    def information(self, coefficients: Array, block: Columns) -> Symmetric:
         """Minus the Hessian."""
         return self.total(
             lambda chunk: chunk.curvature(block, chunk.observed(coefficients).weights)
         )
 
-    def gram(self, block: Columns) -> Array:
+    def gram(self, block: Columns) -> Symmetric:
         """X'X with only the frequency weights, summed over the predictors."""
         return self.total(
             lambda chunk: chunk.curvature(block, {(k, k): 1.0 for k in range(len(chunk.joined))})

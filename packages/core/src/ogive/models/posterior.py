@@ -1,63 +1,18 @@
 """The posterior: the likelihood and the penalties, over the coefficients that are not aliased."""
 
-import functools
 import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ogive.arrays import Array
-from ogive.models.chunk import Columns
+from ogive.arrays import Array, Matrix
+from ogive.errors import FormulaError
+from ogive.linalg import Cholesky, Symmetric, independent_columns
+from ogive.models.block import Block, Prior
+from ogive.models.chunk import Columns, positions
 from ogive.models.likelihood import Likelihood
-from ogive.models.linalg import Cholesky, independent_columns
-from ogive.models.model import Model
-from ogive.terms import INTERCEPT, Penalty
-
-
-@dataclass(frozen=True, eq=False)
-class Prior:
-    """A penalty as it stands in a block."""
-
-    number: int
-    """Its place in the vector of smoothing parameters."""
-    penalty: Penalty
-    columns: slice
-    matrix: Array
-
-
-@dataclass(frozen=True, eq=False)
-class Block:
-    """Whole terms that are updated together."""
-
-    terms: Columns
-    free: Array
-    """Which of the terms' coefficients are not aliased. The fields below cover only those."""
-    index: Array
-    """Their positions among all coefficients."""
-    priors: tuple[Prior, ...]
-    mean_squares: tuple[tuple[slice, Array], ...]
-    """For each unit-free predictor, its coefficients b and an M with b'Mb its mean square."""
-    nobs: float
-    last_penalty: dict[bytes, Array] = field(default_factory=dict)
-
-    def restrict(self, array: Array) -> Array:
-        return array if self.free.all() else array[np.ix_(*[self.free] * array.ndim)]
-
-    def penalty(self, sp: Array) -> Array:
-        """S: the sum of the penalty matrices, each times its smoothing parameter."""
-        key = sp.tobytes()
-        if key not in self.last_penalty:
-            total = np.zeros((len(self.index), len(self.index)))
-            for prior in self.priors:
-                total[prior.columns, prior.columns] += sp[prior.number] * prior.matrix
-            self.last_penalty.clear()
-            self.last_penalty[key] = total
-        return self.last_penalty[key]
-
-    def moves(self, step: Array) -> list[float]:
-        """The root mean square by which a step changes each unit-free predictor."""
-        return [abs(step[part] @ metric @ step[part]) ** 0.5 for part, metric in self.mean_squares]
+from ogive.models.model import Model, Summand
+from ogive.terms import INTERCEPT
 
 
 class Posterior:
@@ -69,90 +24,142 @@ class Posterior:
         self.model, self.likelihood, self.constants, self.nobs = model, likelihood, constants, nobs
         self.terms: Columns = tuple(summand.columns for summand in model.summands)
         self.penalties = [(s, penalty) for s in model.summands for penalty in s.term.penalties()]
-        self.gram = likelihood.gram(self.terms)
+        self.sp_starts = [0, *itertools.accumulate(penalty.count for _, penalty in self.penalties)]
+        self.intercepts = {
+            s.parameter: s.columns for s in model.summands if s.term.label == INTERCEPT
+        }
+        self.terms_by_parameter = {
+            parameter: tuple(summand.columns for summand in summands)
+            for parameter, summands in itertools.groupby(model.summands, lambda s: s.parameter)
+        }
+
+        # A sparse term's penalty and constraints identify it, so only dense ones can be aliased.
+        self.dense_terms = tuple(s.columns for s in model.summands if not s.term.sparse)
+        self.dense_columns = positions(self.dense_terms)
+        self.gram = likelihood.gram(self.dense_terms).dense
+        self.sparse_grams = {
+            s.columns: likelihood.gram((s.columns,)).block(slice(0, s.term.size))
+            for s in model.summands
+            if s.term.sparse and self.is_unit_free(s)
+        }
         self.free = np.ones(model.size, dtype=bool)
+        least_size = nobs / max(len(self.gram), 1) ** 2
+        self.free[self.dense_columns] = independent_columns(self.penalised_gram(), least_size)
         self.everything = self.block(self.terms)
-        self.free = independent_columns(self.penalised_gram(), nobs / model.size**2)
-        if not self.free.all():
-            self.everything = self.block(self.terms)
+
+    def is_unit_free(self, summand: Summand) -> bool:
+        return self.model.family.links[summand.parameter].unit_free
 
     def penalised_gram(self) -> Array:
-        """X'X plus penalties of its own size: singular only where the posterior is flat."""
-        gram = self.everything.restrict(self.gram)
-        sp = self.balanced_sp(self.everything, gram)
-        sp[[penalty.fixed_sp == 0 for _, penalty in self.penalties]] = 0
-        return gram + self.everything.penalty(sp)
-
-    def balanced_sp(self, block: Block, curvature: Array) -> Array:
-        """Smoothing parameters that make each penalty as large as its columns' curvature."""
-        sp, sizes = np.zeros(len(self.penalties)), np.abs(curvature.diagonal())
+        """The dense terms' X'X plus penalties of its size: singular where the posterior is flat."""
+        block = self.block(self.dense_terms)
+        gram = block.restrict(Symmetric(self.gram))
+        sp = np.zeros(self.sp_starts[-1])
         for prior in block.priors:
-            size = max(sizes[prior.columns].sum(), 1e-10 * sizes.max())
-            sp[prior.number] = size / prior.matrix.trace()
-        return sp
+            fixed = prior.penalty.fixed_sp
+            sp[prior.sp] = self.balanced_sp(prior, gram) * (fixed is None or fixed > 0)
+        return gram.plus(block.penalties(sp)).dense
 
-    def block(self, terms: Columns) -> Block:
-        columns = np.fromiter(itertools.chain(*terms), int)
-        free = self.free[columns]
-        index = columns[free]
+    def balanced_sp(self, prior: Prior, curvature: Symmetric, share: float = 1.0) -> Array:
+        """Smoothing parameters that make a penalty a share of its columns' curvature."""
+        own = np.abs(curvature.block(prior.columns).diagonal()).sum()
+        least = 1e-10 * np.abs(curvature.dense.diagonal()).max(initial=1e-290)
+        return prior.penalty.balanced(share * max(own, least))
 
-        def locate(start: int, stop: int) -> slice:
-            return slice(*np.searchsorted(index, [start, stop]).tolist())
+    def block(self, terms: Iterable[range]) -> Block:
+        chosen = set(terms)
+        summands = [summand for summand in self.model.summands if summand.columns in chosen]
+        summands.sort(key=lambda summand: summand.term.sparse)
+        ordered = tuple(summand.columns for summand in summands)
+        columns = positions(ordered)
+        index = columns[self.free[columns]]
+        before = np.zeros(self.model.size, dtype=int)
+        before[columns] = np.cumsum(self.free[columns]) - self.free[columns]
+
+        def locate(own: range) -> slice:
+            return slice(int(before[own[0]]), int(before[own[-1]] + self.free[own[-1]]))
 
         priors = []
         for number, (summand, penalty) in enumerate(self.penalties):
-            if summand.columns in terms:
+            if summand.columns in chosen:
                 own = summand.columns[penalty.columns]
-                kept = self.free[own.start : own.stop]
-                matrix = penalty.matrix if kept.all() else penalty.matrix[np.ix_(kept, kept)]
-                priors.append(Prior(number, penalty, locate(own.start, own.stop), matrix))
-        parts = [
-            locate(own.start, own.stop)
-            for parameter, own in self.columns_by_parameter.items()
-            if self.model.family.links[parameter].unit_free
-        ]
-        mean_squares = [
-            (part, self.gram[np.ix_(index[part], index[part])] / self.nobs)
-            for part in parts
-            if part.stop > part.start
-        ]
-        return Block(terms, free, index, tuple(priors), tuple(mean_squares), self.nobs)
+                kept, sp = (
+                    self.free[own.start : own.stop],
+                    slice(*self.sp_starts[number : number + 2]),
+                )
+                penalty = penalty if kept.all() else penalty.only(kept)
+                priors.append(Prior(number, summand.parameter, penalty, locate(own), sp))
+        places = {summand: locate(summand.columns) for summand in summands}
+        first_sparse = sum(p.stop - p.start for s, p in places.items() if not s.term.sparse)
+        return Block(
+            ordered,
+            self.free[columns],
+            index,
+            tuple(priors),
+            tuple(self.mean_squares(places, index)),
+            self.constraints("equalities", places, len(index))[:, first_sparse:],
+            self.constraints("inequalities", places, len(index)),
+            self.nobs,
+        )
 
-    def blocks(self, groups: Sequence[Columns]) -> list[Block]:
+    def blocks(self, groups: Iterable[Columns]) -> list[Block]:
         """A block for each group of terms that has a coefficient to fit."""
         return [block for block in map(self.block, groups) if block.index.size]
 
-    @functools.cached_property
-    def columns_by_parameter(self) -> dict[str, range]:
-        by_parameter = itertools.groupby(self.model.summands, lambda summand: summand.parameter)
-        groups = {parameter: list(summands) for parameter, summands in by_parameter}
-        return {p: range(own[0].columns.start, own[-1].columns.stop) for p, own in groups.items()}
+    def mean_squares(
+        self, places: dict[Summand, slice], index: Array
+    ) -> list[tuple[slice, Matrix]]:
+        pieces = []
+        unit_free = filter(self.is_unit_free, places)
+        for _, run in itertools.groupby(unit_free, lambda s: s if s.term.sparse else s.parameter):
+            first, *others = run
+            part = slice(places[first].start, places[[first, *others][-1]].stop)
+            if first.term.sparse:
+                pieces.append((part, self.sparse_grams[first.columns] / self.nobs))
+            elif part.stop > part.start:
+                own = np.searchsorted(self.dense_columns, index[part])
+                pieces.append((part, self.gram[own[:, None], own] / self.nobs))
+        return pieces
+
+    def constraints(self, kind: str, places: dict[Summand, slice], size: int) -> Array:
+        stacked = [np.zeros((0, size))]
+        for summand, place in places.items():
+            if (matrix := getattr(summand.term, kind)()) is not None:
+                if matrix.shape[1] > place.stop - place.start:
+                    raise FormulaError(
+                        f"A part of {summand.term.label} is constant or repeats another term, so "
+                        "its shape cannot be imposed. Remove one of the two."
+                    )
+                stacked.append(np.pad(matrix, [(0, 0), (place.start, size - place.stop)]))
+        return np.vstack(stacked)
 
     def start(self) -> Array:
         """Coefficients that bring each predictor near the family's starting constant."""
-        model, coefficients = self.model, np.zeros(self.model.size)
-        links = model.family.links.items()
+        coefficients = np.zeros(self.model.size)
+        links = self.model.family.links.items()
         levels = {
-            p: link.predictor(np.array(c, float))
-            for (p, link), c in zip(links, self.constants, strict=False)
+            parameter: link.predictor(np.array(constant, float))
+            for (parameter, link), constant in zip(links, self.constants, strict=False)
         }
-        intercepts = {
-            s.parameter: s.columns[0] for s in model.summands if s.term.label == INTERCEPT
-        }
-        for parameter in levels.keys() & intercepts.keys():
-            coefficients[intercepts[parameter]] = levels.pop(parameter)
-        if model.offsets or levels:
-            coefficients[self.free] += self.make_up(levels, intercepts)
+        for parameter in levels.keys() & self.intercepts.keys():
+            coefficients[self.intercepts[parameter]] = levels.pop(parameter)
+        if self.model.offsets or levels:
+            block, change = self.block(self.dense_terms), self.make_up(levels)
+            if block.allows(change):
+                coefficients[block.index] += change
         return coefficients
 
-    def make_up(self, levels: dict[str, Array], intercepts: dict[str, int]) -> Array:
+    def make_up(self, levels: dict[str, Array]) -> Array:
         """Least squares for the levels of predictors without an intercept, less mean offsets."""
-        offsets = self.likelihood.offset_gradient(self.terms)
-        target, ones = np.zeros(self.model.size), self.likelihood.column_sums(self.terms)
-        for parameter, own in self.columns_by_parameter.items():
+        offsets, ones, target = np.zeros((3, self.model.size))
+        offsets[self.dense_columns] = self.likelihood.offset_gradient(self.dense_terms)
+        ones[self.dense_columns] = self.likelihood.column_sums(self.dense_terms)
+        for parameter, terms in self.terms_by_parameter.items():
+            own = positions(terms)
             target[own] = ones[own] * levels.get(parameter, 0)
             if parameter in dict(self.model.offsets):
-                constant = intercepts.get(parameter)
+                constant = self.intercepts.get(parameter)
                 mean = None if constant is None else offsets[constant] / ones[constant]
                 target[own] -= offsets[own] if mean is None else ones[own] * mean
-        return Cholesky(self.penalised_gram()).solve(target[self.free])
+        fitted = self.dense_columns[self.free[self.dense_columns]]
+        return Cholesky(self.penalised_gram()).solve(target[fitted])

@@ -32,7 +32,8 @@ class RightSide:
                     "For an effect that varies with another variable, use by=, as in s(x, by=g)."
                 )
             elif (call := calls[factors[0]]).function != "offset":
-                side.calls |= calls
+                labels = installed().find("term", call.function).expand(factors[0])
+                side.calls |= {label: as_call(label) or call for label in labels}
             elif len(call.arguments) == 1 and not call.options:
                 side.offsets += call.arguments
             else:
@@ -71,13 +72,12 @@ def is_term(call: Call, context: Container[str]) -> bool:
 
 
 def variables_of(call: Call) -> list[str]:
-    kind = installed().find("term", call.function)
-    options = [call.options.get(name, "None") for name in kind.variable_options]
-    return [*call.arguments, *(option for option in options if option != "None")]
+    return installed().find("term", call.function).variables_in(call)
 
 
 def learn_term(sample: Sample, label: str, call: Call) -> Term:
     kind = installed().find("term", call.function)
+    kind = kind.choose(call)
     signature = inspect.signature(kind.learn)
     check_options(f"{call.function}()", kind.learn, call.options)
     options: dict[str, Any] = {

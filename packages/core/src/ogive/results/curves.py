@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from ogive.arrays import Array, dense
+from ogive.arrays import Array, Matrix
 from ogive.data import Labels, Rows, as_dates
 from ogive.engines import Estimate
 from ogive.errors import OgiveError, check_choice, check_count, listing
+from ogive.families import Predictor
 from ogive.formulas import label_of, quoted
 from ogive.models import Model, Summand
 from ogive.results.prediction import Predictions, normal_multiple
@@ -55,26 +57,25 @@ def effect(
     held = {v: np.full(count, value) for v, value in term.axes().items() if value is not None}
     rows = Rows(model.scope, {}, count, values=grid | held)
 
-    matrix = np.zeros((count, model.size))
-    matrix[:, summand.columns] = dense(term.design(rows).matrix())
+    matrix = Predictor(count, {summand.columns: term.design(rows)}).sparse_matrix(model.size)
     values = matrix @ estimate.coefficients
     # A centred smooth is certain where it crosses zero, and its band would pinch there. Adding the
     # uncertainty of the mean level restores the coverage (Marra and Wood, 2012).
-    if term.penalties() and not held:
-        matrix += mean_row(model, summand.parameter)
+    if term.penalties() and not (held or term.sparse):
+        matrix += sparse.csr_array(np.ones((count, 1))) @ mean_row(model, summand.parameter)
     reach = normal_multiple(level) * estimate.standard_errors(matrix)
     columns = {label_of(variable): shown(model, variable, grid[variable]) for variable in grid}
     table = pd.DataFrame({"effect": values, "lower": values - reach, "upper": values + reach})
     return table.set_index([pd.Index(c, name=n) for n, c in columns.items()]) if grid else table
 
 
-def mean_row(model: Model, parameter: str) -> Array:
+def mean_row(model: Model, parameter: str) -> Matrix:
     """The mean over the training rows of the design of one predictor."""
-    row = np.zeros(model.size)
+    row = np.zeros((1, model.size))
     for summand in model.summands:
         if summand.parameter == parameter:
-            row[summand.columns] = summand.term.column_means()
-    return row
+            row[0, summand.columns] = summand.term.column_means()
+    return sparse.csr_array(row)
 
 
 def centiles(
@@ -88,11 +89,18 @@ def centiles(
     check_count("points", points, 2)
     columns = model.scope.columns(*model.covariates, *model.response[1:])
     profiles = {column: model.scope.profiles[quoted(column)] for column in columns}
-    numeric = [column for column, profile in profiles.items() if not profile.levels]
+    as_numbers = [
+        v for v in model.covariates if not getattr(model.scope.profiles.get(v), "levels", ())
+    ]
+    numeric = [column for column in model.scope.columns(*as_numbers) if not profiles[column].levels]
     if not numeric:
         raise OgiveError("Centile curves need a numeric covariate, and this model has none.")
     smoothed = [v for s in model.summands if s.term.penalties() for v in s.term.variables]
-    along = along or next(c for c in [*model.scope.columns(*smoothed), *numeric] if c in numeric)
+    along = along or next(
+        c
+        for c in [*model.scope.columns(*(v for v in smoothed if v in as_numbers)), *numeric]
+        if c in numeric
+    )
     check_choice("numeric covariate", along, numeric)
     for column in at:
         check_choice("covariate", column, [other for other in columns if other != along])

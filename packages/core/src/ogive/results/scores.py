@@ -5,10 +5,12 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data import Rows
 from ogive.models import Model
+from ogive.terms import check_size
 
 
 def row_scores(model: Model, coefficients: Array, rows: Rows) -> Array:
     """By the reported coefficients, with shape (coefficients, rows)."""
+    check_size("A table of scores", model.size)
     total = np.zeros((rows.count, model.size))
     for part, reported in zip(model.parts(rows), model.in_data_units().parts(rows), strict=True):
         predictors = [predictor(coefficients) for predictor in part.predictors]

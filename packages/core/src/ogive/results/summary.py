@@ -1,6 +1,5 @@
 """The summary of a fit, as data frames, text and HTML."""
 
-import dataclasses
 import html
 import textwrap
 from dataclasses import dataclass
@@ -23,10 +22,16 @@ class Summary:
     coefficients: pd.DataFrame
     """Those of the unpenalised terms, with Wald tests."""
     smooths: pd.DataFrame
+    random_effects: pd.DataFrame
+    """Their standard deviations and correlations."""
     notes: tuple[str, ...]
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {"Coefficients": self.coefficients, "Smooth terms": self.smooths}
+        tables = {
+            "Coefficients": self.coefficients,
+            "Smooth terms": self.smooths,
+            "Random effects": self.random_effects,
+        }
         return {title: formatted(table) for title, table in tables.items() if len(table)}
 
     def __str__(self) -> str:
@@ -51,7 +56,9 @@ class Summary:
 
 
 def formatted(table: pd.DataFrame) -> pd.DataFrame:
-    def text(name: str, value: float) -> str:
+    def text(name: str, value: Any) -> str:
+        if isinstance(value, tuple):
+            return ", ".join(f"{part:.3g}" for part in value)
         if np.isnan(value):
             return "-"
         if name == "p_value":
@@ -66,17 +73,31 @@ def summarise(fit: "Fit") -> Summary:
     if not fit.estimate.free.all():
         aliased = [f"{name} in {p}" for p, name in fit.model.index[~fit.estimate.free]]
         notes.append(f"Aliased with earlier columns, and so fixed at zero: {listing(aliased, 30)}.")
-    smooths = [dataclasses.astuple(smooth) for smooth in fit.estimate.smooths]
-    return Summary(
-        pd.DataFrame({"value": overview(fit)}),
-        coefficient_table(fit),
-        pd.DataFrame(
-            [smooth[2:] for smooth in smooths],
-            labelled([smooth[:2] for smooth in smooths], ["parameter", "term"]),
-            ["sp", "edf", "statistic", "df", "p_value"],
-        ),
-        tuple(notes),
+    overview_table = pd.DataFrame({"value": overview(fit)})
+    tables = coefficient_table(fit), smooth_table(fit), variation_table(fit)
+    return Summary(overview_table, *tables, tuple(notes))
+
+
+def smooth_table(fit: "Fit") -> pd.DataFrame:
+    smooths = fit.estimate.smooths
+    return pd.DataFrame(
+        [
+            (s.sp[0] if len(s.sp) == 1 else s.sp, s.edf, s.statistic, s.df, s.p_value)
+            for s in smooths
+        ],
+        labelled([(smooth.parameter, smooth.label) for smooth in smooths], ["parameter", "term"]),
+        ["sp", "edf", "statistic", "df", "p_value"],
     )
+
+
+def variation_table(fit: "Fit") -> pd.DataFrame:
+    entries = {
+        (smooth.parameter, f"{smooth.label} {name}"): value
+        for smooth in fit.estimate.smooths
+        for name, value in smooth.variation.items()
+    }
+    index = labelled(list(entries), ["parameter", "name"])
+    return pd.DataFrame({"estimate": list(entries.values())}, index)
 
 
 def overview(fit: "Fit") -> dict[str, Any]:

@@ -1,24 +1,46 @@
 """Standard errors and posterior draws of the predictors in given rows."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ogive.arrays import Array, Matrix
 from ogive.data import Rows
 from ogive.engines import Estimate
+from ogive.families import Predictor
 from ogive.models import Model
 from ogive.results.request import Request
+
+
+def design_matrix(predictor: Predictor, estimate: Estimate) -> Matrix:
+    write = predictor.sparse_matrix if len(estimate.precision) > 1 else predictor.matrix
+    return write(len(estimate.coefficients))
+
+
+def unseen_groups(model: Model, estimate: Estimate, rows: Rows) -> Iterator[tuple[int, Matrix]]:
+    """For each term that meets new groups, its parameter's number and its `Term.unseen`."""
+    sp = {(smooth.parameter, smooth.label): np.array(smooth.sp) for smooth in estimate.smooths}
+    for summand in model.summands:
+        own = sp.get((summand.parameter, summand.term.label))
+        if own is not None and rows.count and (root := summand.term.unseen(rows, own)) is not None:
+            yield model.parameters.index(summand.parameter), root
 
 
 def standard_errors(model: Model, estimate: Estimate, request: Request, units: Matrix) -> Array:
     """With shape (parameter, row). `units`, unless None, maps the coefficients to the model's."""
 
     def evaluate(rows: Rows) -> Array:
-        matrices = [predictor.matrix(model.size) for predictor in model.predictors(rows)]
+        matrices = (design_matrix(predictor, estimate) for predictor in model.predictors(rows))
         return np.array(
             [estimate.standard_errors(m if units is None else m @ units) for m in matrices]
         )
 
-    return request.map(evaluate, len(model.parameters), model.size + 1)
+    errors = request.map(evaluate, len(model.parameters), len(estimate.precision[0]) + 2)
+    for k, root in unseen_groups(model, estimate, request.rows):
+        errors[k, request.complete] = np.sqrt(
+            errors[k, request.complete] ** 2 + (root**2).sum(axis=1)
+        )
+    return errors
 
 
 def draws(
@@ -26,10 +48,17 @@ def draws(
 ) -> Array:
     """With shape (parameter, chain, draw, row)."""
     coefficients = estimate.draw(count, rng)
-    flat = coefficients.reshape(-1, model.size)
+    flat = np.ascontiguousarray(coefficients.reshape(-1, model.size).T)
+    total = flat.shape[1]
 
     def evaluate(rows: Rows) -> Array:
-        return np.vstack([flat @ p.matrix(model.size).T + p.offset for p in model.predictors(rows)])
+        predictors = model.predictors(rows)
+        return np.vstack([(design_matrix(p, estimate) @ flat).T + p.offset for p in predictors])
 
-    values = request.map(evaluate, len(model.parameters) * len(flat), model.size + len(flat))
+    values = request.map(
+        evaluate, len(model.parameters) * total, len(estimate.precision[0]) + total + 1
+    )
+    values = values.reshape(len(model.parameters), total, -1)
+    for k, root in unseen_groups(model, estimate, request.rows):
+        values[k][:, request.complete] += (root @ rng.normal(size=(root.shape[1], total))).T
     return values.reshape(len(model.parameters), *coefficients.shape[:2], -1)

@@ -1,52 +1,126 @@
 """The quadratic penalty of a term."""
 
-import math
+import dataclasses
+import functools
+import operator
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any, Self
 
-from ogive.arrays import Array
+import numpy as np
+from scipy import sparse
+
+from ogive.arrays import Array, Matrix
 from ogive.errors import FormulaError
+
+
+@dataclass(frozen=True)
+class Component:
+    """A summand of the penalty at given smoothing parameters, which can be scaled by itself."""
+
+    matrix: Matrix
+    rank: float
+    """Its share of the penalty's rank: tr(S⁻ matrix)."""
+    rank_slope: float = 0.0
+    """How that share grows with the logarithm of its scale."""
 
 
 @dataclass(frozen=True, eq=False)
 class Penalty:
-    """Takes sp · b'Sb / 2 off the log-likelihood, where b is the `columns` of a term.
+    """Takes b'Sb / 2 off the log-likelihood, where b is the `columns` of a term and S is the sum
+    of `matrices`, each times a smoothing parameter. If there are several, they must be
+    diagonal. A sparse term has sparse matrices.
 
-    The smoothing parameter is `sp` if given, else the one that leaves the columns `df` effective
+    The smoothing parameters are `sp` if given, else those that leave the columns `df` effective
     degrees of freedom, else the engine's choice. Each penalty is a line in the summary.
     """
 
     label: str
     columns: slice
-    matrix: Array
+    matrices: tuple[Matrix, ...]
     rank: int
-    sp: float | None = None
+    sp: Any = None
     df: float | None = None
 
     def __post_init__(self) -> None:
         if self.sp is not None and self.df is not None:
             raise FormulaError(f"{self.label} has both sp= and df=. Give one of them.")
-        if self.sp is not None and not within(self.sp, 0, math.inf):
-            raise FormulaError(f"sp of {self.label} must be zero or more, not {self.sp!r}.")
-        if self.df is not None and not within(self.df, self.nullity, self.size):
+        given = np.ravel(np.array(1 if self.sp is None else self.sp, object))
+        least = np.finfo(float).tiny if self.is_sparse else 0
+        if len(given) not in (1, self.count) or not all(within(sp, least, 1e300) for sp in given):
             raise FormulaError(
-                f"df of {self.label} must lie between {self.nullity} and {self.size}, "
-                f"not at {self.df!r}. A larger k allows more."
+                f"sp of {self.label} must be {'above zero' if least else 'zero or more'}"
+                + f", as one number or {self.count}" * (self.count > 1)
+                + f", not {self.sp!r}."
+            )
+        if self.df is not None and not within(self.df, self.nullity, self.nullity + self.rank):
+            raise FormulaError(
+                f"df of {self.label} must lie between {self.nullity} and "
+                f"{self.nullity + self.rank}, not at {self.df!r}. A larger k allows more."
             )
 
     @property
-    def fixed_sp(self) -> float | None:
-        return 0.0 if self.df == self.size else self.sp
-
-    @property
     def size(self) -> int:
-        return self.columns.stop - self.columns.start
+        return self.matrices[0].shape[0]
 
     @property
     def nullity(self) -> int:
-        """The number of directions that the penalty leaves free."""
-        return self.size - self.rank
+        """The number of directions that the penalty leaves free; a sparse one leaves none."""
+        return 0 if self.is_sparse else self.size - self.rank
+
+    @functools.cached_property
+    def pattern(self) -> Matrix:
+        """A matrix that has an entry wherever the penalty can have one."""
+        return functools.reduce(operator.add, map(abs, self.matrices))
+
+    @property
+    def count(self) -> int:
+        """The number of smoothing parameters."""
+        return len(self.matrices)
+
+    @functools.cached_property
+    def is_sparse(self) -> bool:
+        return sparse.issparse(self.matrices[0])
+
+    @functools.cached_property
+    def fixed_sp(self) -> Array | None:
+        sp = 0.0 if self.df == self.size and not self.is_sparse else self.sp
+        return None if sp is None else np.full(self.count, sp, dtype=float)
+
+    def matrix(self, sp: Array) -> Matrix:
+        first, *others = (value * matrix for value, matrix in zip(sp, self.matrices, strict=True))
+        return sum(others, first)
+
+    def balanced(self, information: float) -> Array:
+        """Smoothing parameters that give each matrix the trace `information`, in proportion to
+        the columns that it covers."""
+        diagonals = [matrix.diagonal() for matrix in self.matrices]
+        return np.array([information * np.mean(d > 0) / d.sum() for d in diagonals])
+
+    def components(self, sp: Array) -> list[Component]:
+        if len(self.matrices) == 1:
+            return [Component(self.matrix(sp), self.rank)]
+        diagonals = np.array([matrix.diagonal() for matrix in self.matrices]) * sp[:, None]
+        shares = diagonals / np.maximum(diagonals.sum(axis=0), 1e-300)
+        return [
+            Component(value * matrix, share.sum(), share @ (1 - share))
+            for value, matrix, share in zip(sp, self.matrices, shares, strict=True)
+        ]
+
+    def propose(self, sp: Array, covariance: Matrix, mode: Array, price: float) -> Array | None:
+        """Better smoothing parameters by REML, for a penalty that is not a sum of components."""
+        return None
+
+    def describe(self, sp: Array) -> dict[str, float]:
+        """Standard deviations and correlations to show in the summary."""
+        return {}
+
+    def only(self, kept: Array) -> Self:
+        """The penalty on the columns that are not aliased."""
+        matrices = tuple(matrix[np.ix_(kept, kept)] for matrix in self.matrices)
+        df = None if self.df is None else min(self.df, kept.sum())
+        return dataclasses.replace(self, matrices=matrices, df=df)
 
 
 def within(value: object, lower: float, upper: float) -> bool:
-    return isinstance(value, Real) and math.isfinite(value) and lower <= float(value) <= upper
+    return isinstance(value, Real) and lower <= float(value) <= upper

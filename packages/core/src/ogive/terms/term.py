@@ -8,6 +8,7 @@ from ogive.arrays import Array, Matrix
 from ogive.data import Rows, Sample
 from ogive.designs import Design
 from ogive.errors import FormulaError
+from ogive.formulas import Call
 from ogive.terms.penalty import Penalty
 
 MOST_COEFFICIENTS = 5000
@@ -33,6 +34,21 @@ class Term(ABC):
     label: str
     variables: tuple[str, ...]
 
+    @classmethod
+    def expand(cls, label: str) -> list[str]:
+        """The calls that a call stands for, as re(a/b) stands for two."""
+        return [label]
+
+    @classmethod
+    def choose(cls, call: Call) -> type["Term"]:
+        """The class that learns a call, as a thin-plate spline learns s(x, z)."""
+        return cls
+
+    @classmethod
+    def variables_in(cls, call: Call) -> list[str]:
+        options = [call.options.get(name, "None") for name in cls.variable_options]
+        return [*call.arguments, *(option for option in options if option != "None")]
+
     @property
     @abstractmethod
     def size(self) -> int:
@@ -50,6 +66,20 @@ class Term(ABC):
 
     def penalties(self) -> list[Penalty]:
         return []
+
+    def equalities(self) -> Array | None:
+        """C, where the coefficients must keep Cb = 0. Only for sparse terms: others build such a
+        constraint into their design."""
+        return None
+
+    def inequalities(self) -> Array | None:
+        """A, with independent rows, where the coefficients must keep Ab >= 0."""
+        return None
+
+    def unseen(self, rows: Rows, sp: Array) -> Matrix:
+        """For rows of groups that training did not have, a matrix U such that their effects are
+        U times standard normal noise. None if there are no such rows."""
+        return None
 
     def main_effects(self) -> tuple[str, ...]:
         """Variables that must also be linear terms of the predictor; they are added if absent."""
@@ -83,5 +113,5 @@ def check_size(label: str, coefficients: int) -> None:
     if coefficients > MOST_COEFFICIENTS:
         raise FormulaError(
             f"{label} needs {coefficients:,} coefficients, and the limit is {MOST_COEFFICIENTS:,}. "
-            "Use a smaller basis or fewer levels."
+            "Use a smaller basis or fewer levels, or re() for a factor with many."
         )

@@ -1,0 +1,153 @@
+"""Designs in which each row has a few local values.
+
+Write X = D R T. Row i of the sparse R holds its values in the columns `start[i] + offsets`. The
+small `table` T maps those columns to coefficients, and the diagonal D is an optional multiplier for
+`by=`. Every product with X is then one pass over the rows, followed by small algebra.
+"""
+
+from abc import abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ogive.arrays import Array, Matrix
+from ogive.designs.design import Dense, Design
+from ogive.jit import kernel
+
+MOST_SUMS_PER_ROW = 32
+"""A table of sums larger than this, per row, is mostly empty; a sparse product is then faster."""
+MOST_COLUMNS_SINGLY = 4
+
+
+class Entries(NamedTuple):
+    start: Array
+    offsets: Array
+    values: Array
+    """With shape (rows, offsets)."""
+
+
+class Local(Design):
+    def __init__(self, table: Matrix, multiplier: Array | None) -> None:
+        self.table, self.multiplier = table, multiplier
+
+    @abstractmethod
+    def entries(self) -> Entries:
+        """R. The methods below work from it, and subclasses override those that they do faster."""
+
+    def add_raw(self, predictor: Array, raw: Array) -> None:
+        """Add R times `raw`."""
+        add_rows(*self.entries(), raw, predictor)
+
+    def raw_gradient(self, score: Array) -> Array:
+        """R'u."""
+        sums = np.zeros(self.table.shape[0])
+        add_columns(*self.entries(), score, sums)
+        return sums
+
+    def raw_cross(self, other: "Local", weights: Array) -> Array:
+        """R'WS, where S is the other's R."""
+        sums = np.zeros((self.table.shape[0], other.table.shape[0]))
+        add_outer_products(*self.entries(), *other.entries(), weights, other is self, sums)
+        return sums + np.triu(sums, 1).T if other is self else sums
+
+    def raw_matrix(self, scale: Array | None = None) -> Matrix:
+        """R written out, with its rows scaled."""
+        start, offsets, values = self.entries()
+        scaled = values if scale is None else values * scale[:, None]
+        columns, ends = start[:, None] + offsets, np.arange(len(start) + 1) * len(offsets)
+        shape = (len(start), self.table.shape[0])
+        return sparse.csr_array(
+            (scaled.ravel(), columns.ravel().astype(np.int64), ends), shape=shape
+        )
+
+    def multiplied(self, values: Array) -> Array:
+        return values if self.multiplier is None else values * self.multiplier
+
+    def add_to(self, predictor: Array, coefficients: Array) -> None:
+        if self.multiplier is None:
+            self.add_raw(predictor, self.table @ coefficients)
+        else:
+            effect = np.zeros_like(predictor)
+            self.add_raw(effect, self.table @ coefficients)
+            predictor += effect * self.multiplier
+
+    def gradient(self, score: Array) -> Array:
+        return self.raw_gradient(self.multiplied(score)) @ self.table
+
+    def cross(self, other: Design, weights: Array) -> Matrix:
+        if isinstance(other, Dense):
+            if len(other.columns) <= MOST_COLUMNS_SINGLY:
+                return np.array([self.gradient(weights * column) for column in other.columns]).T
+            return self.table.T @ (self.raw_matrix(self.multiplied(weights)).T @ other.columns.T)
+        if not isinstance(other, Local):
+            return other.cross(self, weights).T
+        weights = other.multiplied(self.multiplied(weights))
+        if self.table.shape[0] * other.table.shape[0] <= MOST_SUMS_PER_ROW * max(
+            len(weights), 1000
+        ):
+            middle = self.raw_cross(other, weights)
+        else:
+            middle = self.raw_matrix(weights).T @ other.raw_matrix()
+        return self.table.T @ middle @ other.table
+
+    def matrix(self) -> Matrix:
+        return self.raw_matrix(self.multiplier) @ self.table
+
+
+class Stencil(Local):
+    """Holds its entries as they are. Offsets rise."""
+
+    def __init__(self, entries: Entries, table: Matrix, multiplier: Array | None = None) -> None:
+        super().__init__(table, multiplier)
+        start, offsets = (np.ascontiguousarray(part, np.uint32) for part in entries[:2])
+        self.stored = Entries(start, offsets, np.ascontiguousarray(entries.values, float))
+
+    def entries(self) -> Entries:
+        return self.stored
+
+
+def row_kronecker(left: Entries, right: Entries, right_columns: int) -> Entries:
+    """Each row the Kronecker product of the two rows, as in a tensor-product basis."""
+    return Entries(
+        left.start * right_columns + right.start,
+        np.add.outer(left.offsets * right_columns, right.offsets).ravel(),
+        np.einsum("ri,rj->rij", left.values, right.values).reshape(len(left.start), -1),
+    )
+
+
+@kernel
+def add_rows(start: Array, offsets: Array, values: Array, raw: Array, predictor: Array) -> None:
+    for row in range(len(start)):
+        total = 0.0
+        for k in range(len(offsets)):
+            total += values[row, k] * raw[start[row] + offsets[k]]
+        predictor[row] += total
+
+
+@kernel
+def add_columns(start: Array, offsets: Array, values: Array, weights: Array, sums: Array) -> None:
+    for row in range(len(start)):
+        first, weight = start[row], weights[row]
+        for k in range(len(offsets)):
+            sums[first + offsets[k]] += weight * values[row, k]
+
+
+@kernel
+def add_outer_products(
+    start: Array,
+    offsets: Array,
+    values: Array,
+    other_start: Array,
+    other_offsets: Array,
+    other_values: Array,
+    weights: Array,
+    upper_only: bool,
+    sums: Array,
+) -> None:
+    for row in range(len(start)):
+        first, other_first, others = start[row], other_start[row], other_values[row]
+        for j in range(len(offsets)):
+            line, term = sums[first + offsets[j]], weights[row] * values[row, j]
+            for k in range(np.uint64(j * upper_only), np.uint64(len(other_offsets))):
+                line[other_first + other_offsets[k]] += term * others[k]

@@ -1,0 +1,143 @@
+"""Which way a smoothing criterion wants each penalty to go, on a block's quadratic model.
+
+At its optimum each criterion balances two positive amounts per penalty: the flexibility that more
+smoothing would save, and the fit that it would cost. Their ratio is the Fellner-Schall update
+(Wood and Fasiolo, 2017). Dividing its logarithm by its own slope makes that a Newton step, which
+matters where a smooth tends to a straight line and the plain update crawls.
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.arrays import Array, Matrix
+from ogive.engines.quadratic import Quadratic
+from ogive.linalg import Factor
+from ogive.models import Prior
+from ogive.terms import Component
+
+LEAST_FLEXIBILITY = 1e-4
+"""A penalty that leaves fewer degrees of freedom than this has done all that it can."""
+NEARLY_STRAIGHT = 0.1
+TINY = 1e-300
+LOG_SCALE_STEP = 0.01
+
+
+@dataclass(frozen=True)
+class Balance:
+    flexibility: float
+    """The degrees of freedom beyond the penalty's null space."""
+    saving: float
+    cost: float
+    slope: float
+    """Of log(cost / saving), by the logarithm of the smoothing parameter."""
+
+    def step(self) -> float:
+        if self.flexibility < 1e-6 * LEAST_FLEXIBILITY:
+            return 0.0
+        log_ratio = math.log(max(self.saving, TINY)) - math.log(max(self.cost, TINY))
+        step = log_ratio / max(self.slope, 0.05 if self.flexibility > NEARLY_STRAIGHT else 0.003)
+        return min(step, max(math.log(self.flexibility / LEAST_FLEXIBILITY), 0))
+
+
+def trace_of_product(symmetric: Matrix, other: Matrix) -> float:
+    dense = isinstance(symmetric, np.ndarray)
+    return float(np.vdot(symmetric, other) if dense else symmetric.multiply(other).sum())
+
+
+class Working:
+    """The posterior of a quadratic model at given smoothing parameters, without inequalities."""
+
+    def __init__(self, quadratic: Quadratic, sp: Array) -> None:
+        self.quadratic, self.sp = quadratic, sp
+        self.factor = quadratic.factor(sp)
+        self.covariances: dict[Prior, Matrix] = {}
+        self.mode = quadratic.coefficients + self.factor.solve(quadratic.slope(sp))
+
+    def covariance(self, prior: Prior) -> Matrix:
+        """That of the penalty's coefficients."""
+        if prior not in self.covariances:
+            self.covariances[prior] = self.factor.covariance(prior.columns, prior.penalty.pattern)
+        return self.covariances[prior]
+
+    def shrunk(self, prior: Prior) -> float:
+        """The degrees of freedom that a penalty takes away."""
+        return trace_of_product(self.covariance(prior), prior.penalty.matrix(self.sp[prior.sp]))
+
+    def drift(self, prior: Prior, vectors: Array) -> Array:
+        """The covariance of all coefficients with the penalty's, times vectors."""
+        padded = np.zeros((len(self.mode), *vectors.shape[1:]))
+        padded[prior.columns] = vectors
+        return self.factor.solve(padded)
+
+    def spread(self, prior: Prior, vectors: Array) -> Array:
+        """The covariance of the penalty's coefficients, times vectors."""
+        if prior.penalty.is_sparse:
+            return self.drift(prior, vectors)[prior.columns]
+        return self.covariance(prior) @ vectors
+
+    def flexibility(self, prior: Prior, component: Component) -> tuple[float, float]:
+        """And the rate at which its logarithm falls as the component grows."""
+        covariance = self.covariance(prior)
+        shrunk = trace_of_product(covariance, component.matrix)
+        if isinstance(covariance, np.ndarray):
+            shrinkage = covariance @ component.matrix
+            squared = float(np.vdot(shrinkage, shrinkage.T))
+        else:
+            # The true value needs the whole inverse. This bound shortens the step a little.
+            squared = shrunk**2 / component.rank
+        flexibility = max(component.rank - shrunk, TINY)
+        return flexibility, (shrunk - squared - component.rank_slope) / flexibility
+
+    def reml(self, prior: Prior, component: Component, price: float) -> Balance:
+        flexibility, slope = self.flexibility(prior, component)
+        coefficients = self.mode[prior.columns]
+        pull = component.matrix @ coefficients
+        roughness = max(float(coefficients @ pull), TINY)
+        slope += 1 - 2 * float(pull @ self.spread(prior, pull)) / roughness
+        return Balance(flexibility, price * flexibility, roughness, slope)
+
+    def given_df(self, prior: Prior) -> Balance:
+        """One balance for all components. As odds, df is about linear in log sp at both ends."""
+        penalty = prior.penalty
+        whole = Component(penalty.matrix(self.sp[prior.sp]), penalty.rank)
+        flexibility, slope = self.flexibility(prior, whole)
+        wanted = (penalty.df or 0) - penalty.nullity
+        shrunk = max(penalty.rank - flexibility, TINY)
+        wanted_odds = wanted / max(penalty.rank - wanted, 1e-9)
+        return Balance(
+            flexibility, flexibility / shrunk, wanted_odds, slope * penalty.rank / shrunk
+        )
+
+    @functools.cached_property
+    def neighbours(self) -> list[Factor]:
+        scales = np.exp([-LOG_SCALE_STEP, LOG_SCALE_STEP])
+        return [self.quadratic.factor(self.sp, scale) for scale in scales]
+
+    @functools.cached_property
+    def bias(self) -> Array:
+        return self.factor.solve(self.quadratic.block.pull(self.mode, self.sp))
+
+    def information_criterion(self, prior: Prior, component: Component, price: float) -> Balance:
+        """For minus twice the log-likelihood, plus `price` for each degree of freedom.
+
+        What the model's df lose as one component grows equals what that component's df lose as all
+        penalties grow, so two more factors serve every component.
+        """
+        own, matrix = prior.columns, component.matrix
+        below, above = (
+            math.exp(step) * trace_of_product(factor.covariance(own, prior.penalty.pattern), matrix)
+            for step, factor in zip((-LOG_SCALE_STEP, LOG_SCALE_STEP), self.neighbours, strict=True)
+        )
+        saved = max((above - below) / (2 * LOG_SCALE_STEP), TINY)
+        middle = trace_of_product(self.covariance(prior), matrix)
+        saved_bend = (above + below - 2 * middle) / LOG_SCALE_STEP**2
+        pull = matrix @ self.mode[own]
+        drift, cost = self.drift(prior, pull), max(float(self.bias[own] @ pull), TINY)
+        bend = drift @ (self.quadratic.curvature @ drift) - 2 * self.bias[own] @ (
+            matrix @ drift[own]
+        )
+        slope = 1 + float(bend) / cost - saved_bend / saved
+        return Balance(self.flexibility(prior, component)[0], price * saved, 2 * cost, slope)

@@ -1,0 +1,57 @@
+"""Tests that a penalised term is zero. Each gives a statistic, its df and a p-value."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import special
+
+from ogive.arrays import Array, Matrix
+
+MOST_EXACT_COLUMNS = 300
+PROBE_ENTRIES = 200_000
+
+
+def wald_test(
+    coefficients: Array, covariance: Array, curvature: Array, df: float
+) -> tuple[float, float, float]:
+    """Wood's (2013) test, for a penalty that leaves some directions free.
+
+    It keeps the directions in which the fitted values vary most, as many as the smooth has degrees
+    of freedom. The penalty has emptied the others, and they would only dilute the evidence.
+    """
+    rank = min(max(int(np.ceil(df - 0.05)), 1), len(coefficients))
+    variances, axes = np.linalg.eigh(covariance)
+    variances = np.maximum(variances, 1e-16 * variances.max(initial=0))
+    root = axes * np.sqrt(variances)
+    directions = np.linalg.eigh(root.T @ curvature @ root)[1][:, -rank:]
+    statistic = float(np.sum(((coefficients @ axes / np.sqrt(variances)) @ directions) ** 2))
+    return statistic, float(rank), float(special.chdtrc(rank, statistic))
+
+
+def variance_test(
+    coefficients: Array, penalty: Matrix, times_covariance: Callable[[Array], Array]
+) -> tuple[float, float, float]:
+    """For a penalty that can shrink its term to nothing, as a random effect's can.
+
+    If the term is zero, its estimate has the covariance V - VSV, so b'Sb is a weighted sum of
+    chi-squares. One scaled chi-square with the same mean and variance stands for that sum.
+    """
+    size = len(coefficients)
+    if size <= MOST_EXACT_COLUMNS:
+        probes = np.eye(size)
+    else:
+        count = max(PROBE_ENTRIES // size, 4)
+        probes = np.random.default_rng(0).choice([-1.0, 1.0], (size, count)) / np.sqrt(count)
+
+    def times_null_covariance(vectors: Array) -> Array:
+        once = times_covariance(vectors)
+        return once - times_covariance(penalty @ once)
+
+    once = penalty @ times_null_covariance(probes)
+    mean = np.vdot(probes, once)
+    half_variance = np.vdot(probes, penalty @ times_null_covariance(once))
+    if not (mean > 0 and half_variance > 0):
+        return 0.0, 0.0, 1.0
+    statistic = float(coefficients @ (penalty @ coefficients) * mean / half_variance)
+    df = float(mean**2 / half_variance)
+    return statistic, df, float(special.chdtrc(df, statistic))

@@ -1,0 +1,8 @@
+"""Symmetric matrices of coefficients by coefficients, and their factors."""
+
+from ogive.linalg.assembly import Assembly
+from ogive.linalg.bordered import Bordered
+from ogive.linalg.cholesky import Cholesky, Factor, independent_columns
+from ogive.linalg.symmetric import Symmetric
+
+__all__ = ["Assembly", "Bordered", "Cholesky", "Factor", "Symmetric", "independent_columns"]

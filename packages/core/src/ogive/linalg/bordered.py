@@ -1,0 +1,123 @@
+"""A symmetric matrix whose first coefficients are few and dense, and whose others are many and
+sparse, as those of random effects and Markov random fields are:
+
+    D  B'
+    B  A
+
+A is factorised sparsely, and what is left of D, its Schur complement, densely.
+"""
+
+import dataclasses
+import functools
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from ogive.arrays import Array, Matrix, dense
+from ogive.linalg.cholesky import Cholesky, Factor, row_squares
+from ogive.linalg.sparse_cholesky import SparseCholesky
+from ogive.linalg.symmetric import Symmetric
+
+ENTRIES_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Bordered(Symmetric):
+    border: Array
+    sparse: Matrix
+
+    def __add__(self, other: Self) -> Self:
+        parts = self.dense + other.dense, self.border + other.border, self.sparse + other.sparse
+        return type(self)(*parts)
+
+    def __matmul__(self, vector: Array) -> Array:
+        head, tail = np.split(vector, [len(self.dense)])
+        top = self.dense @ head + self.border.T @ tail
+        return np.concatenate([top, self.border @ head + self.sparse @ tail])
+
+    def block(self, part: slice) -> Matrix:
+        if part.start < len(self.dense):
+            return super().block(part)
+        own = slice(part.start - len(self.dense), part.stop - len(self.dense))
+        return self.sparse[own, own]
+
+    def plus(self, blocks: list[tuple[slice, Matrix]]) -> Self:
+        first, total = len(self.dense), self.sparse
+        for part, matrix in blocks:
+            if part.start >= first:
+                total = total + embed(matrix, part.start - first, part.start - first, total.shape)
+        head = super().plus([block for block in blocks if block[0].start < first])
+        return dataclasses.replace(head, sparse=total)
+
+    def inflated(self, share: float) -> Self:
+        ridge = sparse.diags_array(share * np.abs(self.sparse.diagonal()), format="csr")
+        return dataclasses.replace(super().inflated(share), sparse=self.sparse + ridge)
+
+    def only(self, kept: Array) -> Self:
+        head = kept[: len(self.dense)]
+        return type(self)(self.dense[np.ix_(head, head)], self.border[:, head], self.sparse)
+
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.dense.sum() + self.sparse.sum()))
+
+    def factor(self, equalities: Array) -> Factor:
+        return BorderedFactor(self, equalities)
+
+
+def embed(matrix: Matrix, row: int, column: int, shape: tuple[int, int]) -> Matrix:
+    """A sparse matrix of `shape` that holds `matrix` from (row, column) on."""
+    inner = sparse.csr_array(matrix)
+    starts = np.pad(inner.indptr, (row, shape[0] - row - inner.shape[0]), mode="edge")
+    return sparse.csr_array((inner.data, inner.indices + column, starts), shape=shape)
+
+
+class BorderedFactor(Factor):
+    """Conditioning on equalities, such as a sum to zero, keeps them out of the sparse factor."""
+
+    def __init__(self, matrix: Bordered, equalities: Array) -> None:
+        self.first, self.tail = len(matrix.dense), SparseCholesky(matrix.sparse)
+        self.forbidden = np.linalg.qr(self.tail.whiten_gradient(equalities.T))[0]
+        self.border = self.allowed(self.tail.whiten_gradient(matrix.border))
+        self.head = Cholesky(matrix.dense - self.border.T @ self.border)
+
+    def allowed(self, white: Array) -> Array:
+        return white - self.forbidden @ (self.forbidden.T @ white) if self.forbidden.size else white
+
+    def colour(self, vectors: Array) -> Array:
+        head = self.head.colour(vectors[: self.first])
+        tail = self.tail.colour(self.allowed(vectors[self.first :]) - self.border @ head)
+        return np.concatenate([head, tail])
+
+    def whiten(self, vectors: Array) -> Array:
+        head, tail = np.split(vectors, [self.first])
+        return np.concatenate([self.head.whiten(head), self.tail.whiten(tail) + self.border @ head])
+
+    def whiten_gradient(self, vectors: Array) -> Array:
+        tail = self.allowed(self.tail.whiten_gradient(vectors[self.first :]))
+        head = self.head.whiten_gradient(vectors[: self.first] - self.border.T @ tail)
+        return np.concatenate([head, tail])
+
+    @functools.cached_property
+    def corrections(self) -> tuple[Array, Array]:
+        """G and U, for which the sparse coefficients have the covariance A⁻¹ + GG' - UU'."""
+        return self.tail.colour(self.border @ self.head.root), self.tail.colour(self.forbidden)
+
+    def covariance(self, part: slice, pattern: Matrix) -> Matrix:
+        if part.start < self.first:
+            return self.head.covariance(part)
+        places, (added, removed) = sparse.coo_array(pattern), self.corrections
+        rows, columns = (index + (part.start - self.first) for index in places.coords)
+        values = self.tail.inverse_at(rows, columns)
+        for start in range(0, len(values), ENTRIES_AT_ONCE):
+            some = slice(start, start + ENTRIES_AT_ONCE)
+            for sign, root in ((1, added), (-1, removed)):
+                values[some] += sign * np.einsum("ij,ij->i", root[rows[some]], root[columns[some]])
+        return sparse.csr_array((values, places.coords), shape=places.shape)
+
+    def variances(self, matrix: Matrix) -> Array:
+        head, tail = dense(matrix[:, : self.first]), matrix[:, self.first :]
+        added, removed = self.corrections
+        conditional = np.maximum(self.tail.variances(tail) - row_squares(tail @ removed), 0)
+        return conditional + row_squares(head @ self.head.root - tail @ added)

@@ -1,0 +1,98 @@
+"""What a factorised precision matrix offers, and the factor of a dense one."""
+
+import contextlib
+import functools
+import math
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from ogive.arrays import Array, Matrix, dense
+
+ALIASED_BELOW = 1e-11
+"""A column is aliased if earlier ones leave less than this share of its sum of squares."""
+
+
+class Factor(ABC):
+    """A root R of the covariance V = RR'. Vectors may be the columns of a matrix."""
+
+    @abstractmethod
+    def colour(self, vectors: Array) -> Array:
+        """Rz, which turns standard normal noise into posterior draws."""
+
+    @abstractmethod
+    def whiten(self, vectors: Array) -> Array:
+        """The inverse of `colour`: coordinates in which a standard error is one."""
+
+    @abstractmethod
+    def whiten_gradient(self, vectors: Array) -> Array:
+        """R'g."""
+
+    def solve(self, vectors: Array) -> Array:
+        return self.colour(self.whiten_gradient(vectors))
+
+    @abstractmethod
+    def covariance(self, part: slice, pattern: Matrix) -> Matrix:
+        """A diagonal block of V; for a sparse term, only where `pattern` has entries."""
+
+    @abstractmethod
+    def variances(self, matrix: Matrix) -> Array:
+        """The diagonal of XVX'."""
+
+
+class Cholesky(Factor):
+    """Raises `LinAlgError` unless the matrix is positive definite."""
+
+    def __init__(self, matrix: Array) -> None:
+        self.lower: Array
+        self.lower, failed = lapack.dpotrf(matrix.T, lower=True) if len(matrix) else (matrix, 0)
+        if failed or not math.isfinite(self.lower.trace()):
+            raise np.linalg.LinAlgError("The matrix is not positive definite.")
+
+    def divide(self, vectors: Array, transposed: bool) -> Array:
+        if not vectors.size:
+            return vectors
+        columns = vectors.reshape(len(vectors), -1)
+        return blas.dtrsm(1, self.lower, columns, lower=1, trans_a=transposed).reshape(
+            vectors.shape
+        )
+
+    def colour(self, vectors: Array) -> Array:
+        return self.divide(vectors, True)
+
+    def whiten(self, vectors: Array) -> Array:
+        return self.lower.T @ vectors
+
+    def whiten_gradient(self, vectors: Array) -> Array:
+        return self.divide(vectors, False)
+
+    @functools.cached_property
+    def root(self) -> Array:
+        return lapack.dtrtri(self.lower, lower=True)[0].T if len(self.lower) else self.lower
+
+    def covariance(self, part: slice, pattern: Matrix = None) -> Array:
+        rows = self.root[part]
+        return rows @ rows.T
+
+    def variances(self, matrix: Matrix) -> Array:
+        return row_squares(self.whiten_gradient(dense(matrix).T).T)
+
+
+def row_squares(matrix: Array) -> Array:
+    return np.einsum("ij,ij->i", matrix, matrix)
+
+
+def independent_columns(gram: Array, least_size: float) -> Array:
+    """Which columns of X, given X'X, add something to those before them."""
+    needed = ALIASED_BELOW * np.maximum(gram.diagonal(), least_size)
+    with contextlib.suppress(np.linalg.LinAlgError):
+        if (Cholesky(gram).lower.diagonal() ** 2 > needed).all():
+            return np.ones(len(gram), dtype=bool)
+    # LAPACK's pivoting would choose by size, and users expect the later column to go.
+    lower = np.zeros_like(gram)
+    for column in range(len(gram)):
+        rest = gram[column:, column] - lower[column:, :column] @ lower[column, :column]
+        if rest[0] > needed[column]:
+            lower[column:, column] = rest / np.sqrt(rest[0])
+    return lower.diagonal() > 0

@@ -1,0 +1,69 @@
+"""Whole terms that are updated together, with their penalties and constraints."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ogive.arrays import Array, Matrix
+from ogive.linalg import Symmetric
+from ogive.models.chunk import Columns
+from ogive.terms import Penalty
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """A penalty as it stands in a block."""
+
+    number: int
+    parameter: str
+    penalty: Penalty
+    columns: slice
+    sp: slice
+    """Its place in the vector of smoothing parameters."""
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    terms: Columns
+    free: Array
+    """Which of the terms' coefficients are not aliased. The fields below cover only those."""
+    index: Array
+    """Their positions among all coefficients."""
+    priors: tuple[Prior, ...]
+    mean_squares: tuple[tuple[slice, Matrix], ...]
+    """For each piece of a unit-free predictor: its b, and M with b'Mb its mean square."""
+    equalities: Array
+    """On the sparse coefficients."""
+    inequalities: Array
+    nobs: float
+    last_penalties: dict[bytes, list[tuple[slice, Matrix]]] = field(default_factory=dict)
+
+    def restrict(self, curvature: Symmetric) -> Symmetric:
+        return curvature if len(self.index) == len(self.free) else curvature.only(self.free)
+
+    def penalties(self, sp: Array) -> list[tuple[slice, Matrix]]:
+        """The diagonal blocks of the penalty matrix S."""
+        key = sp.tobytes()
+        if key not in self.last_penalties:
+            self.last_penalties.clear()
+            self.last_penalties[key] = [
+                (p.columns, p.penalty.matrix(sp[p.sp])) for p in self.priors
+            ]
+        return self.last_penalties[key]
+
+    def pull(self, coefficients: Array, sp: Array) -> Array:
+        """Sb: the penalties' gradient at the block's coefficients."""
+        pull = np.zeros(len(coefficients))
+        for part, matrix in self.penalties(sp):
+            pull[part] = matrix @ coefficients[part]
+        return pull
+
+    def moves(self, step: Array) -> list[float]:
+        """The root mean square by which a step changes each piece of `mean_squares`."""
+        return [abs(step[part] @ metric @ step[part]) ** 0.5 for part, metric in self.mean_squares]
+
+    def allows(self, coefficients: Array) -> bool:
+        if not self.inequalities.size:
+            return True
+        rounding = 1e-9 * np.abs(self.inequalities) @ np.abs(coefficients)
+        return bool((self.inequalities @ coefficients >= -rounding.max()).all())

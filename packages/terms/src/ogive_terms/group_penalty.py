@@ -1,0 +1,96 @@
+"""The penalties of random effects, which are the inverse of each group's covariance."""
+
+import itertools
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import linalg, sparse
+
+from ogive.arrays import Array, Matrix
+from ogive.terms import Penalty
+
+LEAST_FLEXIBILITY = 1e-4
+
+
+def of_eigenvalues(matrix: Array, function: np.ufunc | float) -> Array:
+    """A function, or a power, of a symmetric matrix."""
+    values, vectors = linalg.eigh(matrix)
+    changed = function(values) if callable(function) else np.maximum(values, 1e-300) ** function
+    return (vectors * changed) @ vectors.T
+
+
+@dataclass(frozen=True, eq=False)
+class Independent(Penalty):
+    """Each of a group's effects has a variance of its own."""
+
+    names: tuple[str, ...] = ()
+    to_data_units: Array = field(default_factory=lambda: np.eye(1))
+
+    def covariance(self, sp: Array) -> Array:
+        return np.diag(1 / sp)
+
+    def reported(self, sp: Array) -> Array:
+        return self.to_data_units @ self.covariance(sp) @ self.to_data_units.T
+
+    def describe(self, sp: Array) -> dict[str, float]:
+        deviations = np.sqrt(self.reported(sp).diagonal()).tolist()
+        return {f"sd({name})": sd for name, sd in zip(self.names, deviations, strict=True)}
+
+
+@dataclass(frozen=True, eq=False)
+class Correlated(Independent):
+    """A group's effects have any covariance. The logarithms of the smoothing parameters are the
+    lower triangle of the matrix logarithm of its inverse, so every value of them is valid."""
+
+    @property
+    def count(self) -> int:
+        return len(self.names) * (len(self.names) + 1) // 2
+
+    @property
+    def groups(self) -> int:
+        return self.size // len(self.names)
+
+    def log_precision(self, sp: Array) -> Array:
+        lower = np.zeros((len(self.names),) * 2)
+        lower[np.tril_indices_from(lower)] = np.log(sp)
+        return lower + np.tril(lower, -1).T
+
+    def smoothing(self, log_precision: Array) -> Array:
+        return np.exp(log_precision[np.tril_indices_from(log_precision)])
+
+    def covariance(self, sp: Array) -> Array:
+        return of_eigenvalues(-self.log_precision(sp), np.exp)
+
+    def matrix(self, sp: Array) -> Matrix:
+        block, pattern = of_eigenvalues(self.log_precision(sp), np.exp), self.matrices[0]
+        return sparse.csr_array(
+            (np.tile(block.ravel(), self.groups), pattern.indices, pattern.indptr)
+        )
+
+    def balanced(self, information: float) -> Array:
+        return self.smoothing(np.log(information / self.size) * np.eye(len(self.names)))
+
+    def propose(self, sp: Array, covariance: Matrix, mode: Array, price: float) -> Array:
+        """A step of Fisher scoring. It is taken in axes in which every direction is equally well
+        determined; there, clipping eigenvalues also finds an optimum at a correlation of one."""
+        width = len(self.names)
+        root = of_eigenvalues(self.log_precision(sp) / 2, np.exp)
+        flexibility = np.eye(width) - root @ covariance.data.reshape(-1, width, width) @ root
+        mean, effects = flexibility.mean(axis=0), mode.reshape(-1, width) @ root
+        even = of_eigenvalues(mean + 1e-14 * np.eye(width), -0.5)
+        surprise = even @ (effects.T @ effects) @ even / (price * self.groups) - np.eye(width)
+        imbalance = np.sum((even @ flexibility @ even) ** 2) / (self.groups * width)
+        values, vectors = linalg.eigh(mean + surprise / max(imbalance, 1))
+        floor = np.maximum(
+            LEAST_FLEXIBILITY / self.groups, np.diag(vectors.T @ mean @ vectors) / 20
+        )
+        inverse_root = root @ np.linalg.solve(even, vectors) / np.sqrt(np.maximum(values, floor))
+        return self.smoothing(of_eigenvalues(inverse_root @ inverse_root.T, np.log))
+
+    def describe(self, sp: Array) -> dict[str, float]:
+        covariance = self.reported(sp)
+        correlation = covariance / np.sqrt(np.outer(*[covariance.diagonal()] * 2))
+        return super().describe(sp) | {
+            f"cor({self.names[j]}, {self.names[k]})": float(correlation[j, k])
+            for j, k in itertools.combinations(range(len(self.names)), 2)
+        }

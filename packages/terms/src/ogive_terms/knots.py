@@ -1,0 +1,46 @@
+"""Knots that fill the region that the data occupies."""
+
+import numpy as np
+import pandas as pd
+
+from ogive.arrays import Array
+from ogive.data import Sample
+
+CELLS_PER_KNOT = 4
+FINEST_GRID = 4096
+
+
+def spread_knots(sample: Sample, variables: tuple[str, ...], scales: Array, count: int) -> Array:
+    """Up to `count` knots, in the data's units, each as far as possible from those before it.
+
+    They are points of a grid, not rows, so they depend neither on the order of the rows nor on
+    their repetition, and a saved model gives away no row.
+    """
+    lower, upper = np.array([sample.range(variable) for variable in variables]).T
+    finest = min(FINEST_GRID, int(2 ** (60 / len(variables))))
+    width = np.where(upper > lower, upper - lower, 1)
+    shares = [(sample.rows.numbers(v) - lower[n]) / width[n] for n, v in enumerate(variables)]
+    steps = min(int(np.ceil((CELLS_PER_KNOT * count) ** (1 / len(variables)))), finest) | 1
+    while True:
+        shape = (steps + 1,) * len(variables)
+        # The odd offset keeps round values of the data off the cells' edges.
+        keys = np.ravel_multi_index(
+            [(steps * share + 0.4871).astype(int) for share in shares], shape
+        )
+        occupied = np.sort(pd.unique(keys))
+        if len(occupied) >= CELLS_PER_KNOT * count / 2 or steps >= finest:
+            break
+        steps = 2 * steps + 1
+    cells = np.column_stack(np.unravel_index(occupied, shape))
+    stretch = width / scales
+    return lower + width * cells[farthest_first(cells, stretch / stretch.max(), count)] / steps
+
+
+def farthest_first(cells: Array, stretch: Array, count: int) -> list[int]:
+    # Whole numbers make ties exact, so that rounding cannot decide them.
+    points = cells * np.maximum(np.round(20 * stretch), 1)
+    chosen, nearest = [0], np.full(len(points), np.inf)
+    while len(chosen) < min(count, len(points)):
+        nearest = np.minimum(nearest, ((points - points[chosen[-1]]) ** 2).sum(axis=1))
+        chosen.append(int(nearest.argmax()))
+    return chosen

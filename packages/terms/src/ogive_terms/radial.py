@@ -1,0 +1,204 @@
+"""Smooths of the distance to knots: thin-plate splines and kriging.
+
+Both are a polynomial plus a kernel expansion, cut down to the kernel's leading eigenvectors as in
+Wood (2003). They differ only in the kernel.
+"""
+
+import dataclasses
+import itertools
+from abc import abstractmethod
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy import linalg
+from scipy.spatial.distance import cdist
+
+from ogive.arrays import Array
+from ogive.data import Rows, Sample
+from ogive.designs import Dense, Design, Entries, Stencil
+from ogive.errors import FormulaError, check_choice, check_count
+from ogive.terms import check_size
+from ogive_terms.bsplines import FAR
+from ogive_terms.knots import spread_knots
+from ogive_terms.smooth import Smooth, mean_of, root_mean_square
+
+FEWEST_KNOTS = 150
+KNOTS_PER_COEFFICIENT = 3
+MOST_VARIABLES = 5
+DISTANCES_AT_ONCE = 50_000
+MATERN = {
+    0.5: lambda r: np.exp(-r),
+    1.5: lambda r: (1 + r) * np.exp(-r),
+    2.5: lambda r: (1 + r + r * r / 3) * np.exp(-r),
+}
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """`power` 0 is the Matérn covariance, and any other a thin plate's r ** power."""
+
+    power: int
+    degree: int
+    """Of the polynomials that go unpenalised."""
+    nu: float = 0.0
+    length: float = 1.0
+
+    def between(self, points: Array, knots: Array) -> Array:
+        squares = cdist(points, knots, "sqeuclidean")
+        if not self.power:
+            return MATERN[self.nu](np.sqrt(squares) / self.length)
+        radial = np.sqrt(squares) if self.power % 2 else np.log(squares + 1e-300)
+        return radial * squares if self.power > 1 else radial
+
+    def polynomials(self, points: Array) -> Array:
+        factors = itertools.combinations_with_replacement(range(points.shape[1] + 1), self.degree)
+        padded = np.column_stack([np.ones(len(points)), points])
+        return np.column_stack([padded[:, list(chosen)].prod(axis=1) for chosen in factors])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Radial(Smooth):
+    kernel: dict[str, Any]
+    centres: Array
+    scales: Array
+    knots: Array
+    """Standardised, as the inputs will be."""
+    expansion: Array
+    """From the kernel at the knots to its leading eigenfunctions."""
+
+    @classmethod
+    @abstractmethod
+    def choose_kernel(cls, knots: Array, scale: float, **options: Any) -> Kernel: ...
+
+    @classmethod
+    def assemble(
+        cls,
+        sample: Sample,
+        label: str,
+        variables: tuple[str, ...],
+        k: int | None,
+        same_units: bool,
+        common: dict[str, Any],
+        **options: Any,
+    ) -> Self:
+        if not 1 <= len(variables) <= MOST_VARIABLES:
+            raise FormulaError(f"{label} must have from one to {MOST_VARIABLES} variables.")
+        k = (20, 30, 100)[min(len(variables), 3) - 1] if k is None else k
+        check_count(f"k of {label}", k)
+        check_size(label, KNOTS_PER_COEFFICIENT * k)
+        centres = np.array([mean_of(sample, variable) for variable in variables])
+        scales = np.array(
+            [root_mean_square(sample, *pair) for pair in zip(variables, centres, strict=True)]
+        )
+        if same_units:
+            scales[:] = scales.mean()
+        count = max(FEWEST_KNOTS, KNOTS_PER_COEFFICIENT * k)
+        knots = (spread_knots(sample, variables, scales, count) - centres) / scales
+        kernel = cls.choose_kernel(knots, scales[0], **options)
+
+        polynomials = kernel.polynomials(knots)
+        free, allowed = polynomials.shape[1], linalg.null_space(polynomials.T)
+        check_count(f"k of {label}", k, free + 1)
+        values, vectors = np.linalg.eigh(allowed.T @ kernel.between(knots, knots) @ allowed)
+        leading = np.argsort(-np.abs(values))[: k - free]
+        leading = leading[np.abs(values[leading]) > 1e-12 * np.abs(values).max(initial=0)]
+        if not len(leading):
+            raise FormulaError(f"{label} has too few distinct points to smooth. Use linear terms.")
+        if free + len(leading) < k:
+            sample.note(f"{label} uses k={free + len(leading)}, as it has few distinct points.")
+        directions = allowed @ vectors[:, leading]
+        expansion = directions * np.copysign(np.sqrt(len(knots)), directions[0]) / values[leading]
+        roughness = np.concatenate([np.zeros(free), len(knots) / np.abs(values[leading])])
+        fields = {"centres": centres, "scales": scales, "knots": knots, "expansion": expansion}
+        fields |= {"kernel": dataclasses.asdict(kernel), **common}
+        return cls.build(sample, label, variables, np.eye(len(roughness)), roughness, **fields)
+
+    def curves(self, inputs: list[Array], level: Array | None, multiplier: Array | None) -> Design:
+        kernel, points = (
+            Kernel(**self.kernel),
+            (np.column_stack(inputs) - self.centres) / self.scales,
+        )
+        batches = np.array_split(points, 1 + len(points) * len(self.knots) // DISTANCES_AT_ONCE)
+        eigenfunctions = [kernel.between(batch, self.knots) @ self.expansion for batch in batches]
+        values = np.hstack([kernel.polynomials(points), np.vstack(eigenfunctions)])
+        if level is None:
+            return Dense((self.table.T @ values.T) * (1 if multiplier is None else multiplier))
+        width = values.shape[1]
+        return Stencil(Entries(level * width, np.arange(width), values), self.table)
+
+    def far_outside(self, rows: Rows) -> Array:
+        points = (
+            np.column_stack([rows.numbers(x) for x in self.inputs]) - self.centres
+        ) / self.scales
+        margin = FAR * np.ptp(self.knots, axis=0)
+        lower, upper = self.knots.min(axis=0) - margin, self.knots.max(axis=0) + margin
+        return ((points < lower) | (points > upper)).any(axis=1)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ThinPlate(Radial):
+    """`tp(x, z)`, which `s(x, z)` also gives: equally smooth in every direction."""
+
+    example = "tp(x, v)"
+
+    @classmethod
+    def learn(
+        cls,
+        sample: Sample,
+        label: str,
+        *variables: str,
+        k: int | None = None,
+        by: str | None = None,
+        bs: str = "tp",
+        same_units: bool = False,
+        shrink: bool = False,
+        sp: Any = None,
+        df: float | None = None,
+    ) -> Self:
+        check_choice(f"basis of {label}", bs, ["tp"])
+        common = {"by": by, "shrink": shrink, "sp": sp, "df": df}
+        return cls.assemble(sample, label, variables, k, same_units, common)
+
+    @classmethod
+    def choose_kernel(cls, knots: Array, scale: float, **options: Any) -> Kernel:
+        order = max(2, knots.shape[1] // 2 + 1)
+        return Kernel(2 * order - knots.shape[1], order - 1)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Kriging(Radial):
+    """`gp(x, z)`: a Gaussian process with a Matérn covariance, around a plane."""
+
+    example = "gp(x, v)"
+
+    @classmethod
+    def learn(
+        cls,
+        sample: Sample,
+        label: str,
+        *variables: str,
+        k: int | None = None,
+        by: str | None = None,
+        bs: str = "gp",
+        nu: float = 1.5,
+        length: float | None = None,
+        same_units: bool = False,
+        shrink: bool = False,
+        sp: Any = None,
+        df: float | None = None,
+    ) -> Self:
+        check_choice(f"basis of {label}", bs, ["gp"])
+        check_choice(f"nu of {label}", nu, MATERN)
+        if length is not None and not (isinstance(length, Real) and 0 < length < np.inf):
+            raise FormulaError(f"length of {label} must be a positive distance, not {length!r}.")
+        common = {"by": by, "shrink": shrink, "sp": sp, "df": df}
+        same_units = same_units or length is not None
+        return cls.assemble(sample, label, variables, k, same_units, common, nu=nu, length=length)
+
+    @classmethod
+    def choose_kernel(cls, knots: Array, scale: float, **options: Any) -> Kernel:
+        """By default the longest distance in the data, as Kammann and Wand (2003) advise."""
+        length = options["length"] / scale if options["length"] else cdist(knots, knots).max()
+        return Kernel(0, 1, options["nu"], length or 1.0)

@@ -1,0 +1,231 @@
+"""Random intercepts and slopes."""
+
+import ast
+import dataclasses
+import functools
+from dataclasses import dataclass
+from numbers import Real
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ogive.arrays import Array, Matrix
+from ogive.data import Labels, Levels, Rows, Sample
+from ogive.designs import Design, Indexed
+from ogive.errors import FormulaError
+from ogive.formulas import Call, as_call, label_of, parse, quoted, source_of
+from ogive.terms import INTERCEPT, Penalty, Term
+from ogive_terms.group_penalty import Correlated, Independent
+from ogive_terms.smooth import mean_of, root_mean_square
+
+
+def operands(expression: str, operator: type[ast.operator]) -> list[str]:
+    """The a, b and c of a + b + c, or of a/b/c."""
+    tree = parse(expression)
+    if isinstance(tree, ast.BinOp) and isinstance(tree.op, operator):
+        return [*operands(source_of(tree.left), operator), source_of(tree.right)]
+    return [expression]
+
+
+def as_factor(sample: Sample, variable: str) -> str:
+    """A variable that gives labels, leaving a numeric column free to be a number elsewhere."""
+    return variable if isinstance(sample.rows.value(variable), Labels) else f"C({variable})"
+
+
+def nest(outer: Labels, inner: Labels) -> Labels:
+    codes, pairs = pd.factorize(
+        outer.codes.astype(np.int64) * len(inner.levels) + inner.codes, sort=True
+    )
+    inners = [level.replace("\\", "\\\\").replace("/", "\\/") for level in inner.levels]
+    parts = zip(*(part.tolist() for part in np.divmod(pairs, len(inners))), strict=True)
+    return Labels(
+        codes, tuple(f"{outer.levels[first]}/{inners[second]}" for first, second in parts)
+    )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RandomEffect(Term):
+    """`re(g)`, `re(g, by=x)`, `re(g, 1 + x)` or `re(a/b)`. A new group has the effect zero."""
+
+    example = "re(area)"
+    variable_options = ("by", "within")
+    sparse = True
+
+    factors: tuple[str, ...]
+    """Outermost first. A group is a combination of their levels."""
+    groups: tuple[str, ...]
+    slopes: tuple[str, ...]
+    """The variables that a group's effects multiply; "1" for its intercept."""
+    names: tuple[str, ...]
+    correlated: bool
+    centres: Array
+    scales: Array
+    standardised: bool = True
+    sd: float | None
+    df: float | None
+
+    @classmethod
+    def expand(cls, label: str) -> list[str]:
+        call = as_call(label)
+        if not call or not call.arguments or "within" in call.options:
+            return [label]
+        factors = operands(call.arguments[0], ast.Div)
+        rest = [*call.arguments[1:], *(f"{name}={value}" for name, value in call.options.items())]
+        nestings = ([f"within={' / '.join(factors[:n])}"] * bool(n) for n in range(len(factors)))
+        return [
+            f"{call.function}({', '.join([factor, *rest, *within])})"
+            for factor, within in zip(factors, nestings, strict=True)
+        ]
+
+    @classmethod
+    def variables_in(cls, call: Call) -> list[str]:
+        slopes = [slope for given in call.arguments[1:] for slope in operands(given, ast.Add)]
+        outer = operands(call.options.get("within", "1"), ast.Div)
+        every = [*call.arguments[:1], *slopes, *outer, call.options.get("by", "1")]
+        return [variable for variable in every if variable not in ("0", "1", "None")]
+
+    @classmethod
+    def learn(
+        cls,
+        sample: Sample,
+        label: str,
+        group: str,
+        effects: str = "1",
+        *,
+        by: str | None = None,
+        within: str | None = None,
+        correlated: bool = True,
+        sd: float | None = None,
+        df: float | None = None,
+    ) -> Self:
+        given = [*(operands(within, ast.Div) if within else []), group]
+        factors = tuple(as_factor(sample, factor) for factor in given)
+        slopes = read_slopes(sample, label, effects, by)
+        correlated = correlated and not by and len(slopes) > 1
+        if correlated and (sd, df) != (None, None):
+            raise FormulaError(f"sd= and df= of {label} need correlated=False.")
+        if sd is not None and not (isinstance(sd, Real) and 0 < sd < np.inf):
+            raise FormulaError(f"sd of {label} must be a positive number, not {sd!r}.")
+        # A free covariance makes the origin of a slope's variable immaterial.
+        centred = correlated and "1" in slopes
+        centres = [mean_of(sample, s) if centred and s != "1" else 0.0 for s in slopes]
+        scales = [root_mean_square(sample, s, c) for s, c in zip(slopes, centres, strict=True)]
+        term = cls(
+            label=label,
+            variables=(*factors, *(slope for slope in slopes if slope != "1")),
+            factors=factors,
+            groups=(),
+            slopes=tuple(slopes),
+            names=tuple(slopes.values()),
+            correlated=correlated,
+            centres=np.array(centres),
+            scales=np.array(scales),
+            sd=sd,
+            df=df,
+        )
+        term.labels(sample.rows)
+        return dataclasses.replace(term, groups=sample.levels(term.grouping))
+
+    @property
+    def grouping(self) -> str:
+        """The name under which rows keep their group."""
+        return (
+            self.factors[0]
+            if len(self.factors) == 1
+            else quoted("/".join(map(label_of, self.factors)).replace("`", ""))
+        )
+
+    def labels(self, rows: Rows) -> Labels:
+        if self.grouping not in rows.values:
+            rows.values[self.grouping] = functools.reduce(nest, map(rows.labels, self.factors))
+        return rows.labels(self.grouping)
+
+    @functools.cached_property
+    def known(self) -> Levels:
+        return Levels(self.groups)
+
+    @functools.cached_property
+    def identity(self) -> Matrix:
+        return sparse.eye_array(self.size, format="csr")
+
+    @property
+    def size(self) -> int:
+        return len(self.groups) * len(self.slopes)
+
+    def coefficient_names(self) -> list[str]:
+        endings = [f".{name}" for name in self.names] if len(self.names) > 1 else [""]
+        return [f"{self.label}[{group}]{ending}" for group in self.groups for ending in endings]
+
+    def values(self, rows: Rows, standardised: bool) -> Array:
+        values = np.array([rows.numbers(slope) for slope in self.slopes])
+        return (values - self.centres[:, None]) / self.scales[:, None] if standardised else values
+
+    def design(self, rows: Rows) -> Design:
+        group = self.known.positions(self.labels(rows))
+        values = None if self.slopes == ("1",) else self.values(rows, self.standardised)
+        seen = None if (group >= 0).all() else (group >= 0).astype(float)
+        return Indexed(np.maximum(group, 0), self.identity, values, seen)
+
+    def for_every_group(self, block: Array) -> Matrix:
+        return sparse.csr_array(
+            sparse.kron(sparse.eye_array(len(self.groups)), sparse.csr_array(block))
+        )
+
+    @functools.cached_property
+    def penalty(self) -> Independent:
+        width, sp = (
+            len(self.slopes),
+            None if self.sd is None else tuple((self.sd * self.scales) ** -2),
+        )
+        blocks = [np.ones((width, width))] if self.correlated else list(map(np.diag, np.eye(width)))
+        units = np.diag(1 / self.scales)
+        units[0] -= self.centres / self.scales
+        kind, matrices = (
+            Correlated if self.correlated else Independent,
+            tuple(map(self.for_every_group, blocks)),
+        )
+        return kind(
+            self.label, slice(0, self.size), matrices, self.size, sp, self.df, self.names, units
+        )
+
+    def penalties(self) -> list[Penalty]:
+        return [self.penalty]
+
+    def unseen(self, rows: Rows, sp: Array) -> Matrix:
+        labels = self.labels(rows)
+        new = self.known.positions(labels) < 0
+        if not new.any():
+            return None
+        group, distinct = pd.factorize(labels.codes * new)
+        root = np.linalg.cholesky(self.penalty.covariance(sp))
+        noise = sparse.eye_array(len(distinct) * len(root), format="csr")
+        return Indexed(group, noise, root.T @ self.values(rows, True), new.astype(float)).matrix()
+
+    def axes(self) -> dict[str, float | None]:
+        """Slopes that stand alone are shown as they are, and others at their variable's centre."""
+        held = [1.0] * len(self.slopes) if "1" not in self.slopes else self.centres.tolist()
+        return {self.grouping: None} | {
+            s: at for s, at in zip(self.slopes, held, strict=True) if s != "1"
+        }
+
+    def in_data_units(self) -> Self:
+        return dataclasses.replace(self, standardised=False)
+
+    def to_data_units(self) -> dict[str, Matrix]:
+        return {self.label: self.for_every_group(self.penalty.to_data_units)}
+
+
+def read_slopes(sample: Sample, label: str, effects: str, by: str | None) -> dict[str, str]:
+    """Each variable that a group's effects multiply, and its name."""
+    if by and effects != "1":
+        raise FormulaError(f"{label} has both by= and a list of effects. Give one of them.")
+    if by and sample.is_factor(by):
+        return {source_of(parse(f"{by} == {level!r}")): level for level in sample.levels(by)}
+    given = ["0", by] if by else operands(effects, ast.Add)
+    slopes = {} if "0" in given else {"1": INTERCEPT}
+    slopes |= {slope: label_of(slope) for slope in given if slope not in ("0", "1")}
+    if not slopes:
+        raise FormulaError(f"{label} has no effect to fit.")
+    return slopes

@@ -11,6 +11,11 @@ SMOOTHS = " + ".join(f"s(x{number})" for number in (1, 2, 3, 4))
 LOCATION_SCALE = {"formula": [f"y ~ {SMOOTHS}", f"sigma ~ {SMOOTHS}"]}
 BACKFIT = LOCATION_SCALE | {"engine": "backfit"}
 GROWTH = {"formula": [f"{p} ~ s(x1, k=23)" for p in ("y", "sigma", "nu", "tau")], "family": "bct"}
+SIDE = 50
+GRID = {
+    r: [r + 1] * (r % SIDE < SIDE - 1) + [r + SIDE] * (r < SIDE**2 - SIDE) for r in range(SIDE**2)
+}
+LATTICE = {"formula": "y ~ s(x1) + mrf(region, neighbors=grid)", "context": {"grid": GRID}}
 TEST_ROWS = 2000
 
 
@@ -37,7 +42,28 @@ CASES = {
         "counts", 10**6, {"formula": f"y ~ {SMOOTHS}", "family": "poisson"}, "bam_poisson", 10
     ),
     "growth": Case("growth", 7294, GROWTH, "gamlss_bct", 20),
+    "mrf": Case("lattice", 50_000, LATTICE, "bam_mrf", 50),
+    "groups-1m": Case("many_groups", 10**6, {"formula": "y ~ s(x1) + re(g)"}),
 }
+TERMS = {
+    "spline": "s(x1)",
+    "cyclic": "s(x2, cyclic=(0, 1))",
+    "monotone": "s(x1, shape='increasing')",
+    "shrink": "s(x1, shrink=True) + s(x3, shrink=True)",
+    "by_factor": "s(x1, by=k)",
+    "by_number": "s(x2, by=x1)",
+    "te": "te(x1, x2)",
+    "ti": "s(x1) + s(x2) + ti(x1, x2)",
+    "tp": "s(x1, x2)",
+    "gp": "gp(x1, x2)",
+    "re": "x1 + re(g)",
+    "re_slope": "x1 + re(g, by=x3)",
+    "re_correlated": "x1 + x3 + re(g, 1 + x3)",
+    "re_nested": "x1 + re(k/g)",
+}
+for term, right in TERMS.items():
+    CASES[f"{term}-1k"] = Case("surface", 1000, {"formula": f"y ~ {right}"})
+    CASES[f"{term}-100k"] = Case("surface", 10**5, {"formula": f"y ~ {right}"}, f"term_{term}", 10)
 
 
 def median_seconds(work, repeats):
@@ -62,7 +88,9 @@ def time_fit(case):
     import ogive as og
 
     train, test = data_of(case)
-    seconds = median_seconds(lambda: og.fit(data=train, **case.arguments), 5)
+    seconds = median_seconds(
+        lambda: og.fit(data=train, **case.arguments), 5 if case.rows < 10**6 else 3
+    )
     model = og.fit(data=train, **case.arguments)
     return {"seconds": seconds, "nll": -model.loglik(test) / len(test)}
 

@@ -37,10 +37,49 @@ peers <- list(
   )
 )
 
+gaussian_peer <- function(package, fit, sd = function(model) sqrt(model$sig2)) {
+  score <- function(model) dnorm(test$y, predict(model, newdata = test), sd(model), log = TRUE)
+  list(package = package, fit = fit, score = score)
+}
+by_gam <- function(formula, ...) gaussian_peer("mgcv", function() gam(formula, data = train, method = "REML", ...))
+grid_neighbours <- function(side = 50) {
+  cells <- expand.grid(column = 1:side, row = 1:side)
+  touching <- as.matrix(dist(cells, "manhattan")) == 1
+  setNames(apply(touching, 1, function(row) as.character(unname(which(row)) - 1), simplify = FALSE), 1:side^2 - 1)
+}
+for (name in intersect(c("g", "k", "region"), names(train))) {
+  levels <- if (name == "region") 0:2499 else sort(unique(train[[name]]))
+  train[[name]] <- factor(train[[name]], levels)
+  test[[name]] <- factor(test[[name]], levels)
+}
+if (arguments[1] == "bam_mrf") neighbours <- grid_neighbours()
+
+peers <- c(peers, list(
+  bam_mrf = gaussian_peer("mgcv", function() {
+    bam(y ~ s(x1, bs = "ps", k = 20) + s(region, bs = "mrf", xt = list(nb = neighbours)),
+        data = train, discrete = TRUE, nthreads = 2)
+  }),
+  term_spline = by_gam(y ~ s(x1, bs = "ps", k = 20)),
+  term_cyclic = by_gam(y ~ s(x2, bs = "cp", k = 20), knots = list(x2 = 0:1)),
+  term_monotone = gaussian_peer("gamlss", function() gamlss(y ~ pbm(x1), data = train), function(model) fitted(model, "sigma")[1]),
+  term_shrink = by_gam(y ~ s(x1, bs = "ps", k = 20) + s(x3, bs = "ps", k = 20), select = TRUE),
+  term_by_factor = by_gam(y ~ k + s(x1, bs = "ps", k = 20, by = k)),
+  term_by_number = by_gam(y ~ s(x2, bs = "ps", k = 20, by = x1)),
+  term_te = by_gam(y ~ te(x1, x2, bs = "ps", k = 8)),
+  term_ti = by_gam(y ~ s(x1, bs = "ps", k = 20) + s(x2, bs = "ps", k = 20) + ti(x1, x2, bs = "ps", k = 8)),
+  term_tp = by_gam(y ~ s(x1, x2)),
+  term_gp = by_gam(y ~ s(x1, x2, bs = "gp", k = 30)),
+  term_re = by_gam(y ~ x1 + s(g, bs = "re")),
+  term_re_slope = by_gam(y ~ x1 + s(g, x3, bs = "re")),
+  term_re_correlated = gaussian_peer("gamlss", function() gamlss(y ~ re(fixed = ~ x1 + x3, random = ~ 1 + x3 | g), data = train), function(model) fitted(model, "sigma")[1]),
+  term_re_nested = by_gam(y ~ x1 + s(k, bs = "re") + s(g, bs = "re"))
+))
+
 peer <- peers[[arguments[1]]]
 if (suppressMessages(require(peer$package, character.only = TRUE))) {
   seconds <- system.time(capture.output(model <- peer$fit()))[["elapsed"]]
-  cat(sprintf('{"seconds": %f, "nll": %f}\n', seconds, -mean(peer$score(model))))
+  capture.output(nll <- -mean(peer$score(model)))
+  cat(sprintf('{"seconds": %f, "nll": %f}\n', seconds, nll))
 } else {
   cat("{}\n")
 }

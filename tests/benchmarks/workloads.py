@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 import ogive as og
+from cases import SIDE
 
 
 def covariates(rng, rows, count=4):
@@ -29,6 +30,28 @@ def counts(rows, seed):
     rng = np.random.default_rng(seed)
     data = covariates(rng, rows)
     return data.assign(y=rng.poisson(np.exp(signal(data) / 2)))
+
+
+def lattice(rows, seed):
+    """Regions of a square grid, numbered row by row."""
+    rng = np.random.default_rng(seed)
+    data = covariates(rng, rows, 1).assign(region=rng.integers(SIDE**2, size=rows))
+    u, v = data.region // SIDE / SIDE, data.region % SIDE / SIDE
+    return data.assign(y=rng.normal(np.sin(6 * data.x1) + np.sin(7 * u) * np.cos(5 * v)))
+
+
+def surface(rows, seed, groups=200):
+    """A curve that rises in x1, a wave in x2, their interaction, and group effects."""
+    rng = np.random.default_rng(seed)
+    data = covariates(rng, rows, 3).assign(g=rng.integers(groups, size=rows))
+    intercepts, slopes = np.random.default_rng(0).normal(0, 0.5, (2, groups))
+    mu = np.tanh(6 * data.x1 - 3) + (1 + data.x1) * np.sin(2 * np.pi * data.x2) / 2
+    mu += intercepts[data.g] + slopes[data.g] * data.x3
+    return data.assign(y=rng.normal(mu), k=np.array(["a", "b", "c"])[data.g % 3])
+
+
+def many_groups(rows, seed):
+    return surface(rows, seed, 10**5)
 
 
 def growth(rows, seed):

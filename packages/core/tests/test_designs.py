@@ -6,7 +6,7 @@ from scipy import sparse
 
 from helpers import assert_same
 from ogive.arrays import dense
-from ogive.designs import Dense, Indexed, Piecewise
+from ogive.designs import Dense, Entries, Indexed, Piecewise, Stencil, row_kronecker
 
 ROWS = 300
 
@@ -31,8 +31,16 @@ def kinds(seed):
         rng.normal(size=(20, 3)),
         sparse.random_array((1600, 30), density=0.1, rng=rng).tocsr(),
     )
+    pair = Entries(few % 3, np.arange(2), values.T)
+    product = row_kronecker(pair, pair._replace(start=many % 4), 5)
+    left, right = np.zeros((ROWS, 4)), np.zeros((ROWS, 5))
+    for matrix, start in ((left, few % 3), (right, many % 4)):
+        np.put_along_axis(matrix, start[:, None] + [0, 1], values.T, axis=1)
+    kronecker = np.einsum("ri,rj->rij", left, right).reshape(ROWS, -1)
     return {
         "dense": (Dense(values), values.T),
+        "many columns": (Dense(np.vstack([values, powers])), np.vstack([values, powers]).T),
+        "stencil": (Stencil(product, small, by), kronecker @ small * by[:, None]),
         "column": (Dense(by[None]), by[:, None]),
         "indexed": (Indexed(few, small[:5]), small[few]),
         "indexed by": (
@@ -58,7 +66,9 @@ def test_products_with_vectors(kind):
 
 
 @pytest.mark.parametrize(("first", "second"), list(itertools.product(kinds(0), repeat=2)))
-def test_products_of_any_two_kinds(first, second):
+@pytest.mark.parametrize("most_sums", [0, 10**6])
+def test_products_of_any_two_kinds(first, second, most_sums, monkeypatch):
+    monkeypatch.setattr("ogive.designs.local.MOST_SUMS_PER_ROW", most_sums)
     (left, x), (right, z) = kinds(0)[first], kinds(1)[second]
     weights = np.random.default_rng(5).normal(size=ROWS)
     assert_same(dense(left.cross(right, weights)), x.T * weights @ z, 1e-9)

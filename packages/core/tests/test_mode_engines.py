@@ -54,7 +54,7 @@ class Smoother:
         frame = og.frame("y ~ s(x)", data)
         term = frame.model.summands[1].term
         x = np.column_stack([np.ones(len(data)), dense(term.design(frame.rows).matrix())])
-        return cls(x, data.y.to_numpy(), np.pad(term.penalties()[0].matrix, (1, 0)))
+        return cls(x, data.y.to_numpy(), np.pad(term.penalties()[0].matrices[0], (1, 0)))
 
     def at(self, log_ratio):
         matrix = self.x.T @ self.x + np.exp(log_ratio) * self.penalty

@@ -48,5 +48,9 @@ def test_within_a_standard_error_of_mgcv(name):
 def test_variances_and_standard_errors_are_nlmes(name, formula, engine):
     model = og.fit(formula, ROWS, engine=engine)
     summary = model.summary()
-    ours = [*summary.random_effects.estimate, model.predict().sigma[0], *summary.coefficients.std_error["mu"]]
+    ours = [
+        *summary.random_effects.estimate,
+        model.predict().sigma[0],
+        *summary.coefficients.std_error["mu"],
+    ]
     np.testing.assert_allclose(ours, NLME[name], rtol=0.005)

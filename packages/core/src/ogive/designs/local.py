@@ -16,7 +16,7 @@ from ogive.designs.design import Dense, Design
 from ogive.jit import kernel
 
 MOST_SUMS_PER_ROW = 32
-"""A table of sums larger than this, per row, is mostly empty; a sparse product is then faster."""
+"""A table of sums larger than this, per row, is mostly empty."""
 MOST_COLUMNS_SINGLY = 4
 
 
@@ -82,14 +82,24 @@ class Local(Design):
             return self.table.T @ (self.raw_matrix(self.multiplied(weights)).T @ other.columns.T)
         if not isinstance(other, Local):
             return other.cross(self, weights).T
-        weights = other.multiplied(self.multiplied(weights))
-        if self.table.shape[0] * other.table.shape[0] <= MOST_SUMS_PER_ROW * max(
-            len(weights), 1000
-        ):
-            middle = self.raw_cross(other, weights)
-        else:
-            middle = self.raw_matrix(weights).T @ other.raw_matrix()
+        if self.table.shape[0] * other.table.shape[0] > MOST_SUMS_PER_ROW * max(len(weights), 1000):
+            return self.wide_cross(other, weights)
+        middle = self.raw_cross(other, other.multiplied(self.multiplied(weights)))
         return self.table.T @ middle @ other.table
+
+    def wide_cross(self, other: "Local", weights: Array) -> Matrix:
+        """For an R'WS too large to write out, as where one side has a column per group."""
+        narrow = isinstance(other.table, np.ndarray)
+        if isinstance(self.table, np.ndarray) and not narrow:
+            return other.wide_cross(self, weights).T
+        weights = other.multiplied(self.multiplied(weights))
+        if not narrow:
+            return self.table.T @ (self.raw_matrix(weights).T @ other.raw_matrix()) @ other.table
+        sums, table = np.zeros((self.table.shape[0], other.table.shape[1])), other.table
+        add_whole_rows(
+            *self.entries(), *other.entries(), np.ascontiguousarray(table), weights, sums
+        )
+        return self.table.T @ sums
 
     def matrix(self) -> Matrix:
         return self.raw_matrix(self.multiplier) @ self.table
@@ -151,3 +161,29 @@ def add_outer_products(
             line, term = sums[first + offsets[j]], weights[row] * values[row, j]
             for k in range(np.uint64(j * upper_only), np.uint64(len(other_offsets))):
                 line[other_first + other_offsets[k]] += term * others[k]
+
+
+@kernel
+def add_whole_rows(
+    start: Array,
+    offsets: Array,
+    values: Array,
+    other_start: Array,
+    other_offsets: Array,
+    other_values: Array,
+    other_table: Array,
+    weights: Array,
+    sums: Array,
+) -> None:
+    """R'WZ, writing out one row of Z at a time."""
+    z = np.empty(other_table.shape[1])
+    for row in range(len(start)):
+        z[:] = 0
+        for k in range(len(other_offsets)):
+            source, value = other_table[other_start[row] + other_offsets[k]], other_values[row, k]
+            for column in range(len(z)):
+                z[column] += value * source[column]
+        for j in range(len(offsets)):
+            line, term = sums[start[row] + offsets[j]], weights[row] * values[row, j]
+            for column in range(len(z)):
+                line[column] += term * z[column]

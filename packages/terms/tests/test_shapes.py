@@ -80,6 +80,7 @@ def test_a_shape_that_the_data_has_changes_nothing(data):
         ("s(x, shape='increasnig')", "Did you mean 'increasing'"),
         ("s(x, shape=['convex', 'concave'])", "straight line"),
         ("x + s(x, shape='increasing')", "repeats another term"),
+        ("s(x, 10)", "k=10"),
         ("s(x, cyclic=24)", r"\(0, 24\)"),
         ("s(g, bs='re')", r"re\(g\)"),
         ("te(x, z, k=[5, 5, 5])", "one for each"),

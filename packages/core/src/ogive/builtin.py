@@ -6,3 +6,8 @@ from ogive.hooks import hookimpl
 @hookimpl
 def ogive_engines() -> dict[str, str]:
     return {"newton": "ogive.engines:Newton", "backfit": "ogive.engines:Backfit"}
+
+
+@hookimpl
+def ogive_synonyms() -> dict[str, str]:
+    return {"factor": "C", "as.factor": "C", "ns": "cr", "bfit": "backfit"}

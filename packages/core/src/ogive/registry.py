@@ -85,7 +85,7 @@ class Registry:
             ) from error
 
     def explain_missing(self, kind: str, name: str, also: Sequence[str] = ()) -> str:
-        if self.synonyms.get(name) in self.names(kind):
+        if self.synonyms.get(name) in [*self.names(kind), *also]:
             return f"Unknown {kind} {name!r}. In ogive it is called {self.synonyms[name]!r}."
         parts = [unknown(kind, name, [*self.names(kind), *sorted(also)])]
         parts += [

@@ -61,5 +61,5 @@ class Monitor:
             )
         return (
             f"Not converged: the engine stopped at max_iterations={len(self.distances)}. "
-            "Allow more, or use fewer or smoother terms."
+            "Allow more, or simplify the model: one that can fit rows exactly has no optimum."
         )

@@ -72,7 +72,13 @@ def is_term(call: Call, context: Container[str]) -> bool:
 
 
 def variables_of(call: Call) -> list[str]:
-    return installed().find("term", call.function).variables_in(call)
+    variables = installed().find("term", call.function).variables_in(call)
+    if constants := [variable for variable in variables if not names_in(variable)]:
+        raise FormulaError(
+            f"{call.function}() takes {constants[0]} for a variable, but it names no column. "
+            "Write columns without quotes, and options by name, as in s(x, k=10)."
+        )
+    return variables
 
 
 def learn_term(sample: Sample, label: str, call: Call) -> Term:

@@ -1,10 +1,11 @@
 """The penalties of random effects, which are the inverse of each group's covariance."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg, sparse, special
 
 from ogive.arrays import Array, Matrix
 from ogive.terms import Penalty
@@ -69,6 +70,26 @@ class Correlated(Independent):
 
     def balanced(self, information: float) -> Array:
         return self.smoothing(np.log(information / self.size) * np.eye(len(self.names)))
+
+    @property
+    def margins(self) -> tuple[Matrix, ...]:
+        diagonals = np.tile(np.eye(len(self.names)), self.groups)
+        return tuple(sparse.diags_array(diagonal, format="csr") for diagonal in diagonals)
+
+    def log_prior(self, sp: Array, spreads: Array, density: Callable[[float], float]) -> float:
+        """Each standard deviation has its prior, and all correlation matrices are equally likely."""
+        logs, deviations = (
+            -linalg.eigvalsh(self.log_precision(sp)),
+            np.sqrt(self.covariance(sp).diagonal()),
+        )
+        # The Jacobians from the matrix logarithm to the covariance, and on to these quantities.
+        pairs = itertools.combinations(logs, 2)
+        stretch = logs.sum() + sum(low + np.log(special.exprel(high - low)) for high, low in pairs)
+        squeeze = (len(logs) + 1) * np.log(deviations).sum()
+        return float(sum(map(density, (spreads * deviations).tolist())) + stretch - squeeze)
+
+    def log_determinant(self, sp: Array) -> float:
+        return self.groups * float(self.log_precision(sp).trace())
 
     def propose(self, sp: Array, covariance: Matrix, mode: Array, price: float) -> Array:
         """A step of Fisher scoring. It is taken in axes in which every direction is equally well

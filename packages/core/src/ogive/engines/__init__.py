@@ -1,10 +1,11 @@
 """The engine contract, the backfitting loop, and the engines that find the posterior mode."""
 
+from ogive.engines.balance import Working
 from ogive.engines.engine import Engine, Run
 from ogive.engines.estimate import Estimate, Smooth
 from ogive.engines.loop import State, Update, sweeps
 from ogive.engines.mode import Backfit, ModeEngine, Newton
-from ogive.engines.quadratic import TRUST_RADIUS
+from ogive.engines.quadratic import TRUST_RADIUS, Quadratic
 from ogive.engines.search import Search
 
 __all__ = [
@@ -14,10 +15,12 @@ __all__ = [
     "Estimate",
     "ModeEngine",
     "Newton",
+    "Quadratic",
     "Run",
     "Search",
     "Smooth",
     "State",
     "Update",
+    "Working",
     "sweeps",
 ]

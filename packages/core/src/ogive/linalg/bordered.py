@@ -32,6 +32,9 @@ class Bordered(Symmetric):
         parts = self.dense + other.dense, self.border + other.border, self.sparse + other.sparse
         return type(self)(*parts)
 
+    def __mul__(self, factor: float) -> Self:
+        return type(self)(factor * self.dense, factor * self.border, factor * self.sparse)
+
     def __matmul__(self, vector: Array) -> Array:
         head, tail = np.split(vector, [len(self.dense)])
         top = self.dense @ head + self.border.T @ tail
@@ -78,7 +81,7 @@ class BorderedFactor(Factor):
 
     def __init__(self, matrix: Bordered, equalities: Array) -> None:
         self.first, self.tail = len(matrix.dense), SparseCholesky(matrix.sparse)
-        self.forbidden = np.linalg.qr(self.tail.whiten_gradient(equalities.T))[0]
+        self.forbidden, self.lengths = np.linalg.qr(self.tail.whiten_gradient(equalities.T))
         self.border = self.allowed(self.tail.whiten_gradient(matrix.border))
         self.head = Cholesky(matrix.dense - self.border.T @ self.border)
 
@@ -98,6 +101,10 @@ class BorderedFactor(Factor):
         tail = self.allowed(self.tail.whiten_gradient(vectors[self.first :]))
         head = self.head.whiten_gradient(vectors[: self.first] - self.border.T @ tail)
         return np.concatenate([head, tail])
+
+    def log_determinant(self) -> float:
+        conditioning = np.log(self.lengths.diagonal() ** 2).sum()
+        return self.head.log_determinant() + self.tail.log_determinant() + float(conditioning)
 
     @functools.cached_property
     def corrections(self) -> tuple[Array, Array]:

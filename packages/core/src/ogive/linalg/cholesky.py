@@ -33,6 +33,10 @@ class Factor(ABC):
         return self.colour(self.whiten_gradient(vectors))
 
     @abstractmethod
+    def log_determinant(self) -> float:
+        """Of the precision, up to a constant if there are equalities."""
+
+    @abstractmethod
     def covariance(self, part: slice, pattern: Matrix) -> Matrix:
         """A diagonal block of V; for a sparse term, only where `pattern` has entries."""
 
@@ -66,6 +70,9 @@ class Cholesky(Factor):
 
     def whiten_gradient(self, vectors: Array) -> Array:
         return self.divide(vectors, False)
+
+    def log_determinant(self) -> float:
+        return 2 * float(np.log(self.lower.diagonal()).sum())
 
     @functools.cached_property
     def root(self) -> Array:

@@ -70,6 +70,10 @@ class SparseCholesky:
         starts, rows, values = self.lower
         return sparse.csr_array((values, rows, starts)) @ vectors[self.order]
 
+    def log_determinant(self) -> float:
+        starts, _, values = self.lower
+        return 2 * float(np.log(values[starts[:-1]]).sum())
+
     @functools.cached_property
     def inverse(self) -> Array:
         return selected_inverse(*self.lower)

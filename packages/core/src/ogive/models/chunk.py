@@ -1,5 +1,6 @@
 """One part of the likelihood on one chunk of rows: the unit of work for a thread."""
 
+import copy
 import dataclasses
 import itertools
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -36,6 +37,11 @@ class Chunk:
         self.expansion: Derivatives | None = None
         self.placed: dict[Columns, list[Placed]] = {}
         self.constant_curvatures: dict[object, Symmetric] = {}
+
+    def fork(self) -> "Chunk":
+        twin = copy.copy(self)
+        twin.predictors, twin.placed = list(self.predictors), dict(self.placed)
+        return twin
 
     def move_to(self, coefficients: Array) -> None:
         changed = None if self.coefficients is None else coefficients != self.coefficients

@@ -1,10 +1,11 @@
 """The log-likelihood as engines see it: a function of the coefficients, summed over chunks."""
 
+import copy
 import functools
 import itertools
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 from ogive.arrays import Array
 from ogive.data import Rows
@@ -30,6 +31,12 @@ class Likelihood:
         # Each chunk returns a sum per coefficient, so it should have more rows than those.
         pieces = [rows.take(piece) for piece in chunks(rows.count, 2 * model.size)]
         return cls(list(itertools.chain(*spread(build, pieces))))
+
+    def fork(self) -> Self:
+        """A copy for another thread, which shares the designs but not what they last gave."""
+        twin = copy.copy(self)
+        twin.chunks = [chunk.fork() for chunk in self.chunks]
+        return twin
 
     def total(self, function: Callable[[Chunk], Any]) -> Any:
         return functools.reduce(operator.add, spread(function, self.chunks))

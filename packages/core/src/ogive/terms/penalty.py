@@ -2,7 +2,9 @@
 
 import dataclasses
 import functools
+import math
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
@@ -94,13 +96,12 @@ class Penalty:
     def balanced(self, information: float) -> Array:
         """Smoothing parameters that give each matrix the trace `information`, in proportion to
         the columns that it covers."""
-        diagonals = [matrix.diagonal() for matrix in self.matrices]
-        return np.array([information * np.mean(d > 0) / d.sum() for d in diagonals])
+        return np.array([information * np.mean(d > 0) / d.sum() for d in self.diagonals])
 
     def components(self, sp: Array) -> list[Component]:
         if len(self.matrices) == 1:
             return [Component(self.matrix(sp), self.rank)]
-        diagonals = np.array([matrix.diagonal() for matrix in self.matrices]) * sp[:, None]
+        diagonals = self.diagonals * sp[:, None]
         shares = diagonals / np.maximum(diagonals.sum(axis=0), 1e-300)
         return [
             Component(value * matrix, share.sum(), share @ (1 - share))
@@ -110,6 +111,26 @@ class Penalty:
     def propose(self, sp: Array, covariance: Matrix, mode: Array, price: float) -> Array | None:
         """Better smoothing parameters by REML, for a penalty that is not a sum of components."""
         return None
+
+    @property
+    def margins(self) -> tuple[Matrix, ...]:
+        """The matrix behind each standard deviation that has a prior."""
+        return self.matrices
+
+    def log_prior(self, sp: Array, spreads: Array, density: Callable[[float], float]) -> float:
+        """Of log sp, given the `density` of each log sd. At an sp of one, those sd are `spreads`."""
+        return sum(map(density, (spreads / np.sqrt(sp)).tolist()))
+
+    @functools.cached_property
+    def diagonals(self) -> Array:
+        return np.array([matrix.diagonal() for matrix in self.matrices])
+
+    def log_determinant(self, sp: Array) -> float:
+        """Of the penalty on the directions that it reaches, up to a constant."""
+        if len(sp) == 1:
+            return self.rank * math.log(sp[0])
+        total = sp @ self.diagonals
+        return float(np.log(total[total > 0]).sum())
 
     def describe(self, sp: Array) -> dict[str, float]:
         """Standard deviations and correlations to show in the summary."""

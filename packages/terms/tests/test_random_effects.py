@@ -112,3 +112,10 @@ def test_more_groups_than_a_dense_model_may_have():
     assert len(model.confint()) == 12_003
     with pytest.raises(og.OgiveError, match="too large"):
         model.vcov()
+
+
+@pytest.mark.parametrize("fixed", ["C(g)", "C(g) * x"])
+def test_correlated_effects_that_fixed_ones_repeat(fixed):
+    data = grouped(5, 30)
+    model = og.fit(f"y ~ {fixed} + re(g, 1 + x)", data)
+    assert model.loglik() >= og.fit(f"y ~ {fixed}", data).loglik() - 1e-6

@@ -1,6 +1,7 @@
 """The penalties of random effects, which are the inverse of each group's covariance."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,11 +13,10 @@ from ogive.terms import Penalty
 LEAST_FLEXIBILITY = 1e-4
 
 
-def of_eigenvalues(matrix: Array, function: np.ufunc | float) -> Array:
-    """A function, or a power, of a symmetric matrix."""
+def of_eigenvalues(matrix: Array, function: Callable[[Array], Array]) -> Array:
+    """A function of a symmetric matrix."""
     values, vectors = linalg.eigh(matrix)
-    changed = function(values) if callable(function) else np.maximum(values, 1e-300) ** function
-    return (vectors * changed) @ vectors.T
+    return (vectors * function(values)) @ vectors.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,13 +77,14 @@ class Correlated(Independent):
         root = of_eigenvalues(self.log_precision(sp) / 2, np.exp)
         flexibility = np.eye(width) - root @ covariance.data.reshape(-1, width, width) @ root
         mean, effects = flexibility.mean(axis=0), mode.reshape(-1, width) @ root
-        even = of_eigenvalues(mean + 1e-14 * np.eye(width), -0.5)
+        # A direction that fixed effects repeat has no flexibility, and stays where it is.
+        mean = of_eigenvalues(mean, lambda values: np.maximum(values, 1e-10))
+        even = of_eigenvalues(mean, lambda values: values**-0.5)
         surprise = even @ (effects.T @ effects) @ even / (price * self.groups) - np.eye(width)
         imbalance = np.sum((even @ flexibility @ even) ** 2) / (self.groups * width)
         values, vectors = linalg.eigh(mean + surprise / max(imbalance, 1))
-        floor = np.maximum(
-            LEAST_FLEXIBILITY / self.groups, np.diag(vectors.T @ mean @ vectors) / 20
-        )
+        current = np.diag(vectors.T @ mean @ vectors)
+        floor = np.clip(LEAST_FLEXIBILITY / self.groups, current / 20, current)
         inverse_root = root @ np.linalg.solve(even, vectors) / np.sqrt(np.maximum(values, floor))
         return self.smoothing(of_eigenvalues(inverse_root @ inverse_root.T, np.log))
 

@@ -76,7 +76,7 @@ class Correlated(Independent):
         return tuple(sparse.diags_array(diagonal, format="csr") for diagonal in diagonals)
 
     def log_prior(self, sp: Array, spreads: Array, density: Callable[[float], float]) -> float:
-        """Each standard deviation has its prior, and all correlation matrices are equally likely."""
+        """Each standard deviation has its prior, and correlation matrices are uniform."""
         logs, deviations = (
             -linalg.eigvalsh(self.log_precision(sp)),
             np.sqrt(self.covariance(sp).diagonal()),

@@ -64,7 +64,8 @@ def judge(
     def named(diagnostic: Diagnostic) -> str:
         return diagnostic.name + f" in {diagnostic.parameter}" * bool(diagnostic.parameter)
 
-    faults, cautions = [], []
+    faults: list[str] = []
+    cautions: list[str] = []
     if not apart.r_hat < 1.01:
         text = f"the chains disagree about {named(apart)} (R-hat {apart.r_hat:.3f})"
         (cautions if apart.r_hat < 1.05 else faults).append(text)

@@ -89,7 +89,7 @@ class Priors:
                 linalg.block_diag(*map(dense, free)) if free else np.eye(summand.term.size)
             )
             sd = self.pick(linear_sd, parameter, summand.term.label)
-            if sd is not None and not (isinstance(sd, Real) and 0 < sd < np.inf):
+            if sd is not None and not (isinstance(sd, Real) and 0 < float(sd) < np.inf):
                 raise OgiveError(f"linear_sd must be a positive number, not {sd!r}.")
             precisions += [0 if sd is None else sd**-2.0] * bases[-1].shape[1]
         basis, columns = linalg.block_diag(*bases), positions(s.columns for s in summands)
@@ -114,7 +114,7 @@ def mean_variance(gram: Matrix, matrix: Matrix, equalities: Array | None) -> flo
     if not sparse.issparse(matrix):
         return float(np.vdot(gram, np.linalg.pinv(matrix, 1e-14, hermitian=True))) or 1.0
     size, used = matrix.shape[0], matrix.diagonal() > 0
-    # The ridge stands in for the pseudo-inverse; what it adds lies outside `used` or the equalities.
+    # A ridge stands in for the pseudo-inverse. What it adds lies outside `used` or the equalities.
     ridge = sparse.diags_array(np.where(used, 1e-10 * matrix.diagonal(), 1))
     whole = Bordered(np.zeros((0, 0)), np.zeros((size, 0)), sparse.csr_array(matrix + ridge))
     factor = whole.factor(np.zeros((0, size)) if equalities is None else equalities)

@@ -10,7 +10,7 @@ from ogive.engines import Estimate
 
 
 class Diagnostic(NamedTuple):
-    """For a coefficient; or the worst over some coefficients of a penalised term; or over its sp."""
+    """For a coefficient, or the worst over some coefficients of a penalised term or its sp."""
 
     parameter: str
     name: str

@@ -113,5 +113,7 @@ def average_smooths(posterior: Posterior, mean: Array, sp_draws: Array) -> tuple
             tuple(np.median(own, axis=0).tolist()),
             float(penalty.nullity + penalty.rank - taken),
         )
-        smooths.append(Smooth(prior.parameter, penalty.label, sp, edf, *[math.nan] * 3, variation))
+        smooths.append(
+            Smooth(prior.parameter, penalty.label, sp, edf, math.nan, math.nan, math.nan, variation)
+        )
     return tuple(smooths)

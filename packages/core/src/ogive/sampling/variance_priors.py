@@ -32,7 +32,9 @@ class VariancePrior:
         """From a name, whose default scale is in `unit`s; or from a tuple of it and its numbers."""
         kind, *numbers = given if isinstance(given, tuple | list) and given else [given]
         check_choice("variance prior", kind, DEFAULTS)
-        positive = all(isinstance(number, Real) and 0 < number < math.inf for number in numbers)
+        positive = all(
+            isinstance(number, Real) and 0 < float(number) < math.inf for number in numbers
+        )
         if not positive or len(numbers) not in (0, len(DEFAULTS[kind])):
             raise OgiveError(
                 f"Write the prior as {kind!r} or {(kind, *DEFAULTS[kind])}, not {given}."

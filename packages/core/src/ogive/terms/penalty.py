@@ -118,7 +118,7 @@ class Penalty:
         return self.matrices
 
     def log_prior(self, sp: Array, spreads: Array, density: Callable[[float], float]) -> float:
-        """Of log sp, given the `density` of each log sd. At an sp of one, those sd are `spreads`."""
+        """Of log sp, given the `density` of each log sd. `spreads` are those sd where sp is 1."""
         return sum(map(density, (spreads / np.sqrt(sp)).tolist()))
 
     @functools.cached_property

@@ -87,6 +87,11 @@ class Correlated(Independent):
         squeeze = (len(logs) + 1) * np.log(deviations).sum()
         return float(sum(map(density, (spreads * deviations).tolist())) + stretch - squeeze)
 
+    def roughness(self, coefficients: Array) -> Callable[[Array], float]:
+        effects = coefficients.reshape(self.groups, -1)
+        products = effects.T @ effects
+        return lambda sp: float(np.vdot(of_eigenvalues(self.log_precision(sp), np.exp), products))
+
     def log_determinant(self, sp: Array) -> float:
         return self.groups * float(self.log_precision(sp).trace())
 

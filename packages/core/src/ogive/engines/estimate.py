@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.arrays import Array, Matrix, dense
 from ogive.errors import OgiveError
-from ogive.linalg import Bordered, Factor, Symmetric
+from ogive.linalg import Factor, Symmetric
 
 MOST_COVARIANCE_ENTRIES = 10**8
 
@@ -51,8 +51,7 @@ class Estimate:
 
     @functools.cached_property
     def factor(self) -> Factor:
-        kind = Symmetric if len(self.precision) == 1 else Bordered
-        return kind(*self.precision).factor(self.equalities)
+        return Symmetric.of(self.precision).factor(self.equalities)
 
     def covariance(self, matrix: Matrix) -> Array:
         """That of `matrix @ coefficients`."""

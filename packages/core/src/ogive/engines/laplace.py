@@ -29,7 +29,7 @@ def approximate(search: Search, monitor: Monitor, method: str, notes: list[str])
     return Estimate(
         coefficients=search.coefficients,
         index=everything.index,
-        precision=tuple(vars(precision).values()),
+        precision=precision.parts(),
         equalities=everything.equalities,
         smooths=tuple(smooth for _, smooth in sorted(smooths.items())),
         edf=float(len(everything.index) - shrunk),

@@ -1,6 +1,7 @@
 """A dense symmetric matrix, with the few operations that engines need of any curvature."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,6 +14,17 @@ from ogive.linalg.cholesky import Cholesky, Factor
 @dataclass(frozen=True, eq=False)
 class Symmetric:
     dense: Array
+
+    @staticmethod
+    def of(parts: Sequence[Matrix]) -> "Symmetric":
+        """The inverse of `parts`."""
+        from ogive.linalg.bordered import Bordered
+
+        return (Symmetric if len(parts) == 1 else Bordered)(*parts)
+
+    def parts(self) -> tuple[Matrix, ...]:
+        """Plain arrays, for saving."""
+        return tuple(vars(self).values())
 
     def __add__(self, other: Self) -> Self:
         return type(self)(self.dense + other.dense)

@@ -1,12 +1,13 @@
 """Whole terms that are updated together, with their penalties and constraints."""
 
+import functools
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ogive.arrays import Array, Matrix
 from ogive.linalg import Symmetric
-from ogive.models.chunk import Columns
+from ogive.models.chunk import Columns, positions
 from ogive.terms import Penalty
 
 
@@ -43,13 +44,16 @@ class Block:
 
     def penalties(self, sp: Array) -> list[tuple[slice, Matrix]]:
         """The diagonal blocks of the penalty matrix S."""
-        key = sp.tobytes()
-        if key not in self.last_penalties:
+        penalties = self.last_penalties.get(key := sp.tobytes())
+        if penalties is None:
+            penalties = [(p.columns, p.penalty.matrix(sp[p.sp])) for p in self.priors]
             self.last_penalties.clear()
-            self.last_penalties[key] = [
-                (p.columns, p.penalty.matrix(sp[p.sp])) for p in self.priors
-            ]
-        return self.last_penalties[key]
+            self.last_penalties[key] = penalties
+        return penalties
+
+    @functools.cached_property
+    def sp_index(self) -> Array:
+        return positions(range(prior.sp.start, prior.sp.stop) for prior in self.priors)
 
     def pull(self, coefficients: Array, sp: Array) -> Array:
         """Sb: the penalties' gradient at the block's coefficients."""

@@ -43,6 +43,14 @@ class Priors:
         """With `mean`, the normal prior of the unpenalised directions, over the dense columns."""
         for parameter in posterior.terms_by_parameter:
             self.add_linear_prior(parameter, linear_sd)
+        used = self.precision.any(axis=0)
+        self.columns = posterior.dense_columns[used]
+        self.compact = self.precision[np.ix_(used, used)]
+        """The precision over just the `columns` that it reaches."""
+
+    def log_linear(self, coefficients: Array) -> float:
+        distance = (coefficients - self.mean)[self.columns]
+        return -0.5 * float(distance @ self.compact @ distance)
 
     def log_density(self, prior: Prior, sp: Array) -> float:
         """Of a penalty's log sp, plus the log of the normalising constant of its coefficients."""
@@ -125,14 +133,9 @@ def mean_variance(gram: Matrix, matrix: Matrix, equalities: Array | None) -> flo
 class WithPrior(Likelihood):
     def __init__(self, likelihood: Likelihood, priors: Priors) -> None:
         super().__init__(likelihood.chunks)
-        columns, used = priors.posterior.dense_columns, priors.precision.any(axis=0)
-        self.columns, self.precision = columns[used], priors.precision[np.ix_(used, used)]
-        self.mean, self.dense_columns = priors.mean[self.columns], columns
+        self.priors, self.columns, self.precision = priors, priors.columns, priors.compact
+        self.mean = priors.mean[priors.columns]
         self.places: dict[Columns, tuple[Array, Array]] = {}
-
-    def log_prior(self, coefficients: Array) -> float:
-        distance = coefficients[self.columns] - self.mean
-        return -0.5 * float(distance @ self.precision @ distance)
 
     def place(self, block: Columns) -> tuple[Array, Array]:
         """Where the block's coefficients that have a prior stand, in the block and in the prior."""
@@ -152,7 +155,7 @@ class WithPrior(Likelihood):
         return curvature.plus([(slice(0, len(extra)), extra)] if len(there) else [])
 
     def value(self, coefficients: Array) -> float:
-        return super().value(coefficients) + self.log_prior(coefficients)
+        return super().value(coefficients) + self.priors.log_linear(coefficients)
 
     def gradient(self, coefficients: Array, block: Columns) -> Array:
         return self.pulled(super().gradient(coefficients, block), coefficients, block)

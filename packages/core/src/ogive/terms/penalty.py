@@ -125,6 +125,11 @@ class Penalty:
     def diagonals(self) -> Array:
         return np.array([matrix.diagonal() for matrix in self.matrices])
 
+    def roughness(self, coefficients: Array) -> Callable[[Array], float]:
+        """b'Sb as a function of the smoothing parameters."""
+        parts = np.array([coefficients @ (matrix @ coefficients) for matrix in self.matrices])
+        return lambda sp: float(sp @ parts)
+
     def log_determinant(self, sp: Array) -> float:
         """Of the penalty on the directions that it reaches, up to a constant."""
         if len(sp) == 1:

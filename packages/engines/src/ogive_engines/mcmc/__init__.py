@@ -1,0 +1,1 @@
+"""Blockwise Markov chain Monte Carlo on core's loop. Each file holds one kind of update."""

@@ -1,0 +1,129 @@
+"""Runs the chains side by side: the warm-up, the draws, and the continuation of an earlier run."""
+
+import contextlib
+import copy
+import functools
+import math
+import operator
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.engines import sweeps
+from ogive.errors import OgiveError
+from ogive.parallel import spread
+from ogive.sampling import Sampled
+from ogive_engines.mcmc.chain import Chain
+from ogive_engines.mcmc.guide import Visits
+from ogive_engines.mcmc.schedule import Schedule
+
+WARMUP_STAGES = (0.15, 0.2, 0.3, 0.35)
+"""The shares of the warm-up. The approximation is refitted after each but the first and last."""
+VISITS_PER_STAGE = 10
+SECONDS_PER_ROUND = 0.3
+
+
+class Runner:
+    def __init__(
+        self, chains: list[Chain], schedule: Schedule, advance: Callable[[], object], threads: bool
+    ) -> None:
+        self.chains, self.schedule, self.advance, self.threads = chains, schedule, advance, threads
+
+    def run(self, count: int, watch: Callable[[int, int], None]) -> None:
+        """Sweep every chain `count` times, calling `watch(chain's number, sweep)` after each.
+
+        The chains meet a few times a second, so that progress shows and Ctrl-C is heard.
+        """
+        done, length = 0, 1
+
+        def work(number: int) -> None:
+            chain = self.chains[number]
+            for sweep in sweeps(chain, self.schedule.steps, min(length, count - done), False, ""):
+                chain.sweep += 1
+                watch(number, done + sweep)
+
+        while done < count:
+            start = time.perf_counter()
+            list((spread if self.threads else map)(work, range(len(self.chains))))
+            for _ in range(min(length, count - done)):
+                self.advance()
+            done += length
+            length = math.ceil(length * min(SECONDS_PER_ROUND / (time.perf_counter() - start), 10))
+
+    def scatter(self) -> None:
+        """Start each chain at a draw from the approximation, so that R-hat can tell them apart."""
+        guide, (block, _) = self.schedule.guide, self.schedule.steps[-1]
+        for chain in self.chains if guide.groups else []:
+            chain.sp = chain.sp.copy()
+            for marginal in guide.marginals:
+                chain.sp[marginal.place] = math.exp(marginal.draw(chain.rng))
+            with contextlib.suppress(np.linalg.LinAlgError):
+                gaussian = guide.gaussian(chain, block)
+                trial = gaussian.coefficients(gaussian.noise(chain.rng), chain.coefficients)
+                loglik = chain.loglik_at(trial, block)
+                # Far down a cliff that the approximation does not see, a chain would be stuck.
+                drop = gaussian.remainder(chain.coefficients, chain.loglik) - gaussian.remainder(
+                    trial, loglik
+                )
+                if drop < 5 + len(block.index) / 10:
+                    chain.coefficients, chain.loglik = trial, loglik
+
+    def warm_up(self, count: int) -> None:
+        self.scatter()
+        lengths = np.diff(np.round(count * np.cumsum([0, *WARMUP_STAGES]))).astype(int)
+        for stage, length in enumerate(lengths.tolist()):
+            if 0 < stage < len(lengths) - 1 and length >= VISITS_PER_STAGE:
+                self.refit(length)
+            else:
+                self.run(length, lambda number, sweep: None)
+        for chain in self.chains:
+            chain.warming_up = False
+
+    def refit(self, length: int) -> None:
+        sums: dict[int, Visits] = {}
+
+        def watch(number: int, sweep: int) -> None:
+            chain = self.chains[number]
+            if sweep % (length // VISITS_PER_STAGE) == 0:
+                visit = Visits.at(
+                    chain.posterior.likelihood, self.schedule.groups, chain.coefficients, chain.sp
+                )
+                sums[number] = sums[number] + visit if number in sums else visit
+
+        self.run(length, watch)
+        visits = functools.reduce(operator.add, (sums[number] for number in sorted(sums)))
+        if visits.is_finite():
+            self.schedule.guide = self.schedule.guided_by(visits)
+            for chain in self.chains:
+                chain.retune()
+
+    def draw(self, count: int, thin: int) -> list[Array]:
+        """The coefficients, the smoothing parameters and the log-likelihood."""
+        first = self.chains[0]
+        shapes = first.coefficients.shape, first.sp.shape, ()
+        draws, sp_draws, logliks = (np.empty((len(self.chains), count, *shape)) for shape in shapes)
+
+        def watch(number: int, sweep: int) -> None:
+            chain, place = self.chains[number], (number, sweep // thin - 1)
+            if sweep % thin == 0:
+                draws[place], sp_draws[place] = chain.coefficients, chain.sp
+                logliks[place] = chain.loglik - chain.priors.log_linear(chain.coefficients)
+
+        self.run(count * thin, watch)
+        return [draws, sp_draws, logliks]
+
+    def restore(self, earlier: Sampled) -> None:
+        checkpoint, first = copy.deepcopy(earlier.checkpoint), self.chains[0]
+        last, likelihood = earlier.draws[0, -1], first.priors.posterior.likelihood
+        if last.shape != first.coefficients.shape or not np.isclose(
+            likelihood.value(last), earlier.logliks[0, -1], 1e-9, 0
+        ):
+            raise OgiveError("resume needs the same formulas, family and data as the earlier fit.")
+        self.schedule.guide = self.schedule.guided_by(Visits.restore(*checkpoint["visits"]))
+        for number, chain in enumerate(self.chains):
+            vars(chain).update(checkpoint["chains"][number], warming_up=False)
+            chain.rng.bit_generator.state = checkpoint["generators"][number]
+            chain.coefficients, chain.sp = earlier.draws[number, -1], earlier.sp_draws[number, -1]
+            chain.loglik = chain.posterior.likelihood.value(chain.coefficients)

@@ -1,0 +1,36 @@
+"""Draws each smoothing parameter given its coefficients, which needs no pass over the rows."""
+
+import math
+
+from ogive.arrays import Array
+from ogive.models import Block, Prior
+from ogive_engines.mcmc.chain import Chain
+from ogive_engines.mcmc.marginals import is_free
+from ogive_engines.mcmc.slice_sampling import slice_step
+
+
+def update_variances(chain: Chain, block: Block) -> None:
+    sp = chain.sp.copy()
+    for prior in filter(is_free, block.priors):
+        sp[prior.sp] = draw(chain, prior, chain.coefficients[block.index[prior.columns]])
+    chain.sp = sp
+
+
+def draw(chain: Chain, prior: Prior, coefficients: Array) -> Array:
+    penalty, sp, priors = prior.penalty, chain.sp[prior.sp].copy(), chain.priors
+    roughness, variance = penalty.roughness(coefficients), priors.variances[prior.number]
+    if variance.kind == "inverse_gamma" and len(sp) == 1:
+        rate = (variance.scale / priors.spreads[prior.number]) ** 2 + roughness(sp**0) / 2
+        return chain.rng.gamma(variance.shape + penalty.rank / 2, 1 / rate)
+
+    def draw_one(place: int) -> float:
+        def log_density(log_sp: float) -> float:
+            sp[place] = math.exp(min(max(log_sp, -600), 600))
+            return priors.log_density(prior, sp) - roughness(sp) / 2
+
+        start, width = math.log(sp[place]), 3 * math.sqrt(2 * len(sp) / penalty.rank)
+        return math.exp(slice_step(log_density, start, log_density(start), width, chain.rng))
+
+    for place in range(len(sp)):
+        sp[place] = draw_one(place)
+    return sp

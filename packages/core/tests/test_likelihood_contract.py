@@ -120,6 +120,12 @@ def test_a_hazard_on_a_time_grid(engine):
     assert_same(smooth.coef()["rate", "x"], best.x[2], 0.02)
 
 
+def test_structured_designs_give_what_written_out_ones_do(any_term, monkeypatch):
+    written_out = any_term.fit()
+    monkeypatch.setattr("ogive.models.chunk.MOST_ENTRIES_WRITTEN_OUT", 0)
+    assert_same(any_term.fit().predict(interval=0.9), written_out.predict(interval=0.9))
+
+
 def test_chunks_sum_to_the_whole(monkeypatch):
     example = Example("student_t", rows=1001)
     whole = example.fit()

@@ -2,13 +2,14 @@
 
 import copy
 import dataclasses
+import functools
 import itertools
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
-from ogive.arrays import Array, Matrix
+from ogive.arrays import Array, Matrix, dense
 from ogive.designs import Dense, Design
 from ogive.families import Derivatives, Part, Predictor, observe
 from ogive.linalg import Assembly, Symmetric
@@ -19,6 +20,7 @@ Placed: TypeAlias = list[tuple[slice, Design]]
 Weights: TypeAlias = Mapping[tuple[int, int], Array | float]
 
 LARGEST_REMEMBERED = 300
+MOST_ENTRIES_WRITTEN_OUT = 100_000
 
 
 def positions(terms: Iterable[range]) -> Array:
@@ -29,7 +31,8 @@ class Chunk:
     """Remembers its last predictors and derivatives, since engines ask again at the same point."""
 
     def __init__(self, part: Part, sparse_terms: Container[range]) -> None:
-        self.part, self.sparse_terms = part, sparse_terms
+        self.part = part = written_out_if_small(part, sparse_terms)
+        self.sparse_terms = sparse_terms
         self.joined = [join_dense(predictor) for predictor in part.predictors]
         self.columns = [positions(predictor.designs) for predictor in part.predictors]
         self.coefficients: Array | None = None
@@ -130,6 +133,20 @@ class Chunk:
                 product = known[left, right, id(weight)]
                 total.add(rows, columns, product / 2 if j == k and rows == columns else product)
         return total.symmetric()
+
+
+def written_out_if_small(part: Part, sparse_terms: Container[range]) -> Part:
+    """On few rows, one call to BLAS beats a call for each term and each pair of terms."""
+    matrix_of = functools.cache(lambda design: dense(design.matrix()).T)
+
+    def written_out(predictor: Predictor) -> Predictor:
+        chosen = {c: design for c, design in predictor.designs.items() if c not in sparse_terms}
+        if predictor.rows * sum(map(len, chosen)) > MOST_ENTRIES_WRITTEN_OUT:
+            return predictor
+        designs = {columns: Dense(matrix_of(design)) for columns, design in chosen.items()}
+        return dataclasses.replace(predictor, designs=predictor.designs | designs)
+
+    return dataclasses.replace(part, predictors=list(map(written_out, part.predictors)))
 
 
 def join_dense(predictor: Predictor) -> Predictor:

@@ -4,9 +4,9 @@ import math
 
 from ogive_engines.mcmc.dynamics import DIVERGENCE, Dynamics
 
-TURNS = (0.45 * math.pi, 0.75 * math.pi)
+TURNS = (0.55 * math.pi, 0.8 * math.pi)
 """A quarter orbit gives an independent draw, and a little more gives one on the opposite side."""
-TARGET = 0.8
+TARGET = 0.9
 MOST_STEPS = 200
 
 

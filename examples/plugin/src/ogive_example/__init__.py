@@ -1,0 +1,13 @@
+"""Offers the parts by name. Their modules are imported on first use."""
+
+from ogive import hookimpl
+
+
+@hookimpl
+def ogive_families() -> dict[str, str]:
+    return {"loglogistic": "ogive_example.loglogistic:LogLogistic"}
+
+
+@hookimpl
+def ogive_engines() -> dict[str, str]:
+    return {"halving": "ogive_example.halving:Halving"}

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ogive.hooks import hookimpl
     from ogive.registry import plugins
     from ogive.results import Fit, load
+    from ogive.selection import compare
 
 __version__ = "0.1.0"
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "Family",
     "Fit",
     "OgiveError",
+    "compare",
     "datasets",
     "engine",
     "family",
@@ -37,6 +39,7 @@ _HOMES = {
     "hooks": ["hookimpl"],
     "registry": ["plugins"],
     "results": ["Fit", "load"],
+    "selection": ["compare"],
 }
 
 

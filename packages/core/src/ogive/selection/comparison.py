@@ -1,0 +1,129 @@
+"""Fits several families to one formula and ranks them."""
+
+import functools
+import warnings
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive import api
+from ogive.arrays import Array
+from ogive.data import Table
+from ogive.engines import Engine
+from ogive.errors import ConvergenceWarning, check_choice, check_count
+from ogive.families import Family
+from ogive.progress import Progress, progress_bar
+from ogive.results import Fit
+from ogive.selection.candidates import (
+    Candidate,
+    check_same_measure,
+    common_rows,
+    make_candidates,
+    make_frames,
+)
+from ogive.selection.folds import factor_codes, make_folds, without_unseen_levels
+from ogive.selection.scoring import SCORES, converged, held_out_scores, standard_error
+
+CRITERIA = {"aic": Fit.aic, "bic": Fit.bic}
+
+
+def compare(
+    formula: str | Sequence[str],
+    data: Any,
+    families: Sequence[str | Family] | Mapping[str, str | Family],
+    engine: str | Engine | Sequence[str | Engine] | None = None,
+    *,
+    by: str = "aic",
+    folds: int = 5,
+    weights: Any = None,
+    context: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    progress: Progress = "auto",
+) -> pd.DataFrame:
+    """Fit each family to the same rows, and rank them with the best first.
+
+    families: Names or family objects; or a dict of them, whose keys label the rows of the result.
+        Each takes the first formula, and those for the parameters that it has.
+    by: "aic" or "bic"; or "log_score" or "crps", as a mean over held-out rows. Lower is better.
+    folds: The number of folds for the last two. `seed` fixes them.
+
+    The other arguments are those of `fit`. The column `fit` holds the fits to all rows. A family
+    that cannot be ranked comes last, with the reason in the column `problem`.
+    """
+    check_choice("value of by", by, [*CRITERIA, *SCORES])
+    check_count("folds", folds, 2)
+    check_count("seed", seed, 0)
+    engines, table = api.as_engines(engine), Table(data)
+    candidates = make_candidates(formula, table, families)
+    frames = make_frames(candidates, data, weights, context)
+    columns = dict.fromkeys(name for frame in frames.values() for name in frame.rows.columns)
+    common, frequencies = common_rows(table, list(columns), weights)
+    weights = weights if weights is None or isinstance(weights, str) else frequencies
+
+    def fit(candidate: Candidate, weights: Any) -> Fit:
+        options: dict[str, Any] = {"weights": weights, "context": context, "seed": seed}
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return api.fit(
+                candidate.formulas, common, candidate.family, engines, progress=False, **options
+            )
+
+    fits: dict[Candidate, Fit] = {}
+    for candidate in in_turn(frames, progress, "fit"):
+        with candidate.noting_failure():
+            candidate.fit = fit(candidate, weights)
+            fits[candidate] = converged(candidate.fit)
+    if by != "crps":
+        check_same_measure(fits)
+    if by in CRITERIA:
+        return ranking(candidates, by, {c: CRITERIA[by](fit) for c, fit in fits.items()})
+
+    held_out = make_folds(frequencies, folds, np.random.default_rng([seed, 2]))
+    held_out = without_unseen_levels(held_out, frequencies, factor_codes(fits.values()))
+    scores: dict[Candidate, Array] = {}
+    for candidate in in_turn(fits, progress, "cross-validate"):
+        with candidate.noting_failure():
+            refit = functools.partial(fit, candidate)
+            scores[candidate] = held_out_scores(refit, by, common, frequencies, held_out)
+    return ranking_by_scores(candidates, by, scores, held_out[held_out > 0])
+
+
+def in_turn(candidates: Collection[Candidate], progress: Progress, job: str) -> Iterator[Candidate]:
+    with progress_bar(progress, job, len(candidates)) as advance:
+        for candidate in candidates:
+            yield candidate
+            advance()
+
+
+def ranking(
+    candidates: list[Candidate],
+    by: str,
+    values: Mapping[Candidate, float],
+    **further: Mapping[Candidate, float],
+) -> pd.DataFrame:
+    best, fits = min(values.values(), default=np.nan), {c: c.fit for c in candidates if c.fit}
+    columns = {
+        by: values,
+        "difference": {candidate: value - best for candidate, value in values.items()},
+        **further,
+        "edf": {candidate: fit.edf for candidate, fit in fits.items()},
+        "loglik": {candidate: fit.loglik() for candidate, fit in fits.items()},
+        "nobs": {candidate: fit.nobs for candidate, fit in fits.items()},
+    }
+    table = pd.DataFrame(
+        {name: [column.get(c, np.nan) for c in candidates] for name, column in columns.items()}
+        | {"problem": [c.problem for c in candidates], "fit": [c.fit for c in candidates]},
+        pd.Index([candidate.label for candidate in candidates], name="family"),
+    )
+    return table.sort_values(by, kind="stable")
+
+
+def ranking_by_scores(
+    candidates: list[Candidate], by: str, scores: Mapping[Candidate, Array], weights: Array
+) -> pd.DataFrame:
+    """The standard error is that of the paired differences, in which most of the noise cancels."""
+    means = {c: float(np.average(own, weights=weights)) for c, own in scores.items()}
+    best = min(means, key=means.__getitem__, default=candidates[0])
+    errors = {c: standard_error(own - scores[best], weights) for c, own in scores.items()}
+    return ranking(candidates, by, means, se=errors, scored=dict.fromkeys(scores, weights.sum()))

@@ -45,7 +45,7 @@ def on_line(family: "Family", theta: Sequence[Array]) -> LogDensity:
     def log_density(t: Array) -> Array:
         y, log_slope = family.support.from_line(t)
         value = across(family.logpdf, y, theta) + log_slope
-        return np.where(family.support.contains(y) & ~np.isnan(value), value, -np.inf)
+        return np.where(family.support.interior(y) & ~np.isnan(value), value, -np.inf)
 
     return log_density
 
@@ -76,7 +76,14 @@ def log_mass_beyond(log_density: LogDensity, t: Array, distance: Array) -> Array
 def log_tail(family: "Family", y: Array, theta: Sequence[Array], direction: int) -> Array:
     """The log probability beyond `y`, in a direction in which the density falls."""
     log_density, t = on_line(family, theta), family.support.to_line(y)
-    return log_mass_beyond(log_density, t, reach(log_density, t, direction))
+    log_mass = log_mass_beyond(log_density, t, reach(log_density, t, direction))
+    if not family.support.has_masses:
+        return log_mass
+    first, last = family.end_masses(*theta)
+    if direction < 0:
+        return np.logaddexp(log_mass, np.log(first))
+    on_end = y == family.support.lower
+    return np.where(on_end, np.log1p(-first), np.logaddexp(log_mass, np.log(last)))
 
 
 def cdf(family: "Family", y: Array, theta: Sequence[Array]) -> Array:
@@ -85,12 +92,13 @@ def cdf(family: "Family", y: Array, theta: Sequence[Array]) -> Array:
     # Where the density underflows it has no slope, and the middle tells the side.
     below = np.where(np.isfinite(log_density(t)), -left < right, t < middle(family, theta))
     log_mass = log_mass_beyond(log_density, t, np.where(below, left, right))
-    return np.where(below, np.exp(log_mass), -np.expm1(log_mass))
+    first, last = family.end_masses(*theta)
+    return np.where(below, first + np.exp(log_mass), -np.expm1(log_mass) - last)
 
 
 def middle(family: "Family", theta: Sequence[Array]) -> Array:
     """A first guess at the centre, on the line: most families put their location first."""
-    return np.where(family.support.contains(theta[0]), family.support.to_line(theta[0]), 0.0)
+    return np.where(family.support.interior(theta[0]), family.support.to_line(theta[0]), 0.0)
 
 
 def ppf(family: "Family", q: Array, theta: Sequence[Array]) -> Array:
@@ -99,7 +107,7 @@ def ppf(family: "Family", q: Array, theta: Sequence[Array]) -> Array:
     def excess(t: Array, q: Array, *theta: Array) -> Array:
         t, q, *columns = np.broadcast_arrays(t, q, *theta)
         y = family.support.from_line(t.ravel())[0]
-        inside = family.support.contains(y)
+        inside = family.support.interior(y)
         level = (y >= family.support.upper).astype(float)
         level[inside] = family.cdf(y[inside], *(column.ravel()[inside] for column in columns))
         return level.reshape(t.shape) - q
@@ -108,14 +116,16 @@ def ppf(family: "Family", q: Array, theta: Sequence[Array]) -> Array:
     left, right = (start + reach(log_density, start, side) for side in (-1, 1))
     bracket = elementwise.bracket_root(excess, left, np.nextafter(right, np.inf), args=(q, *theta))
     root = elementwise.find_root(excess, bracket.bracket, args=(q, *theta))
-    return family.support.from_line(root.x)[0]
+    first, last = family.end_masses(*theta)
+    ends = [family.support.lower, family.support.upper]
+    return np.select([q <= first, q >= 1 - last], ends, family.support.from_line(root.x)[0])
 
 
 def moment(family: "Family", theta: Sequence[Array], about: Array | float, power: int) -> Array:
     """E (Y - about) ** power. It is infinite if the remotest tail still adds to it."""
-    log_density = on_line(family, theta)
+    log_density, (first, last) = on_line(family, theta), family.end_masses(*theta)
     lower, median, upper = (
-        family.support.to_line(family.ppf(np.full_like(theta[0], q), *theta))
+        family.support.to_line(family.ppf(first + q * (1 - first - last), *theta))
         for q in (0.16, 0.5, 0.84)
     )
     total, size, remote = np.zeros((3, len(median)))
@@ -127,15 +137,22 @@ def moment(family: "Family", theta: Sequence[Array], about: Array | float, power
             total += share.sum(axis=0)
             size += np.abs(share).sum(axis=0)
             remote += np.abs(share).sum(axis=0, where=mass < REMOTE_MASS)
+    for end, mass in ((family.support.lower, first), (family.support.upper, last)):
+        total += np.where(mass > 0, mass * (end - about) ** power, 0)
     return np.where(remote > 0.01 * size, np.inf, total)
 
 
 def crps(family: "Family", y: Array, level: Array, theta: Sequence[Array]) -> Array:
     """Twice the quantile loss, integrated on each side of the `level` at which `y` lies."""
-    total = np.zeros_like(y)
+    total, masses = np.zeros_like(y), family.end_masses(*theta)
+    centres = masses[0] / 2, 1 - masses[1] / 2
+    for end, mass, q in zip(family.bounds(*theta), masses, centres, strict=True):
+        total += np.where(mass > 0, 2 * mass * ((end > y) - q) * (end - y), 0)
+    level = np.clip(level, masses[0], 1 - masses[1])
+    pieces = ((0, masses[0], level - masses[0]), (1, level, 1 - masses[1] - level))
     for fraction, weight in batches(FRACTIONS, FRACTION_WEIGHTS, len(y)):
-        for above, width in ((0, level), (1, 1 - level)):
-            q = np.clip(above * level + fraction * width, 1e-15, 1 - 1e-15)
+        for above, start, width in pieces:
+            q = np.clip(start + fraction * width, 1e-15, 1 - 1e-15)
             loss = (above - q) * (across(family.ppf, q, theta) - y)
             total += 2 * width * (weight * loss).sum(axis=0)
     return total

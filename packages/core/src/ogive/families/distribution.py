@@ -65,7 +65,8 @@ class Distribution:
         y, (lower, upper) = self._argument(y), self.support()
         if self.family.support.discrete:
             y = np.floor(y)
-        below = y < lower if self.family.support.discrete else y <= lower
+        closed = self.family.support.discrete or self.family.support.mass_at_lower
+        below = (y < lower) | (y == -np.inf) if closed else y <= lower
         return self._apply(function, [y], ~below & (y < upper), np.where(below, *ends))
 
     def support(self) -> tuple[Array | float, Array | float]:
@@ -135,22 +136,37 @@ class Distribution:
     def zscore(self, y: ArrayLike, position: ArrayLike = 0.5) -> Array:
         """The normal quantile at the same centile as `y`, exact far into either tail.
 
-        A discrete value covers a range of centiles, and `position` picks a point in that range.
+        A discrete value or a point mass covers a range of centiles, and `position` picks a point in
+        that range.
         """
-        y = self._argument(y)
+        y, support = self._argument(y), self.family.support
         below, above = self.logcdf(y), self.logsf(y)
-        if self.family.support.discrete:
-            log_mass, before = self.logpdf(y), np.ceil(y) - 1
+        if support.discrete or support.has_masses:
+            log_mass = self._log_mass(y)
             with np.errstate(all="ignore"):
-                below = np.logaddexp(self.logcdf(before), log_mass + np.log(position))
+                if support.discrete:
+                    below = self.logcdf(np.ceil(y) - 1)
+                else:
+                    on_end = [y == end for end in self.support()]
+                    below = np.select(on_end, [-np.inf, np.log(-np.expm1(log_mass))], below)
+                below = np.logaddexp(below, log_mass + np.log(position))
                 above = np.logaddexp(above, log_mass + np.log1p(-np.asarray(position)))
         return np.where(below < above, 1, -1) * special.ndtri_exp(np.minimum(below, above))
+
+    def _log_mass(self, y: Array) -> Array:
+        """log P(Y = y)."""
+        support = self.family.support
+        if not support.discrete and not support.has_masses:
+            return np.full(y.shape, -np.inf)
+        return np.where(
+            support.discrete | support.on_mass(y, *self.support()), self.logpdf(y), -np.inf
+        )
 
     def hazard(self, y: ArrayLike) -> Array:
         """The density at `y` among those who reach `y`."""
         y = self._argument(y)
         with np.errstate(invalid="ignore"):
-            return np.exp(self.logpdf(y) - self.logsf(y - self.family.support.discrete))
+            return np.exp(self.logpdf(y) - np.logaddexp(self.logsf(y), self._log_mass(y)))
 
     def crps(self, y: ArrayLike) -> Array:
         """The continuous ranked probability score, in the response's units; lower is better."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data import Rows
-from ogive.errors import check_choice
+from ogive.errors import OgiveError, check_choice
 from ogive.families import continuous, discrete
 from ogive.families.differences import differentiate
 from ogive.families.links import LINKS, find_link
@@ -32,6 +32,8 @@ class Family(ABC):
     parameters: Mapping[str, str]
     """The name of each parameter, and of its default link."""
     support: Support = REAL
+    typical: Mapping[str, float] = {}
+    """Values from which `ogive.testing.Example` simulates, for any parameters that need them."""
     name: str
     options: dict[str, Any]
 
@@ -59,6 +61,27 @@ class Family(ABC):
     def bounds(self, *theta: Array) -> tuple[Array | float, Array | float]:
         """The ends of the support, for a family in which they differ by row."""
         return self.support.lower, self.support.upper
+
+    def end_masses(self, *theta: Array) -> list[Array]:
+        """The probability of each end of a continuous support: zero unless `support` has a mass."""
+        zero, closed = (
+            np.zeros(len(theta[0])),
+            (self.support.mass_at_lower, self.support.mass_at_upper),
+        )
+        return [
+            np.exp(self.logpdf(end + zero, *theta)) if has_mass else zero
+            for end, has_mass in zip(self.bounds(*theta), closed, strict=True)
+        ]
+
+    def with_precision(self, precision: Array, *theta: Array) -> Sequence[Array]:
+        """The parameters of a row with the same mean, and its variance divided by `precision`.
+
+        `theta` holds the parameters alone, without `known` values.
+        """
+        raise OgiveError(
+            f"The {self.name} family takes no precision weights, because it does not say which "
+            "parameters divide its variance. Put the column in a formula, as a term or an offset."
+        )
 
     @property
     def numerics(self) -> ModuleType:

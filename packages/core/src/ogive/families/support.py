@@ -12,19 +12,42 @@ from ogive.arrays import Array
 @dataclass(frozen=True)
 class Support:
     """The numbers strictly between the bounds; or, if discrete, the whole numbers from one to the
-    other."""
+    other.
+
+    `mass_at_lower` and `mass_at_upper` add an end of a continuous support as a point mass, as dry
+    days are for rainfall. At such an end the family's `logpdf` is the log of the mass, its `cdf`
+    includes the mass, and its `ppf` returns the end for every probability that the mass covers.
+    """
 
     lower: float = -math.inf
     upper: float = math.inf
     discrete: bool = False
+    mass_at_lower: bool = False
+    mass_at_upper: bool = False
+
+    @property
+    def has_masses(self) -> bool:
+        return self.mass_at_lower or self.mass_at_upper
 
     def contains(self, y: Array) -> Array:
         if self.discrete:
             return (y >= self.lower) & (y <= self.upper) & (y == np.floor(y)) & np.isfinite(y)
+        if self.has_masses:
+            return self.interior(y) | (self.on_mass(y, self.lower, self.upper) & np.isfinite(y))
+        return self.interior(y)
+
+    def interior(self, y: Array) -> Array:
         return (y > self.lower) & (y < self.upper)
 
+    def on_mass(self, y: Array, lower: Array | float, upper: Array | float) -> Array:
+        """Whether `y` is a point mass of a continuous distribution with these ends."""
+        return (self.mass_at_lower & (y == lower)) | (self.mass_at_upper & (y == upper))
+
     def __str__(self) -> str:
-        words = ("from", "up to") if self.discrete else ("above", "below")
+        words = (
+            "from" if self.discrete or self.mass_at_lower else "above",
+            "up to" if self.discrete or self.mass_at_upper else "below",
+        )
         bounds = zip(words, (self.lower, self.upper), strict=True)
         limits = [f"{word} {bound:g}" for word, bound in bounds if math.isfinite(bound)]
         noun = "whole numbers" if self.discrete else "numbers"

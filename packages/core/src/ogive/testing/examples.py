@@ -26,8 +26,8 @@ def registered(kind: str) -> list[str]:
 
 def typical_values(family: Family) -> list[float]:
     return [
-        POSITIVE_VALUES[min(k, 2)] if link == "log" else 0.4
-        for k, link in enumerate(family.parameters.values())
+        family.typical.get(parameter, POSITIVE_VALUES[min(k, 2)] if link == "log" else 0.4)
+        for k, (parameter, link) in enumerate(family.parameters.items())
     ]
 
 

@@ -9,12 +9,27 @@ from scipy import sparse, special
 
 from helpers import run_python
 from ogive.designs import Dense
-from ogive.engines import Newton
+from ogive.engines import Estimate, Newton
 from ogive.errors import PluginError
 from ogive.families import COUNTS, Derivatives, Family, Support
 from ogive.registry import Offer, installed
+from ogive.results.storage import fields_of
 from ogive.terms import Penalty, Term
 from ogive.testing import check_engine, check_family, check_term, conformance, registered
+
+VARIANTS = [
+    "s(x, by=g)",
+    "s(area, by=v)",
+    "s(x, cyclic=True)",
+    "s(x, shrink=True)",
+    "s(x, shape='increasing')",
+    "s(x, shape='concave')",
+    "te(x, v, by=g)",
+    "re(area, by=v)",
+    "re(area, 1 + x)",
+    "re(area/g)",
+    "mrf(area, neighbors=neighbors, by=v)",
+]
 
 
 @pytest.mark.parametrize("name", registered("family"))
@@ -22,7 +37,7 @@ def test_every_family(name):
     check_family(name)
 
 
-@pytest.mark.parametrize("term", [*registered("term"), "s(x, by=g)", "s(area, by=v)"])
+@pytest.mark.parametrize("term", [*registered("term"), *VARIANTS])
 def test_every_term(term):
     check_term(term)
 
@@ -92,7 +107,7 @@ class Cubic(Term):
         return Dense((rows.numbers(self.variables[0]) - self.centre) ** np.array([[1], [2], [3]]))
 
     def penalties(self):
-        return [Penalty(self.label, slice(0, 3), np.diag([0.0, 1, 1]), 2)]
+        return [Penalty(self.label, slice(0, 3), (np.diag([0.0, 1, 1]),), 2)]
 
 
 def altered(base, method, change):
@@ -104,15 +119,15 @@ def altered(base, method, change):
     return type("Faulty", (base,), {method: faulty})
 
 
-def replaced(base, method, **fields):
+def replaced(base, method, /, **fields):
     """The same for some fields of a returned record; each is a function of the record."""
     return altered(
         base, method, lambda old: dataclasses.replace(old, **{k: f(old) for k, f in fields.items()})
     )
 
 
-def with_penalty(matrix, rank=2, columns=slice(0, 3), **options):
-    penalty = Penalty("cubic(x)", columns, matrix, rank, **options)
+def with_penalty(matrix, rank=2, columns=slice(0, 3), count=1, **options):
+    penalty = Penalty("cubic(x)", columns, (matrix,) * count, rank, **options)
     return altered(Cubic, "penalties", lambda _: [penalty])
 
 
@@ -143,6 +158,11 @@ class ColdOnly(Newton):
         if start:
             raise TypeError("no start expected")
         return super().estimate(posterior, start, run)
+
+
+class Overconfident(Estimate):
+    def draw(self, count, rng):
+        return (super().draw(count, rng) + self.coefficients) / 2
 
 
 def jittered(estimate):
@@ -194,6 +214,9 @@ FAULTY_TERMS = [
     ("penalties", with_penalty(sparse.eye_array(3)), "has rank 3, but declares 2"),
     ("penalties", with_penalty(np.eye(2)), "not 3 by 3"),
     ("penalties", with_penalty(np.eye(3), 3, slice(1, 4)), "columns that the term does not have"),
+    ("penalties", with_penalty(np.ones((3, 3)), 1, count=2), "must be diagonal"),
+    ("constraints", altered(Cubic, "inequalities", lambda _: np.ones((2, 3))), "not independent"),
+    ("constraints", altered(Cubic, "equalities", lambda _: np.ones((1, 3))), "breaks an equality"),
     ("term recovery", with_penalty(np.eye(3), 3, df=1), "misses the true one"),
     ("saving", Drifting, "predictions"),
 ]
@@ -205,7 +228,11 @@ FAULTY_ENGINES = [
         "misses the true one",
     ),
     ("reported loglik", replaced(Newton, "estimate", loglik=lambda e: e.loglik - 1), "loglik"),
-    ("uncertainty", replaced(Newton, "estimate", precision=lambda e: 4 * e.precision), "0.5 times"),
+    (
+        "uncertainty",
+        altered(Newton, "estimate", lambda e: Overconfident(**fields_of(e))),
+        "0.5 times",
+    ),
     ("seeding", replaced(Newton, "estimate", coefficients=jittered), "run.rng"),
     ("warm start", ColdOnly, "It raised TypeError"),
     ("saving", replaced(Newton, "estimate", method=lambda _: object()), "It raised"),

@@ -124,7 +124,7 @@ def test_probabilities_are_compared_with_densities_only_by_crps():
     assert og.compare("y ~ x", counts, ["poisson", "gaussian"], by="crps").crps.notna().all()
 
 
-@pytest.mark.parametrize("terms", ["g", "C(code)", "s(x, k=5, by=g)"])
+@pytest.mark.parametrize("terms", ["g", "C(code)", "s(x, k=5, by=g)", "re(code)"])
 def test_a_level_that_one_fold_holds_alone_is_not_scored(skewed, terms):
     data = skewed.assign(g=["rare"] + ["usual"] * 299, code=[7] + [1] * 299)
     table = og.compare(f"y ~ {terms}", data, FAMILIES, by="log_score", folds=2)

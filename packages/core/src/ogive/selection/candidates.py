@@ -40,7 +40,7 @@ class Candidate:
 
 def make_candidates(formula: str | Sequence[str], table: Table, families: Any) -> list[Candidate]:
     labelled = label_families(families)
-    texts = list(formula) if isinstance(formula, list | tuple) else [formula]
+    texts: list[Any] = list(formula) if isinstance(formula, list | tuple) else [formula]
     further = [(label_of(parse_formula(text, table.keys).left), text) for text in texts[1:]]
     known = dict.fromkeys(name for family in labelled.values() for name in family.parameters)
     for parameter, _ in further:

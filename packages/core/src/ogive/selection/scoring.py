@@ -56,7 +56,7 @@ def held_out_scores(
         with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
             scores.append(SCORES[score](fit, data[fold > 0]))
     values = np.concatenate(scores)
-    if undefined := np.count_nonzero(~np.isfinite(values)):
+    if undefined := int(np.sum(~np.isfinite(values))):
         raise OgiveError(f"The {score} is not finite in {counted(undefined, 'held-out row')}.")
     return values
 

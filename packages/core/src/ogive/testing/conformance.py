@@ -33,6 +33,7 @@ TERM_CHECKS = (
     term_checks.products,
     term_checks.independent_rows,
     term_checks.penalties,
+    term_checks.constraints,
     fit_checks.term_recovery,
     fit_checks.saving,
 )

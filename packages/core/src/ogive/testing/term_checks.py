@@ -3,11 +3,12 @@
 import itertools
 
 import numpy as np
+from scipy import linalg
 
 from ogive.arrays import Array, dense
 from ogive.data import Rows
-from ogive.designs import Dense
-from ogive.terms import Linear, Term
+from ogive.designs import Dense, Design
+from ogive.terms import Linear, Penalty, Term
 from ogive.testing.trial import Trial, require, require_close
 
 MANY_ROWS = 6000
@@ -48,7 +49,7 @@ def products(trial: Trial) -> None:
     design.add_to(predictor, coefficients)
     require_same(predictor, u + matrix @ coefficients, "add_to does not add X b")
     require_same(design.gradient(u), matrix.T @ u, "gradient is not X'u")
-    others = [Dense(rng.normal(size=(3, rows.count)))]
+    others: list[Design] = [Dense(rng.normal(size=(3, rows.count)))]
     others += [summand.term.design(rows) for summand in trial.frame.model.summands]
     for other in [design, *others]:
         for left, right in itertools.permutations([design, other]):
@@ -67,17 +68,43 @@ def independent_rows(trial: Trial) -> None:
 
 
 def penalties(trial: Trial) -> None:
+    """The rank counts the penalised directions among those that the term's equalities allow."""
     term, _ = learnt(trial)
+    equalities = term.equalities()
     for penalty in term.penalties():
-        subject, size = f"The penalty {penalty.label}", penalty.size
-        inside = 0 <= penalty.columns.start < penalty.columns.stop <= term.size
+        subject, columns = f"The penalty {penalty.label}", penalty.columns
+        inside = 0 <= columns.start < columns.stop <= term.size
         require(inside, f"{subject} covers columns that the term does not have.")
-        total = np.zeros((size, size))
-        for matrix in map(dense, [penalty.matrix]):
-            require(matrix.shape == total.shape, f"{subject} is not {size} by {size}.")
+        size = columns.stop - columns.start
+        for matrix in map(dense, penalty.matrices):
+            require(matrix.shape == (size, size), f"{subject} is not {size} by {size}.")
             require_same(matrix, matrix.T, f"{subject} is not symmetric")
-            values = np.linalg.eigvalsh(matrix)
-            require(values[0] > -1e-10 * values[-1], f"{subject} is not positive semidefinite.")
-            total += matrix / values[-1]
-        rank = np.linalg.matrix_rank(total, hermitian=True)
+        sp = penalty.balanced(1.0)
+        total = dense(penalty.matrix(sp))
+        allowed = np.eye(size) if equalities is None else linalg.null_space(equalities[:, columns])
+        values = np.linalg.eigvalsh(allowed.T @ total @ allowed)
+        rounding = 1e-13 * np.abs(values).max()
+        require(values[0] > -rounding, f"{subject} is not positive semidefinite.")
+        rank = np.sum(values > rounding)
         require(rank == penalty.rank, f"{subject} has rank {rank}, but declares {penalty.rank}.")
+        if penalty.count > 1 and type(penalty).components is Penalty.components:
+            require_same(
+                total,
+                np.diag(total.diagonal()),
+                f"{subject} has several matrices, which must be diagonal",
+            )
+
+
+def constraints(trial: Trial) -> None:
+    term, _ = learnt(trial)
+    equalities, inequalities = term.equalities(), term.inequalities()
+    for name, matrix in (("equalities", equalities), ("inequalities", inequalities)):
+        independent = matrix is None or np.linalg.matrix_rank(matrix) == len(matrix)
+        require(independent, f"The rows of the {name} are not independent.")
+    [columns] = (s.columns for s in trial.fit.model.summands if s.term.label == term.label)
+    coefficients = trial.fit.estimate.coefficients[columns]
+    if equalities is not None:
+        require_close(equalities @ coefficients, 0, 1e-6, "The fit breaks an equality")
+    if inequalities is not None:
+        broken = np.minimum(inequalities @ coefficients, 0)
+        require_close(broken, 0, 1e-6, "The fit breaks an inequality")

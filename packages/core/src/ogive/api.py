@@ -52,11 +52,12 @@ def frame(
     family: str | Family = "gaussian",
     *,
     weights: Any = None,
+    precision: Any = None,
     context: Mapping[str, Any] | None = None,
 ) -> Frame:
     """The parsed model and its rows, without fitting. The arguments are those of `fit`."""
     with serial_blas:
-        return build_frame(formula, data, as_family(family), weights, context or {})
+        return build_frame(formula, data, as_family(family), weights, context or {}, precision)
 
 
 def fit(
@@ -66,6 +67,7 @@ def fit(
     engine: str | Engine | Sequence[str | Engine] | None = None,
     *,
     weights: Any = None,
+    precision: Any = None,
     context: Mapping[str, Any] | None = None,
     seed: int | None = None,
     progress: Progress = "auto",
@@ -79,6 +81,8 @@ def fit(
     engine: A name, or `og.engine(name, **options)`; "newton" by default. Those in a list run in
         turn, each starting from the last.
     weights: A column name or an array of frequency weights.
+    precision: A column name or an array that divides each row's variance, as the number of values
+        behind an average does. New rows without the column have a precision of one.
     context: Constants and functions that the formulas name.
     seed: Fixes everything random in the fit and in its result.
     progress: Whether to show a bar; by default, for long work in a terminal or notebook.
@@ -89,7 +93,7 @@ def fit(
     seed = int(np.random.default_rng().integers(2**63) if seed is None else seed)
     run = Run(np.random.default_rng([seed, 0, 1]), progress)
     with serial_blas, np.errstate(all="ignore"):
-        built = frame(formula, data, family, weights=weights, context=context)
+        built = frame(formula, data, family, weights=weights, precision=precision, context=context)
         posterior = built.posterior()
         estimate: Estimate = engines[0].estimate(posterior, None, run)
         for later in engines[1:]:

@@ -1,5 +1,6 @@
 """Centile curves, as on a growth chart."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -57,7 +58,17 @@ def centiles(
 
 def draw_points(ax: Axes, fit: Fit, data: Any, along: str) -> None:
     x, y = Table(data).series(along).to_numpy(), fit.response(data).to_numpy()
-    shown = pd.DataFrame({"x": x, "y": y})
+    shown = pd.DataFrame({"x": x, "y": y, "marker": "o"})
+    if fit.model.has_intervals:
+        # A censored value is drawn at its closed end, pointing to where the truth lies.
+        ends = fit.intervals(data)
+        shown.loc[ends.upper.to_numpy() == math.inf, "marker"] = "^"
+        shown.loc[(ends.lower < ends.upper).to_numpy() & (ends.upper.to_numpy() == y), "marker"] = (
+            "v"
+        )
     shown = shown.sample(min(len(shown), MOST_POINTS), random_state=0)
     size = min(12, max(3, 4000 / max(len(shown), 1)))
-    ax.scatter(shown.x, shown.y, size, "0.45", alpha=0.35, linewidths=0, rasterized=True)
+    for marker, rows in shown.groupby("marker"):
+        ax.scatter(
+            rows.x, rows.y, size, "0.45", marker=marker, alpha=0.35, linewidths=0, rasterized=True
+        )

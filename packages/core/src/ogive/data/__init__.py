@@ -2,7 +2,8 @@
 
 from ogive.data.functions import FUNCTIONS
 from ogive.data.labels import Labels, Levels
-from ogive.data.rows import Rows
+from ogive.data.responses import is_interval, one_hot, open_ended, refuse
+from ogive.data.rows import Rows, aligned
 from ogive.data.sample import Sample
 from ogive.data.scope import Profile, Scope
 from ogive.data.table import Table, as_dates
@@ -16,5 +17,10 @@ __all__ = [
     "Sample",
     "Scope",
     "Table",
+    "aligned",
     "as_dates",
+    "is_interval",
+    "one_hot",
+    "open_ended",
+    "refuse",
 ]

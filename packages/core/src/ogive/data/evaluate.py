@@ -13,6 +13,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data import functions
 from ogive.data.labels import Labels
+from ogive.data.responses import RESPONSES
 from ogive.data.scope import Scope
 from ogive.data.table import Column
 from ogive.errors import FormulaError, OgiveError, unknown
@@ -106,6 +107,8 @@ class Evaluator:
 
     def call(self, node: ast.Call) -> Any:
         name = source_of(node.func)
+        if name in RESPONSES:
+            return RESPONSES[name](self, node)
         options = {str(option.arg): self.value(option.value) for option in node.keywords}
         if name in self.scope.functions:
             arguments = [as_array(self.value(argument)) for argument in node.args]

@@ -9,6 +9,7 @@ from formulaic.transforms import TRANSFORMS
 from scipy import special
 
 from ogive.arrays import Array
+from ogive.data.responses import RESPONSES
 
 NUMPY = (
     *("abs", "sign", "ceil", "floor", "round", "mod", "clip", "minimum", "maximum", "where"),
@@ -52,4 +53,4 @@ def scale(x: Array, weights: Array | None, state: dict[str, Any]) -> Array:
 
 
 STANDARDISERS = {"center": center, "scale": scale}
-FUNCTIONS = {*ROW_WISE, *CONTRASTS, *BASES, *STANDARDISERS, "C", "I"}
+FUNCTIONS = {*ROW_WISE, *CONTRASTS, *BASES, *STANDARDISERS, *RESPONSES, "C", "I"}

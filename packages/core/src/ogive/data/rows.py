@@ -1,7 +1,7 @@
 """Complete rows of clean columns, on which terms evaluate their variables."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 from ogive.arrays import Array
 from ogive.data.evaluate import Evaluator
 from ogive.data.labels import Labels, Levels
+from ogive.data.responses import RESPONSES, calls
 from ogive.data.scope import Scope
 from ogive.data.table import Column, Table, convert, missing
 from ogive.errors import DataError, counted, listing
@@ -31,17 +32,26 @@ class Rows:
 
     @classmethod
     def read(
-        cls, table: Table, scope: Scope, names: Iterable[str], weights: Any = None
+        cls,
+        table: Table,
+        scope: Scope,
+        names: Iterable[str],
+        weights: Any = None,
+        optional: Container[str] = (),
     ) -> tuple["Rows", Array]:
-        """The rows that are complete in the named columns, and a mask of which those are."""
+        """The rows that are complete in the named columns, and a mask of which those are.
+
+        A value may be missing from an `optional` column.
+        """
         columns = {}
         for name in names:
             columns[name], kind = table.read(name, scope.kinds.get(name))
             scope.kinds.setdefault(name, kind)
         rows = cls(scope, columns, len(table.index), read_weights(table, weights))
         complete = np.ones(rows.count, dtype=bool)
-        for column in columns.values():
-            complete &= ~missing(column)
+        for name, column in columns.items():
+            if name not in optional:
+                complete &= ~missing(column)
         if rows.weights is not None:
             complete &= ~np.isnan(rows.weights)
         return (rows if complete.all() else rows.take(complete)), complete
@@ -83,7 +93,7 @@ class Rows:
         return value
 
     def check_finite(self, variable: str, values: Array) -> None:
-        if np.isfinite(values).all():
+        if np.isfinite(values).all() or calls(variable, *RESPONSES):
             return
         wrong = np.nonzero(~np.isfinite(values))
         inputs = [
@@ -144,10 +154,10 @@ def read_weights(table: Table, weights: Any) -> Array | None:
     return column.astype(float)
 
 
-def aligned(weights: Any, index: pd.Index) -> pd.Series:
+def aligned(weights: Any, index: pd.Index, name: str = "weights") -> pd.Series:
     if np.ndim(weights) != 1 or len(weights) != len(index):
         raise DataError(
-            f"weights must be a column name or one number for each of the {counted(len(index))}, "
+            f"{name} must be a column name or one number for each of the {counted(len(index))}, "
             f"not something of shape {np.shape(weights)}."
         )
     if not isinstance(weights, pd.Series):
@@ -155,7 +165,7 @@ def aligned(weights: Any, index: pd.Index) -> pd.Series:
     reordered = index.is_unique and not weights.index.equals(index)
     if reordered and index.isin(weights.index).all():
         raise DataError(
-            "The index of the weights is in another order than that of the data. Make them a "
-            "column to match by label, or pass weights.to_numpy() to match by position."
+            f"The index of the {name} is in another order than that of the data. Make them a "
+            f"column to match by label, or pass {name}.to_numpy() to match by position."
         )
     return weights

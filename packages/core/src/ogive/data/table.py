@@ -40,8 +40,18 @@ class Table:
             keys, self.index = data.columns, pd.RangeIndex(len(data))
         self.data = data
         self.keys = {str(key): key for key in keys}
+        self.added: dict[str, pd.Series] = {}
+
+    def add(self, name: str, values: pd.Series) -> None:
+        """Offer a further column, which is not among the `keys` that a formula's dot stands for."""
+        self.added[name] = values
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.keys or name in self.added
 
     def series(self, name: str) -> pd.Series:
+        if name in self.added:
+            return self.added[name]
         if name not in self.keys:
             raise DataError(unknown("column", name, self.keys))
         values = self.data[self.keys[name]]

@@ -1,15 +1,25 @@
 """The family contract, and what core derives from a log density."""
 
+from ogive.families.bounded import Censored, Truncated
 from ogive.families.differences import observe
 from ogive.families.discrete import QUANTILE_SLACK
 from ogive.families.distribution import Distribution
 from ogive.families.family import Family
+from ogive.families.intervals import Intervals
 from ogive.families.links import Link, ProbabilityLink
+from ogive.families.modified import Modified
 from ogive.families.parts import Data, Derivatives, Part, Predictor, RowLikelihood
+from ogive.families.pieces import assemble
+from ogive.families.reparametrised import Fixed, Precise
 from ogive.families.support import COUNTS, POSITIVE, REAL, Support
+
+MODIFIERS: dict[str, type[Modified]] = {
+    modifier.__name__: modifier for modifier in (Censored, Truncated, Fixed, Precise)
+}
 
 __all__ = [
     "COUNTS",
+    "MODIFIERS",
     "POSITIVE",
     "QUANTILE_SLACK",
     "REAL",
@@ -17,11 +27,14 @@ __all__ = [
     "Derivatives",
     "Distribution",
     "Family",
+    "Intervals",
     "Link",
+    "Modified",
     "Part",
     "Predictor",
     "ProbabilityLink",
     "RowLikelihood",
     "Support",
+    "assemble",
     "observe",
 ]

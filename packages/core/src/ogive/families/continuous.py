@@ -18,6 +18,9 @@ DISTANCE_WEIGHTS = DISTANCES * np.pi / 2 * np.cosh(_STEPS) / 16
 _COARSE_STEPS = np.arange(-13, 14) / 5
 FRACTIONS = special.expit(np.pi * np.sinh(_COARSE_STEPS))
 FRACTION_WEIGHTS = FRACTIONS * (1 - FRACTIONS) * np.pi * np.cosh(_COARSE_STEPS) / 5
+_FINE_STEPS = np.arange(-24, 25) / 8
+LEVELS = special.expit(np.pi * np.sinh(_FINE_STEPS))
+LEVEL_WEIGHTS = LEVELS * LEVELS[::-1] * np.pi * np.cosh(_FINE_STEPS) / 8
 
 NEGLIGIBLE_MASS = 1e-16
 REMOTE_MASS = 1e-11

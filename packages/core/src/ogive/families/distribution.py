@@ -1,7 +1,7 @@
 """One distribution per row, with the names and broadcasting of scipy.stats."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +9,11 @@ from scipy import special
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.families.family import Family
+from ogive.families import continuous
 from ogive.parallel import chunks, spread
+
+if TYPE_CHECKING:
+    from ogive.families.family import Family
 
 
 class Distribution:
@@ -19,7 +22,7 @@ class Distribution:
     A row whose parameters are NaN gives NaN.
     """
 
-    def __init__(self, family: Family, theta: Sequence[ArrayLike]) -> None:
+    def __init__(self, family: "Family", theta: Sequence[ArrayLike]) -> None:
         self.family = family
         self.theta = np.broadcast_arrays(*(np.asarray(value, dtype=float) for value in theta))
         self.shape = self.theta[0].shape
@@ -32,7 +35,7 @@ class Distribution:
         return len(self.theta[0])
 
     def __getitem__(self, rows: Any) -> "Distribution":
-        return Distribution(self.family, [parameter[rows] for parameter in self.theta])
+        return type(self)(self.family, [parameter[rows] for parameter in self.theta])
 
     def _argument(self, values: ArrayLike) -> Array:
         array = np.asarray(values, dtype=float)
@@ -95,6 +98,21 @@ class Distribution:
     def logsf(self, y: ArrayLike) -> Array:
         return self._tail(self.family.logsf, y, (0.0, -np.inf))
 
+    def log_between(self, lower: ArrayLike, upper: ArrayLike) -> Array:
+        """log P(lower < Y <= upper), from whichever tail keeps its digits."""
+        lower, upper = self._argument(lower), self._argument(upper)
+        above, below = self.logsf(lower), self.logcdf(upper)
+        nearer, closed = np.minimum(above, below), np.isfinite(lower) & np.isfinite(upper)
+        if not closed.any():
+            return nearer
+        # An infinite argument costs nothing, so each row evaluates only the tail that it needs.
+        beyond = np.maximum(
+            self.logsf(np.where(closed & (above < below), upper, np.inf)),
+            self.logcdf(np.where(closed & (above >= below), lower, -np.inf)),
+        )
+        with np.errstate(all="ignore"):
+            return nearer + np.log(-np.expm1(np.fmin(beyond - nearer, 0)))
+
     def ppf(self, q: ArrayLike) -> Array:
         q, (lower, upper) = self._argument(q), self.support()
         if (wrong := (q < 0) | (q > 1)).any():
@@ -121,12 +139,26 @@ class Distribution:
     def std(self) -> Array:
         return np.sqrt(self.var())
 
+    def expect(self, function: Callable[[Array], Array]) -> Array:
+        """The mean of a smooth `function` of a continuous response, by quadrature over quantiles."""
+        with np.errstate(all="ignore"):
+            masses = self.family.end_masses(*(parameter.ravel() for parameter in self.theta))
+            first, last = (mass.reshape(self.shape) for mass in masses)
+            total, rest = np.zeros(self.shape), np.maximum(1 - first - last, 0)
+            for end, mass in zip(self.support(), (first, last), strict=True):
+                total += np.where(mass > 0, mass * function(end + np.zeros(self.shape)), 0)
+            for level, weight in zip(continuous.LEVELS, continuous.LEVEL_WEIGHTS, strict=True):
+                q = np.clip(first + level * rest, np.finfo(float).tiny, np.nextafter(1, 0))
+                total += weight * rest * function(self.ppf(q))
+        return total[()]
+
     def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Array:
         """Random responses. `size` is the result's shape; a number of draws gives (size, rows)."""
         shape = self.shape if size is None else tuple(np.atleast_1d(size))
         if shape[len(shape) - len(self.shape) :] != self.shape and self.shape != (1,):
             shape += self.shape
-        result = np.full(shape, np.nan)
+        width = len(self.family.columns)
+        result = np.full((*shape, width) if width else shape, np.nan)
         defined = np.broadcast_to(self.defined, shape)
         theta = [np.broadcast_to(parameter, shape)[defined] for parameter in self.theta]
         with np.errstate(all="ignore"):
@@ -140,22 +172,23 @@ class Distribution:
         that range.
         """
         y, support = self._argument(y), self.family.support
-        below, above = self.logcdf(y), self.logsf(y)
-        if support.discrete or support.has_masses:
-            log_mass = self._log_mass(y)
-            with np.errstate(all="ignore"):
-                if support.discrete:
-                    below = self.logcdf(np.ceil(y) - 1)
-                else:
-                    on_end = [y == end for end in self.support()]
-                    below = np.select(on_end, [-np.inf, np.log(-np.expm1(log_mass))], below)
-                below = np.logaddexp(below, log_mass + np.log(position))
-                above = np.logaddexp(above, log_mass + np.log1p(-np.asarray(position)))
-        return np.where(below < above, 1, -1) * special.ndtri_exp(np.minimum(below, above))
+        if not support.discrete and not support.has_masses:
+            return normal_quantile(self.logcdf(y), self.logsf(y))
+        before = self.logcdf(support.before(y))
+        return self.zscore_within(before, self.log_mass(y), self.logsf(y), position)
 
-    def _log_mass(self, y: Array) -> Array:
+    @staticmethod
+    def zscore_within(below: Array, mass: Array, above: Array, position: ArrayLike) -> Array:
+        """For a point within a range, given the log probabilities below, in and above the range."""
+        with np.errstate(all="ignore"):
+            return normal_quantile(
+                np.logaddexp(below, mass + np.log(position)),
+                np.logaddexp(above, mass + np.log1p(-np.asarray(position))),
+            )
+
+    def log_mass(self, y: ArrayLike) -> Array:
         """log P(Y = y)."""
-        support = self.family.support
+        y, support = self._argument(y), self.family.support
         if not support.discrete and not support.has_masses:
             return np.full(y.shape, -np.inf)
         return np.where(
@@ -166,9 +199,14 @@ class Distribution:
         """The density at `y` among those who reach `y`."""
         y = self._argument(y)
         with np.errstate(invalid="ignore"):
-            return np.exp(self.logpdf(y) - np.logaddexp(self.logsf(y), self._log_mass(y)))
+            return np.exp(self.logpdf(y) - np.logaddexp(self.logsf(y), self.log_mass(y)))
 
     def crps(self, y: ArrayLike) -> Array:
         """The continuous ranked probability score, in the response's units; lower is better."""
         y = self._argument(y)
         return self._apply(self.family.crps, [y, self.cdf(y)], np.isfinite(y), np.inf)
+
+
+def normal_quantile(log_below: Array, log_above: Array) -> Array:
+    nearer = special.ndtri_exp(np.minimum(log_below, log_above))
+    return np.where(log_below < log_above, 1, -1) * nearer

@@ -6,12 +6,15 @@ from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ogive.arrays import Array
 from ogive.data import Rows
 from ogive.errors import OgiveError, check_choice
 from ogive.families import continuous, discrete
 from ogive.families.differences import differentiate
+from ogive.families.distribution import Distribution
+from ogive.families.intervals import IntervalLikelihood, Intervals
 from ogive.families.links import LINKS, find_link
 from ogive.families.parts import Data, Derivatives, Part, Predictor
 from ogive.families.start import search_start
@@ -34,6 +37,13 @@ class Family(ABC):
     support: Support = REAL
     typical: Mapping[str, float] = {}
     """Values from which `ogive.testing.Example` simulates, for any parameters that need them."""
+    groups: Mapping[str, Sequence[str]] = {}
+    """Names for sets of parameters that one formula may model together. The first formula models
+    the whole of the first parameter's group."""
+    multivariate = False
+    """Whether the response is an array of shape (rows, columns)."""
+    columns: Sequence[str] = ()
+    """The names of those columns, once they are learnt."""
     name: str
     options: dict[str, Any]
 
@@ -52,7 +62,44 @@ class Family(ABC):
         links = ", ".join(f"{parameter}: {link.name}" for parameter, link in self.links.items())
         return f"{self.name} ({links})"
 
+    # Modifiers. They are families themselves, and so are imported late.
+
+    def censored(
+        self, lower: float | str | None = None, upper: float | str | None = None
+    ) -> "Family":
+        """Values at or beyond a bound, a number or a column, are known only to lie there.
+
+        The model predicts the observed variable, which has a point mass at the bound.
+        """
+        from ogive.families.bounded import Censored
+
+        return Censored(base=self, lower=lower, upper=upper)
+
+    def truncated(
+        self, lower: float | str | None = None, upper: float | str | None = None
+    ) -> "Family":
+        """Values beyond a bound, a number or a column, never reach the data. The bounds can."""
+        from ogive.families.bounded import Truncated
+
+        return Truncated(base=self, lower=lower, upper=upper)
+
+    def fixed(self, **values: float) -> "Family":
+        """Hold some parameters at given values, as in `fixed(sigma=1.0)`."""
+        from ogive.families.reparametrised import Fixed
+
+        return Fixed(base=self, values=values)
+
+    def precise(self, column: str) -> "Family":
+        """The family that `fit` uses when it is given a column of precision weights."""
+        from ogive.families.reparametrised import Precise
+
+        return Precise(base=self, column=column)
+
     # The distribution
+
+    def distribution(self, theta: Sequence[ArrayLike]) -> Distribution:
+        """One distribution per row, from the parameters and then the known values."""
+        return Distribution(self, theta)
 
     @abstractmethod
     def logpdf(self, y: Array, *theta: Array) -> Array:
@@ -140,6 +187,17 @@ class Family(ABC):
         """The variables in the formula's left side: the response, then the `known` values."""
         return (left,)
 
+    def learn(self, left: str, rows: Rows) -> "Family":
+        """The family for these training rows, if its parameters depend on the response.
+
+        Pass what is learnt as options to a new instance, which saves it with the model.
+        """
+        return self
+
+    def recorded(self, y: Array, *known: Array) -> Array:
+        """The values that the data stands for, as when any value beyond a bound means the bound."""
+        return y
+
     def check(self, response: tuple[str, ...], y: Array, *known: Array) -> None:
         """Raise a `DataError` for data that is impossible in a way that `support` cannot say."""
         return
@@ -150,6 +208,21 @@ class Family(ABC):
         """The likelihood of some rows. `predictor(parameter, rows)` evaluates a formula's terms."""
         predictors = [predictor(parameter, rows) for parameter in self.parameters]
         return [Part(self, data, predictors, rows.weights)]
+
+    def interval_parts(
+        self,
+        rows: Rows,
+        intervals: Intervals,
+        known: Data,
+        predictor: Callable[[str, Rows], Predictor],
+    ) -> list[Part]:
+        """Like `parts`, for a `Surv` or `Interval` response."""
+        predictors = [predictor(parameter, rows) for parameter in self.parameters]
+        return [Part(IntervalLikelihood(self), [*intervals, *known], predictors, rows.weights)]
+
+    @property
+    def unit_free(self) -> list[bool]:
+        return [link.unit_free for link in self.links.values()]
 
     def theta(self, predictors: Sequence[Array]) -> list[Array]:
         return [
@@ -166,7 +239,10 @@ class Family(ABC):
 
     def loglik(self, data: Data, predictors: Sequence[Array]) -> Array:
         theta = self.theta(predictors)
-        value = self.logpdf(data[0], *theta, *data[1:])
+        return self.where_valid(self.logpdf(data[0], *theta, *data[1:]), theta)
+
+    def where_valid(self, value: Array, theta: Sequence[Array]) -> Array:
+        """NaN where another link has carried a parameter out of its range."""
         for k, default in self.relinked().items():
             value = np.where(np.isfinite(default.predictor(theta[k])), value, np.nan)
         return value
@@ -175,7 +251,7 @@ class Family(ABC):
         theta, links = self.theta(predictors), list(self.links.values())
         derivatives = self.derivatives(data[0], *theta, *data[1:])
         if derivatives is None:
-            return differentiate(self, data, predictors, [link.unit_free for link in links])
+            return differentiate(self, data, predictors, self.unit_free)
         chain = {
             k: links[k].slope(predictors[k]) / default.slope(default.predictor(theta[k]))
             for k, default in self.relinked().items()

@@ -43,6 +43,12 @@ class Support:
         """Whether `y` is a point mass of a continuous distribution with these ends."""
         return (self.mass_at_lower & (y == lower)) | (self.mass_at_upper & (y == upper))
 
+    def before(self, y: Array) -> Array:
+        """A value v such that Y <= v just when Y < y."""
+        if self.discrete:
+            return np.ceil(y) - 1
+        return np.where(np.isinf(y), y, np.nextafter(y, -np.inf)) if self.has_masses else y
+
     def __str__(self) -> str:
         words = (
             "from" if self.discrete or self.mass_at_lower else "above",

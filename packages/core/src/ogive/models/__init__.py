@@ -5,7 +5,7 @@ from ogive.models.likelihood import Likelihood
 from ogive.models.linalg import Cholesky, with_positive_eigenvalues
 from ogive.models.model import Model, Summand, labelled
 from ogive.models.posterior import Block, Posterior, Prior
-from ogive.models.response import check_support
+from ogive.models.response import Observations, check_support
 
 __all__ = [
     "Block",
@@ -13,6 +13,7 @@ __all__ = [
     "Frame",
     "Likelihood",
     "Model",
+    "Observations",
     "Posterior",
     "Prior",
     "Summand",

@@ -5,18 +5,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ogive.data import Rows, Sample, Scope, Table
+from ogive.arrays import Array
+from ogive.data import Labels, Profile, Rows, Sample, Scope, Table, aligned, open_ended
 from ogive.errors import DataError, FormulaError, check_choice, counted, listing, unknown
 from ogive.families import Family
 from ogive.formulas import Formula, functions_in, label_of, names_in, parse_formula, quoted
 from ogive.models.likelihood import Likelihood
 from ogive.models.model import Model, Summand, labelled
 from ogive.models.posterior import Posterior
-from ogive.models.response import check_support, check_variation, response_variables
+from ogive.models.response import Observations, check_support, check_variation, response_variables
 from ogive.models.right_side import RightSide
 from ogive.terms import Term, check_size
+
+UNNAMED_PRECISION = "(precision)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +45,9 @@ class Frame:
         )
 
     def posterior(self) -> Posterior:
-        y, *known = (self.rows.numbers(variable) for variable in self.model.response)
+        seen = Observations.read(self.model.family, self.model.response, self.rows)
         weights = self.rows.frequencies()
-        constants = self.model.family.start(y, weights, *known)
+        constants = self.model.family.start(seen.y, weights, *seen.known)
         likelihood = Likelihood.of(self.model, self.rows)
         return Posterior(self.model, likelihood, constants, float(weights.sum()))
 
@@ -54,21 +58,30 @@ def build_frame(
     family: Family,
     weights: Any,
     context: Mapping[str, Any],
+    precision: Any = None,
 ) -> Frame:
     table = Table(data)
     texts = tuple(formula) if isinstance(formula, list | tuple) else (formula,)
-    spent = [weights] if isinstance(weights, str) else []
-    left, formulas = assign_formulas(texts, family, table, spent)
-    response = response_variables(family, left)
-    sides = {parameter: RightSide.read(formula, context) for parameter, formula in formulas.items()}
-    variables = [*response, *itertools.chain(*(side.variables for side in sides.values()))]
+    precision = add_precision(table, precision)
+    family = family if precision is None else family.precise(precision)
+    formulas = parse_formulas(texts, family, table, weights)
+    left, covariates = formulas[0].left, [RightSide.read(f, context).variables for f in formulas]
+    variables = [*family.response(left), *itertools.chain(*covariates)]
 
     scope = Scope(context=dict(context))
     rows, index, incomplete = read_rows(table, scope, variables, weights)
+    family = family.learn(left, rows)
+    response = family.response(left)
+    sides = {p: RightSide.read(f, context) for p, f in assign_formulas(formulas, family).items()}
     check_support(family, response, rows)
-    check_variation(response, rows)
+    kept = informative(family, response, rows)
+    if not kept.all():
+        rows, index = rows.take(kept), index[kept]
+    check_variation(family, response, rows)
 
     sample = Sample(rows, variables)
+    if not kept.all():
+        sample.note(f"Left out for being censored on both sides: {counted((~kept).sum())}.")
     learnt: dict[str, Term] = {}
     terms = [(p, term) for p, side in sides.items() for term in side.learn(sample, learnt)]
     if not terms:
@@ -76,35 +89,77 @@ def build_frame(
     size = sum(term.size for _, term in terms)
     check_size("The model", sum(term.size for _, term in terms if not term.sparse))
     offsets = tuple((p, variable) for p, side in sides.items() for variable in side.offsets)
-    model = Model(texts, family, response, Summand.arrange(terms), offsets, scope, size)
+    model = Model(texts, family, response, Summand.arrange(terms), offsets, scope, size, precision)
 
     axes = [axis for _, term in terms for axis in term.axes()]
-    for variable in [*axes, *map(quoted, scope.columns(*model.covariates, *response[1:]))]:
+    for variable in [*axes, *map(quoted, scope.columns(*model.covariates))]:
         sample.profile(variable)
+    profile_known(sample, model)
     needed = {name for v in variables for name in (*names_in(v), *functions_in(v))}
     scope.context = {name: value for name, value in context.items() if name in needed}
     return Frame(model, rows, index, incomplete, tuple(sample.notes))
 
 
-def assign_formulas(
-    texts: Sequence[Any], family: Family, table: Table, spent: list[str]
-) -> tuple[str, dict[str, Formula]]:
-    """The response, and each parameter's formula."""
+def parse_formulas(
+    texts: Sequence[Any], family: Family, table: Table, weights: Any
+) -> list[Formula]:
     if not texts:
         raise FormulaError("Give at least one formula, such as 'y ~ x'.")
-    first = parse_formula(texts[0], table.keys, spent)
+    left = parse_formula(texts[0], table.keys).left
+    spent = [name for variable in response_variables(family, left) for name in names_in(variable)]
+    spent += [weights] if isinstance(weights, str) else []
+    return [parse_formula(text, table.keys, spent) for text in texts]
+
+
+def assign_formulas(formulas: Sequence[Formula], family: Family) -> dict[str, Formula]:
+    """Each parameter's formula: its own, or else its group's, or else an intercept."""
     parameters = list(family.parameters)
-    formulas = {parameters[0]: first}
-    for text in texts[1:]:
-        formula = parse_formula(text, table.keys, [*spent, *names_in(first.left)])
-        parameter = label_of(formula.left)
-        check_choice(f"{family.name} parameter", parameter, parameters)
-        if parameter in formulas:
+    group_of = {p: name for name, group in family.groups.items() for p in group}
+    first = group_of.get(parameters[0], parameters[0])
+    named = {first: formulas[0]}
+    for formula in formulas[1:]:
+        name = label_of(formula.left)
+        check_choice(f"{family.name} parameter", name, [*parameters, *family.groups])
+        if name in named:
             raise FormulaError(
-                f"{parameter} has two formulas. The first one in the list models {parameters[0]}."
+                f"{name} has two formulas. The first one in the list models {first}."
             )
-        formulas[parameter] = formula
-    return first.left, {p: formulas.get(p, Formula(p, ((),))) for p in parameters}
+        named[name] = formula
+    return {p: named.get(p) or named.get(group_of.get(p, p), Formula(p, ((),))) for p in parameters}
+
+
+def add_precision(table: Table, precision: Any) -> str | None:
+    """The name of the column of precision weights."""
+    if precision is None or isinstance(precision, str):
+        return precision
+    table.add(UNNAMED_PRECISION, aligned(precision, table.index, "precision"))
+    return UNNAMED_PRECISION
+
+
+def informative(family: Family, response: tuple[str, ...], rows: Rows) -> Array:
+    """A row that is censored on both sides says nothing, so it must not even move a knot."""
+    intervals = Observations.read(family, response, rows).intervals
+    if intervals is None:
+        return np.ones(rows.count, dtype=bool)
+    kept = ~intervals.uninformative(family.support)
+    if not kept.any():
+        raise DataError(f"No rows to fit: {response[0]} is open at both ends in all of them.")
+    return kept
+
+
+def profile_known(sample: Sample, model: Model) -> None:
+    """Typical values of the columns of known values, in which a bound may be infinite."""
+    for name in model.scope.columns(*model.response[1:]):
+        values = sample.rows.columns[name]
+        if name == model.precision:
+            model.scope.profiles.setdefault(quoted(name), Profile(1.0, 1.0, 1.0))
+        elif isinstance(values, Labels):
+            sample.profile(quoted(name))
+        else:
+            # A value that occurs, because a number of trials must be whole.
+            ends = np.quantile(values, [0.5, 0, 1], method="nearest").astype(float).tolist()
+            profile = Profile(*ends)
+            model.scope.profiles.setdefault(quoted(name), profile)
 
 
 def read_rows(
@@ -113,10 +168,10 @@ def read_rows(
     """The rows to fit, their index, and how many were incomplete."""
     names = dict.fromkeys(name for variable in variables for name in names_in(variable))
     for name in names:
-        if name not in table.keys and not scope.knows(name):
+        if name not in table and not scope.knows(name):
             raise DataError(unknown("column", name, table.keys))
-    columns = [name for name in names if name in table.keys]
-    rows, used = Rows.read(table, scope, columns, weights)
+    columns = [name for name in names if name in table]
+    rows, used = Rows.read(table, scope, columns, weights, open_ended(variables))
     incomplete = len(used) - rows.count
     if rows.weights is not None and not rows.weights.all():
         used[used] = rows.weights > 0

@@ -10,10 +10,11 @@ import pandas as pd
 from scipy import sparse
 
 from ogive.arrays import Matrix
-from ogive.data import Rows, Scope
+from ogive.data import Rows, Scope, is_interval
 from ogive.designs import Design
 from ogive.errors import check_choice
 from ogive.families import Family, Part, Predictor
+from ogive.models.response import Observations
 from ogive.terms import Term
 
 
@@ -44,6 +45,13 @@ class Model:
     """Pairs of a parameter and a variable."""
     scope: Scope
     size: int
+    precision: str | None = None
+    """The column of precision weights, which new rows may go without."""
+
+    @property
+    def has_intervals(self) -> bool:
+        """Whether the response is a `Surv` or an `Interval`."""
+        return is_interval(self.response[0])
 
     @property
     def parameters(self) -> list[str]:
@@ -87,8 +95,10 @@ class Model:
         return [build(parameter, rows) for parameter in self.parameters]
 
     def parts(self, rows: Rows) -> list[Part]:
-        data = [rows.numbers(variable) for variable in self.response]
-        return self.family.parts(rows, data, self.predictor_builder())
+        seen, build = Observations.read(self.family, self.response, rows), self.predictor_builder()
+        if seen.intervals is not None:
+            return self.family.interval_parts(rows, seen.intervals, seen.known, build)
+        return self.family.parts(rows, [seen.y, *seen.known], build)
 
     @functools.cached_property
     def to_data_units(self) -> Matrix:

@@ -1,23 +1,50 @@
-"""Checks that a response suits its family."""
+"""Reads a response, and checks that it suits its family."""
 
 import ast
+import itertools
+from dataclasses import dataclass
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.data import Rows
-from ogive.errors import DataError, FormulaError, PluginError, counted, listing
-from ogive.families import Family
+from ogive.data import Rows, is_interval, refuse
+from ogive.errors import DataError, FormulaError, OgiveError, counted, listing
+from ogive.families import Family, Intervals
 from ogive.formulas import label_of, parse
 from ogive.registry import installed
 
+SUGGESTIONS_PER_SUPPORT = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    y: Array
+    """With a column for each of a multivariate family's; for intervals, a point in each."""
+    known: list[Array]
+    intervals: Intervals | None = None
+
+    @classmethod
+    def read(cls, family: Family, response: tuple[str, ...], rows: Rows) -> "Observations":
+        known = [rows.numbers(variable) for variable in response[1:]]
+        if is_interval(response[0]):
+            intervals = Intervals(*rows.matrix(response[0]))
+            return cls(intervals.points(family.support), known, intervals)
+        y = rows.matrix(response[0]).T if family.multivariate else rows.numbers(response[0])
+        return cls(family.recorded(y, *known), known)
+
 
 def response_variables(family: Family, left: str) -> tuple[str, ...]:
+    if is_interval(left) and (family.support.discrete or family.multivariate):
+        raise FormulaError(
+            f"{left} needs a continuous family with one response, and {family.name} is not one. "
+            "Censor counts with the family's .censored()."
+        )
     variables = family.response(left)
     match parse(variables[0]):
-        case ast.BinOp(ast.Name(), ast.Add(), ast.Name()):
+        case ast.BinOp(ast.Name() | ast.BinOp(ast.Name(), ast.Add()), ast.Add(), ast.Name()):
             raise FormulaError(
-                f"The {family.name} family takes one response. To model a sum, write I({left})."
+                f"The {family.name} family takes one response. To model a sum, write I({left}); "
+                "for several responses, use a family such as multivariate_normal."
             )
         case ast.Call(ast.Name("Trials")):
             raise FormulaError(
@@ -27,38 +54,66 @@ def response_variables(family: Family, left: str) -> tuple[str, ...]:
 
 
 def check_support(family: Family, response: tuple[str, ...], rows: Rows) -> None:
-    y, *known = (rows.numbers(variable) for variable in response)
-    outside = ~family.support.contains(y)
+    if rows.count == 0:
+        return
+    seen = Observations.read(family, response, rows)
+    y, known, support = seen.y, seen.known, family.support
+    if seen.intervals is not None:
+        lower, upper, _ = seen.intervals
+        rule = f"The {family.name} family needs {support}, so {response[0]} must allow one"
+        beyond = (upper <= support.lower) | (lower >= support.upper)
+        refuse(np.where(seen.intervals.exact, ~support.contains(lower), beyond), rule, lower, upper)
+        exact = seen.intervals.exact
+        y, known = y[exact], [column[exact] for column in known]
+    outside = ~support.contains(y)
     if outside.any():
-        others = families_for(y)
+        others = [] if family.multivariate else families_for(y)
+        count = outside.reshape(len(y), -1).any(axis=1).sum()
         raise DataError(
-            f"The {family.name} family needs {family.support}, but {label_of(response[0])} is "
-            f"outside these in {counted(outside.sum())}, the first being {y[outside.argmax()]:g}. "
-            + (f"Families that would do: {listing(others)}." if others else "")
+            f"The {family.name} family needs {support}, but {label_of(response[0])} is "
+            f"outside these in {counted(count)}, the first being {y[outside][0]:g}. "
+            + (f"Families that would do: {listing(others, 12)}." if others else "")
         )
     family.check(response, y, *known)
 
 
-def check_variation(response: tuple[str, ...], rows: Rows) -> None:
-    y, *known = (rows.numbers(variable) for variable in response)
-    if all(np.ptp(column) == 0 for column in (y, *known)):
+def check_variation(family: Family, response: tuple[str, ...], rows: Rows) -> None:
+    seen = Observations.read(family, response, rows)
+    if seen.intervals is not None:
+        for side, ends in zip(
+            ("below", "above"), seen.intervals.open_ends(family.support), strict=True
+        ):
+            if (ends & ~seen.intervals.exact).all():
+                raise DataError(
+                    f"Every row of {response[0]} is censored, and open {side}, so the likelihood "
+                    "has no maximum. Check how events and open ends are coded."
+                )
+        if not seen.intervals.exact.all():
+            return
+    if all((column == column[0]).all() for column in (seen.y, *seen.known)):
+        value = listing(f"{number:g}" for number in np.atleast_1d(seen.y[0]))
         raise DataError(
-            f"The response {label_of(response[0])} is constant, at {y[0]:g}, in all "
-            f"{counted(len(y))}, so there is nothing to model."
+            f"The response {label_of(response[0])} is constant, at {value}, in all "
+            f"{counted(rows.count)}, so there is nothing to model."
         )
 
 
 def families_for(y: Array) -> list[str]:
-    """The installed families that can take these values, those with the narrowest support first."""
+    """The simplest installed families that can take these values, the narrowest support first."""
     registry, ranked = installed(), []
     for name in registry.names("family"):
         try:
             family = registry.find("family", name)()
+            if family.multivariate or not family.support.contains(y).all():
+                continue
             family.check(("y",), y, *(np.ones_like(y) for _ in family.response("y")[1:]))
-        except (PluginError, DataError, TypeError):
+        except (OgiveError, TypeError):
             continue
         support = family.support
-        if support.contains(y).all():
-            narrowness = (not support.discrete, -support.lower, support.upper)
-            ranked.append((*narrowness, len(family.parameters), name))
-    return [entry[-1] for entry in sorted(ranked)]
+        narrowness = (not support.discrete, -support.lower, support.upper, support.has_masses)
+        ranked.append((narrowness, len(family.parameters), name))
+    return [
+        name
+        for _, alike in itertools.groupby(sorted(ranked), lambda entry: entry[0])
+        for *_, name in itertools.islice(alike, SUGGESTIONS_PER_SUPPORT)
+    ]

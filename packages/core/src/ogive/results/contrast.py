@@ -1,5 +1,6 @@
 """Compares a feature of the distribution between two sets of rows, by the delta method."""
 
+import operator
 from collections.abc import Callable
 from numbers import Real
 from typing import Any
@@ -22,7 +23,7 @@ def read_feature(model: Model, of: Any) -> tuple[Feature, bool]:
     """The feature, and whether it is a quantile."""
     match of:
         case "mean" | "std":
-            return getattr(Distribution, of), False
+            return operator.methodcaller(of), False
         case "median":
             return Distribution.median, True
         case ("quantile", Real() as level) | (Real() as level):
@@ -30,7 +31,7 @@ def read_feature(model: Model, of: Any) -> tuple[Feature, bool]:
         case ("survival", Real() as time):
             return lambda distribution: distribution.sf(float(time)), False
         case str() if of in model.parameters:
-            return lambda distribution: distribution.theta[model.parameters.index(of)], False
+            return lambda at: at.theta[list(at.family.parameters).index(of)], False
     if callable(of):
         return of, False
     choices = ["mean", "median", "std", *model.parameters, "('quantile', q)", "('survival', t)"]
@@ -41,13 +42,18 @@ def linearise(predictions: Predictions, feature: Feature, reach: float) -> tuple
     """The feature, and its slope by each predictor over `reach` standard errors to either side."""
     model, known = predictions.model, predictions.known()
     eta, steps = predictions.predictors(), reach * predictions.standard_errors()
-    slopes = np.zeros_like(eta)
+    value, slopes = feature(distribution_at(model, eta, known)), np.zeros_like(eta)
+    if np.ndim(value) > 1:
+        raise OgiveError(
+            "A contrast needs one number per row. Choose a column of the response, as in "
+            "of=lambda distribution: distribution.marginal(column).mean()."
+        )
     for k, link in enumerate(model.family.links.values()):
         step = np.zeros_like(eta)
         step[k] = np.minimum(steps[k], reach) if link.unit_free else steps[k]
         up, down = (feature(distribution_at(model, eta + s, known)) for s in (step, -step))
         np.divide(up - down, 2 * step[k], out=slopes[k], where=step[k] > 0)
-    return feature(distribution_at(model, eta, known)), slopes
+    return value, slopes
 
 
 def jacobian(predictions: Predictions, slopes: Array, chosen: Array) -> Array:

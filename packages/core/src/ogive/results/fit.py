@@ -17,7 +17,7 @@ from ogive.families import Distribution
 from ogive.formulas import quoted
 from ogive.models import Likelihood, Model, check_support
 from ogive.registry import installed
-from ogive.results import curves, storage
+from ogive.results import curves, residuals, storage
 from ogive.results.contrast import contrast
 from ogive.results.prediction import Predictions, normal_multiple
 from ogive.results.record import Record
@@ -126,13 +126,14 @@ class Fit:
         """
         return contrast(self.model, self.estimate, a, b, of, kind, level)
 
-    def residuals(self, data: Any = None, *, seed: Any = None) -> pd.Series:
-        """Randomised quantile residuals, which are standard normal if the model is right."""
+    def residuals(self, data: Any = None, *, seed: Any = None) -> Any:
+        """Randomised quantile residuals, which are standard normal if the model is right.
+
+        A multivariate response gives a frame, with each column conditional on those before it.
+        """
         request = self._observed(data, weighted=False)
         distribution = Predictions(self.model, self.estimate, request).distribution()
-        y = request.numbers(self.model.response[:1])[0]
-        z = distribution.zscore(y, self._rng(seed).uniform(size=len(y)))
-        return pd.Series(z, request.index, name="residual")
+        return residuals.residuals(self.model, request, distribution, self._rng(seed))
 
     def scores(self, data: Any = None) -> pd.DataFrame:
         """Each row's weighted contribution to the gradient of the log-likelihood."""
@@ -165,10 +166,19 @@ class Fit:
         shown = {name: curves.shown(self.model, quoted(name), column) for name, column in columns}
         return pd.DataFrame(shown, training.index)
 
-    def response(self, data: Any = None) -> pd.Series:
-        """The formula's left side as numbers."""
+    def response(self, data: Any = None) -> Any:
+        """The formula's left side as numbers; for an interval, its middle or its closed end."""
         request = self._request(self.model.only([]), data, self.model.response)
-        return pd.Series(request.numbers(self.model.response[:1])[0], request.index)
+        return residuals.by_column(
+            self.model, residuals.response(self.model, request), request.index
+        )
+
+    def intervals(self, data: Any = None) -> pd.DataFrame:
+        """The `lower` and `upper` end and the `entry` of a `Surv` or `Interval` response."""
+        if not self.model.has_intervals:
+            raise OgiveError(f"The response {self.model.response[0]} is no Surv() or Interval().")
+        request = self._request(self.model.only([]), data, self.model.response)
+        return pd.DataFrame(residuals.intervals(self.model, request)._asdict(), request.index)
 
     def plot(self, kind: str = "effects", **options: Any) -> Any:
         """Draw "effects" or "centiles", or a kind that another plugin adds."""

@@ -78,4 +78,4 @@ class Predictions:
 
 def distribution_at(model: Model, predictors: Array, known: list[Array]) -> Distribution:
     with np.errstate(over="ignore"):
-        return Distribution(model.family, [*model.family.theta(list(predictors)), *known])
+        return model.family.distribution([*model.family.theta(list(predictors)), *known])

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
-from ogive.data import Rows, Table
+from ogive.data import Rows, Table, open_ended
 from ogive.errors import ExtrapolationWarning, counted, listing, warn
 from ogive.models import Model
 from ogive.parallel import serial_blas, spread
@@ -31,7 +31,12 @@ class Request:
         """Read the columns that the predictors need, and those of the variables in `also`."""
         table, variables = Table(data), [*model.covariates, *also]
         weights = weights if weights in table.keys else None
-        rows, complete = Rows.read(table, model.scope, model.scope.columns(*variables), weights)
+        absent = model.precision if model.precision not in table else None
+        if absent and absent not in model.scope.columns(*model.covariates):
+            table.add(absent, pd.Series(1.0, table.index))
+        columns = model.scope.columns(*variables)
+        optional = open_ended(variables) if also else ()
+        rows, complete = Rows.read(table, model.scope, columns, weights, optional)
         if rows.count:
             for variable in variables:
                 rows.value(variable)

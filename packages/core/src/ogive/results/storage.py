@@ -20,6 +20,7 @@ from ogive.formulas import as_call, functions_in
 from ogive.models import Model, Summand
 from ogive.registry import installed
 from ogive.results.codec import decode, encode
+from ogive.results.recipes import follow, recipe
 from ogive.results.record import Record
 from ogive.terms import Linear, Term
 
@@ -64,7 +65,8 @@ def describe(model: Model) -> dict[str, Any]:
     scope, terms = model.scope, list(dict.fromkeys(summand.term for summand in model.summands))
     return {
         "formulas": model.formulas,
-        "family": (model.family.name, model.family.options),
+        "family": recipe(model.family),
+        "precision": model.precision,
         "response": model.response,
         "terms": [(kind_of(term), fields_of(term)) for term in terms],
         "summands": [(summand.parameter, terms.index(summand.term)) for summand in model.summands],
@@ -113,9 +115,7 @@ def load(path: str | os.PathLike[str], *, context: Mapping[str, Any] | None = No
 
 
 def rebuild(state: dict[str, Any], context: Mapping[str, Any]) -> Model:
-    registry, (name, options) = installed(), state["family"]
-    family = (context.get(name) or registry.find("family", name))(**options)
-    family.name = name
+    registry, family = installed(), follow(state["family"], context)
     terms = [
         (registry.find("term", kind) if kind else Linear)(**fields)
         for kind, fields in state["terms"]
@@ -128,7 +128,14 @@ def rebuild(state: dict[str, Any], context: Mapping[str, Any]) -> Model:
     scope = Scope(state["kinds"], state["constants"] | functions, state["states"], profiles)
     size = summands[-1].columns.stop
     model = Model(
-        state["formulas"], family, state["response"], summands, state["offsets"], scope, size
+        state["formulas"],
+        family,
+        state["response"],
+        summands,
+        state["offsets"],
+        scope,
+        size,
+        state["precision"],
     )
 
     called = set(state["functions"]).union(*map(functions_in, [*model.covariates, *model.response]))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ogive import api
 from ogive.arrays import Array
+from ogive.data import Rows, Scope
 from ogive.engines import Engine
 from ogive.families import Distribution, Family
 from ogive.registry import installed
@@ -16,6 +17,8 @@ from ogive.results import Fit
 
 POSITIVE_VALUES = (3.0, 0.25, 10.0)
 """Plausible for a location, a scale, and any further parameter on a log link."""
+COLUMNS = ("y", "y2", "y3")
+"""The response of a multivariate family."""
 NEIGHBORS = {area: [area + 1] * (area < 9) for area in range(10)}
 
 
@@ -49,8 +52,16 @@ class Example:
         return "-".join(part if isinstance(part, str) else part.name for part in parts)
 
     @functools.cached_property
+    def columns(self) -> list[str]:
+        return list(COLUMNS if api.as_family(self.family).multivariate else COLUMNS[:1])
+
+    @property
+    def left(self) -> str:
+        return " + ".join(self.columns)
+
+    @functools.cached_property
     def formula(self) -> str:
-        return f"y ~ z + g + {installed().find('term', self.term).example or f'{self.term}(x)'}"
+        return f"{self.left} ~ z + g + {installed().find('term', self.term).example or f'{self.term}(x)'}"
 
     def covariates(self) -> pd.DataFrame:
         rng = np.random.default_rng(self.seed)
@@ -61,18 +72,21 @@ class Example:
 
     def truth(self, covariates: pd.DataFrame) -> Distribution:
         family = api.as_family(self.family)
+        if family.multivariate:
+            family = family.learn(self.left, Rows(Scope(), {}, 0))
         effect = 0.4 * np.sin(3 * covariates.x) + 0.3 * covariates.z - 0.2 * (covariates.g == "b")
         predictors: list[Array] = [
             np.full(len(covariates), link.predictor(np.array(value)))
             for link, value in zip(family.links.values(), typical_values(family), strict=True)
         ]
         predictors[0] += effect.to_numpy()
-        known = [1.0] * len(family.response("y")[1:])
-        return Distribution(family, [*family.theta(predictors), *known])
+        known = [1.0] * len(family.response(self.left)[1:])
+        return family.distribution([*family.theta(predictors), *known])
 
     def data(self) -> pd.DataFrame:
         covariates = self.covariates()
-        return covariates.assign(y=self.truth(covariates).rvs(random_state=self.seed + 1))
+        values = self.truth(covariates).rvs(random_state=self.seed + 1).reshape(self.rows, -1)
+        return covariates.assign(**dict(zip(self.columns, values.T, strict=True)))
 
     def fit(self, data: Any = None, formula: Any = None, **options: Any) -> Fit:
         arguments: dict[str, Any] = {

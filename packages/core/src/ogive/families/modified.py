@@ -1,0 +1,58 @@
+"""What the families that modify another have in common."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ogive.arrays import Array
+from ogive.data import Rows
+from ogive.families.family import Family
+
+
+class Modified(Family):
+    """Has the parameters and links of its base. Its own known values follow those of the base."""
+
+    variables: tuple[str, ...] = ()
+    """Those of its own known values."""
+
+    def __init__(self, *, base: Family) -> None:
+        self.base, self.name, self.support = base, base.name, base.support
+        self.parameters, self.links, self.groups = base.parameters, base.links, base.groups
+        self.typical, self.multivariate = base.typical, base.multivariate
+        self.columns = base.columns
+
+    def __repr__(self) -> str:
+        return f"{self.base!r}, {self.describe()}"
+
+    def describe(self) -> str:
+        given = {k: v for k, v in self.options.items() if k != "base" and v is not None}
+        settings = ", ".join(f"{option}={value!r}" for option, value in given.items())
+        return f"{type(self).__name__.lower()}({settings})"
+
+    def around(self, base: Family) -> Family:
+        """The same modification of another family."""
+        options: dict[str, Any] = self.options | {"base": base}
+        return type(self)(**options)
+
+    def split(self, values: Sequence[Array]) -> tuple[Sequence[Array], Sequence[Array]]:
+        """The leading values, which are the base's, and its own known values."""
+        shared = len(values) - len(self.variables)
+        return values[:shared], values[shared:]
+
+    def response(self, left: str) -> tuple[str, ...]:
+        return *self.base.response(left), *self.variables
+
+    def learn(self, left: str, rows: Rows) -> Family:
+        base = self.base.learn(left, rows)
+        return self if base is self.base else self.around(base)
+
+    def precise(self, column: str) -> Family:
+        return self.around(self.base.precise(column))
+
+    def recorded(self, y: Array, *known: Array) -> Array:
+        return self.base.recorded(y, *self.split(known)[0])
+
+    def check(self, response: tuple[str, ...], y: Array, *known: Array) -> None:
+        self.base.check(response, y, *self.split(known)[0])
+
+    def start(self, y: Array, weights: Array, *known: Array) -> Sequence[float]:
+        return self.base.start(y, weights, *self.split(known)[0])

@@ -5,13 +5,14 @@ from ogive.models.frame import Frame, build_frame
 from ogive.models.likelihood import Likelihood
 from ogive.models.model import Model, Summand, labelled
 from ogive.models.posterior import Posterior
-from ogive.models.response import check_support
+from ogive.models.response import Observations, check_support
 
 __all__ = [
     "Block",
     "Frame",
     "Likelihood",
     "Model",
+    "Observations",
     "Posterior",
     "Prior",
     "Summand",

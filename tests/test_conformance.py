@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import sparse, special
 
+import ogive as og
 from helpers import run_python
 from ogive.designs import Dense
 from ogive.engines import Estimate, Newton
@@ -15,8 +16,13 @@ from ogive.families import COUNTS, Derivatives, Family, Support
 from ogive.registry import Offer, installed
 from ogive.results.storage import fields_of
 from ogive.terms import Penalty, Term
-from ogive.testing import check_engine, check_family, check_term, conformance, registered
+from ogive.testing import Example, check_engine, check_family, check_term, conformance, registered
 
+MODIFIERS = {
+    "censored": lambda family, lower, upper: family.censored(lower, upper),
+    "truncated": lambda family, lower, upper: family.truncated(lower, upper),
+    "fixed": lambda family, *_: family.fixed(sigma=0.25),
+}
 VARIANTS = [
     "s(x, by=g)",
     "s(area, by=v)",
@@ -35,6 +41,13 @@ VARIANTS = [
 @pytest.mark.parametrize("name", registered("family"))
 def test_every_family(name):
     check_family(name)
+
+
+@pytest.mark.parametrize("name", ["gaussian", "gamma", "negbin"])
+@pytest.mark.parametrize("modify", MODIFIERS.values(), ids=MODIFIERS)
+def test_modified_families(name, modify):
+    bounds = np.quantile(Example(name).data().y, [0.2, 0.9], method="nearest")
+    check_family(modify(og.family(name), *bounds.tolist()))
 
 
 @pytest.mark.parametrize("term", [*registered("term"), *VARIANTS])

@@ -136,6 +136,32 @@ def test_a_factor_with_a_level_for_each_row_leaves_nothing_to_score():
         og.compare("y ~ g", {"y": [3, 1, 4, 2, 5], "g": list("abcde")}, ["poisson"], by="crps")
 
 
+def test_a_point_mass_is_a_probability_where_the_data_has_it(skewed):
+    families = {"plain": "gaussian", "censored": og.family("gaussian").censored(lower=0)}
+    assert og.compare("y ~ x", skewed, families).aic.notna().all()
+    with pytest.raises(og.OgiveError, match="plain; censored"):
+        og.compare("y ~ x", skewed.assign(y=np.maximum(skewed.y - 3, 0)), families)
+
+
+def test_intervals_have_a_log_score_and_no_crps(skewed):
+    data = skewed[:12].assign(upper=lambda d: (d.y + 1).where(d.z < 0.7))
+    formula = "Interval(y, upper) ~ 1"
+    table = og.compare(formula, data, ["gaussian"], by="log_score", folds=12)
+    expected = [-og.fit(formula, data.drop(row)).loglik(data.loc[[row]]) for row in data.index]
+    assert_same(table.log_score, np.mean(expected))
+    with pytest.raises(og.OgiveError, match="CRPS needs one known number"):
+        og.compare(formula, data, ["gaussian"], by="crps")
+
+
+def test_held_out_rows_keep_their_precision(skewed):
+    data = skewed[:8].assign(n=np.arange(1.0, 9))
+    fits = {row: og.fit("y ~ 1", data.drop(row), precision="n") for row in data.index}
+    expected = np.mean([-fit.loglik(data.loc[[row]]) for row, fit in fits.items()])
+    for n in ("n", data.n):
+        table = og.compare("y ~ 1", data, ["gaussian"], by="log_score", folds=8, precision=n)
+        assert_same(table.log_score, expected)
+
+
 def test_a_held_out_outlier_gives_no_warning(skewed):
     skewed.loc[0, "x"] = 2
     assert og.compare("y ~ s(x)", skewed, ["gamma"], by="log_score").problem.tolist() == [""]

@@ -1,22 +1,21 @@
-"""The families of a comparison, each with its own formulas, on the rows that all can use."""
+"""The families of a comparison, each with its own formulas."""
 
 import contextlib
+import functools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ogive import api
 from ogive.arrays import Array
-from ogive.data import Rows, Scope, Table
 from ogive.errors import OgiveError, check_choice, listing
 from ogive.families import Family
 from ogive.formulas import label_of, parse_formula
-from ogive.models import Frame
 from ogive.results import Fit
+from ogive.selection.cases import Cases
 
 
 @dataclass(eq=False)
@@ -38,17 +37,24 @@ class Candidate:
             self.problem = f"{type(error).__name__}: {error}"
 
 
-def make_candidates(formula: str | Sequence[str], table: Table, families: Any) -> list[Candidate]:
-    labelled = label_families(families)
+def make_candidates(formula: str | Sequence[str], families: Any, cases: Cases) -> list[Candidate]:
     texts: list[Any] = list(formula) if isinstance(formula, list | tuple) else [formula]
-    further = [(label_of(parse_formula(text, table.keys).left), text) for text in texts[1:]]
-    known = dict.fromkeys(name for family in labelled.values() for name in family.parameters)
-    for parameter, _ in further:
-        check_choice("parameter", parameter, known)
-    return [
-        Candidate(label, family, texts[:1] + [t for p, t in further if p in family.parameters])
-        for label, family in labelled.items()
-    ]
+    columns = list(map(str, cases.data.columns))
+    further = [(label_of(parse_formula(text, columns).left), text) for text in texts[1:]]
+    candidates = [Candidate(*named, texts[:1]) for named in label_families(families).items()]
+    known: list[str] = []
+    for candidate in candidates:
+        family = candidate.family
+        if any(name not in family.parameters for name, _ in further):
+            # Some families learn their parameters from the response.
+            with candidate.noting_failure():
+                family = cases.frame(candidate.formulas, family).model.family
+        names = [*family.parameters, *family.groups]
+        candidate.formulas += [text for name, text in further if name in names]
+        known += names
+    for name, _ in further:
+        check_choice("parameter", name, dict.fromkeys(known))
+    return candidates
 
 
 def label_families(families: Any) -> dict[str, Family]:
@@ -69,19 +75,15 @@ def label_families(families: Any) -> dict[str, Family]:
     return dict(zip(labels, made, strict=True))
 
 
-def make_frames(
-    candidates: list[Candidate], data: Any, weights: Any, context: Mapping[str, Any] | None
-) -> dict[Candidate, Frame]:
-    """The frame of each family that suits the data. If none does, the call itself is at fault."""
-    frames = {}
+def common_cases(candidates: list[Candidate], cases: Cases) -> Cases:
+    """The rows that every family can use. If no family suits the data, the call is at fault."""
+    used, numbered = [], cases.numbered()
     for candidate in candidates:
         with candidate.noting_failure():
-            frames[candidate] = api.frame(
-                candidate.formulas, data, candidate.family, weights=weights, context=context
-            )
-    if not frames:
+            used.append(numbered.frame(candidate.formulas, candidate.family).index)
+    if not used:
         raise OgiveError("\n".join(dict.fromkeys(candidate.problem for candidate in candidates)))
-    return frames
+    return cases.take(functools.reduce(np.intersect1d, used))
 
 
 def check_same_measure(fits: Mapping[Candidate, Fit]) -> None:
@@ -101,15 +103,6 @@ def check_same_measure(fits: Mapping[Candidate, Fit]) -> None:
 def rows_with_mass(fit: Fit) -> Array:
     """Where the likelihood is the probability of the response, and not its density."""
     support, y = fit.model.family.support, fit.response().to_numpy()
-    return support.discrete | support.on_mass(y, *fit.distribution().support())
-
-
-def common_rows(table: Table, columns: Sequence[str], weights: Any) -> tuple[pd.DataFrame, Array]:
-    """The rows that are complete in `columns` and have a positive weight, and those weights."""
-    rows, used = Rows.read(table, Scope(), columns, weights)
-    frequencies = rows.frequencies()
-    used[used] = frequencies > 0
-    data = table.data
-    if not isinstance(data, pd.DataFrame):
-        data = pd.DataFrame({name: table.series(name).array for name in table.keys})
-    return data[used], frequencies[frequencies > 0]
+    if not support.has_masses:
+        return np.full(len(y), support.discrete)
+    return support.on_mass(y, *fit.distribution().support())

@@ -1,7 +1,6 @@
 """Fits several families to one formula and ranks them."""
 
 import functools
-import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -10,21 +9,26 @@ import pandas as pd
 
 from ogive import api
 from ogive.arrays import Array
-from ogive.data import Table
 from ogive.engines import Engine
-from ogive.errors import ConvergenceWarning, check_choice, check_count
+from ogive.errors import check_choice, check_count
 from ogive.families import Family
 from ogive.progress import Progress, progress_bar
 from ogive.results import Fit
 from ogive.selection.candidates import (
     Candidate,
     check_same_measure,
-    common_rows,
+    common_cases,
     make_candidates,
-    make_frames,
 )
+from ogive.selection.cases import Cases
 from ogive.selection.folds import factor_codes, make_folds, without_unseen_levels
-from ogive.selection.scoring import SCORES, converged, held_out_scores, standard_error
+from ogive.selection.scoring import (
+    SCORES,
+    check_has_crps,
+    converged,
+    held_out_scores,
+    standard_error,
+)
 
 CRITERIA = {"aic": Fit.aic, "bic": Fit.bic}
 
@@ -38,6 +42,7 @@ def compare(
     by: str = "aic",
     folds: int = 5,
     weights: Any = None,
+    precision: Any = None,
     context: Mapping[str, Any] | None = None,
     seed: int = 0,
     progress: Progress = "auto",
@@ -55,37 +60,32 @@ def compare(
     check_choice("value of by", by, [*CRITERIA, *SCORES])
     check_count("folds", folds, 2)
     check_count("seed", seed, 0)
-    engines, table = api.as_engines(engine), Table(data)
-    candidates = make_candidates(formula, table, families)
-    frames = make_frames(candidates, data, weights, context)
-    columns = dict.fromkeys(name for frame in frames.values() for name in frame.rows.columns)
-    common, frequencies = common_rows(table, list(columns), weights)
-    weights = weights if weights is None or isinstance(weights, str) else frequencies
-
-    def fit(candidate: Candidate, weights: Any) -> Fit:
-        options: dict[str, Any] = {"weights": weights, "context": context, "seed": seed}
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return api.fit(
-                candidate.formulas, common, candidate.family, engines, progress=False, **options
-            )
+    options: dict[str, Any] = {"engine": api.as_engines(engine), "seed": seed}
+    cases = Cases.read(data, weights, precision, context)
+    candidates = make_candidates(formula, families, cases)
+    cases = common_cases(candidates, cases)
 
     fits: dict[Candidate, Fit] = {}
-    for candidate in in_turn(frames, progress, "fit"):
+    for candidate in in_turn([c for c in candidates if not c.problem], progress, "fit"):
         with candidate.noting_failure():
-            candidate.fit = fit(candidate, weights)
+            candidate.fit = cases.fit(candidate.formulas, candidate.family, **options)
             fits[candidate] = converged(candidate.fit)
-    if by != "crps":
+    if by == "crps":
+        for fit in fits.values():
+            check_has_crps(fit)
+    else:
         check_same_measure(fits)
     if by in CRITERIA:
         return ranking(candidates, by, {c: CRITERIA[by](fit) for c, fit in fits.items()})
 
+    frequencies = cases.frequencies()
     held_out = make_folds(frequencies, folds, np.random.default_rng([seed, 2]))
     held_out = without_unseen_levels(held_out, frequencies, factor_codes(fits.values()))
     scores: dict[Candidate, Array] = {}
     for candidate in in_turn(fits, progress, "cross-validate"):
         with candidate.noting_failure():
-            refit = functools.partial(fit, candidate)
-            scores[candidate] = held_out_scores(refit, by, common, frequencies, held_out)
+            refit = functools.partial(cases.fit, candidate.formulas, candidate.family, **options)
+            scores[candidate] = held_out_scores(refit, by, cases, held_out)
     return ranking_by_scores(candidates, by, scores, held_out[held_out > 0])
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from ogive.arrays import Array
 from ogive.errors import ExtrapolationWarning, OgiveError, counted
 from ogive.results import Fit, Request
+from ogive.selection.cases import Cases
 
 
 def log_score(fit: Fit, data: pd.DataFrame) -> Array:
@@ -25,7 +26,17 @@ def log_score(fit: Fit, data: pd.DataFrame) -> Array:
 
 
 def crps(fit: Fit, data: pd.DataFrame) -> Array:
-    return fit.distribution(data).crps(fit.response(data))
+    """Against the response as given, even where a censored family would record its bound."""
+    [y] = Request.read(fit.model, data, fit.model.response).numbers(fit.model.response[:1])
+    return fit.distribution(data).crps(y)
+
+
+def check_has_crps(fit: Fit) -> None:
+    if fit.model.has_intervals or fit.model.family.multivariate:
+        raise OgiveError(
+            "The CRPS needs one known number in each row, which "
+            f'{fit.model.response[0]} is not. Use by="log_score".'
+        )
 
 
 SCORES = {"log_score": log_score, "crps": crps}
@@ -37,24 +48,22 @@ def converged(fit: Fit) -> Fit:
     return fit
 
 
-def held_out_scores(
-    refit: Callable[[Array], Fit], score: str, data: pd.DataFrame, weights: Array, held_out: Array
-) -> Array:
+def held_out_scores(refit: Callable[..., Fit], score: str, cases: Cases, held_out: Array) -> Array:
     """A score for each nonzero entry of `held_out`, in order.
 
-    `refit` fits the model to `data` with the weights that it is given.
+    `refit(weights=...)` fits the model to the cases with other weights.
     """
     scores = []
     for number, fold in enumerate(held_out, 1):
         if not fold.any():
             continue
         try:
-            fit = converged(refit(weights - fold))
+            fit = converged(refit(weights=cases.frequencies() - fold))
         except OgiveError as error:
             raise OgiveError(f"Without fold {number}: {error}") from error
         # The most extreme row is held out once, whatever the model.
         with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
-            scores.append(SCORES[score](fit, data[fold > 0]))
+            scores.append(SCORES[score](fit, cases.data[fold > 0]))
     values = np.concatenate(scores)
     if undefined := int(np.sum(~np.isfinite(values))):
         raise OgiveError(f"The {score} is not finite in {counted(undefined, 'held-out row')}.")

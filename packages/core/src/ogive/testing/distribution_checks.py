@@ -17,9 +17,7 @@ def at_quantiles(trial: Trial) -> tuple[Distribution, Array]:
 
 
 def mass_at(distribution: Distribution, y: Array) -> Array:
-    support = distribution.family.support
-    has_mass = support.discrete | support.on_mass(y, *distribution.support())
-    return np.where(has_mass, distribution.pdf(y), 0.0)
+    return np.exp(distribution.log_mass(y))
 
 
 def density(trial: Trial) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
+from ogive.families import Family
 from ogive.results import Fit, load
-from ogive.testing.examples import registered
 from ogive.testing.trial import Trial, require, require_close
 
 FALSE_ALARM = 1e-6
@@ -84,12 +84,19 @@ def seeding(trial: Trial) -> None:
     require_close(trial.fit_to(trial.data).predict(), trial.fit.predict(), 1e-10, fault)
 
 
+def classes_in(value: object) -> dict[str, type]:
+    """What `load` needs to rebuild a family, and those inside it, if they are not registered."""
+    if isinstance(value, Family):
+        return {value.name: type(value)} | classes_in(list(value.options.values()))
+    items = value if isinstance(value, list | tuple) else ()
+    return {name: kind for item in items for name, kind in classes_in(item).items()}
+
+
 def saving(trial: Trial) -> None:
     fit, data, family = trial.fit, trial.data, trial.fit.model.family
-    unregistered = {} if family.name in registered("family") else {family.name: type(family)}
     with tempfile.TemporaryDirectory() as folder:
         fit.save(path := Path(folder) / "model.ogive")
-        loaded = load(path, context=unregistered)
+        loaded = load(path, context=classes_in(family))
     fault = "The model changes when it is saved and loaded, in its"
     require_close(loaded.predict(data), fit.predict(data), 1e-12, f"{fault} predictions")
     require_close(loaded.loglik(data), fit.loglik(data), 1e-9, f"{fault} log-likelihood")

@@ -51,6 +51,7 @@ def test_moments_and_crps_agree_with_random_numbers(any_family):
     assert_same(np.mean(np.abs(first - y) - np.abs(first - second) / 2), at.crps(y)[0], 0.03)
 
 
+@np.errstate(all="ignore")
 def test_scores_are_slopes_and_weights_their_variance(any_family):
     at = any_family.truth(any_family.covariates()[:1])
     family, y = at.family, at.rvs(100_000, random_state=1)

@@ -7,7 +7,7 @@ from scipy import special
 
 from ogive.arrays import Array
 from ogive.errors import DataError, FormulaError, counted
-from ogive.families import COUNTS, Data, Derivatives, ProbabilityLink
+from ogive.families import COUNTS, Data, Derivatives, Family, ProbabilityLink
 from ogive.formulas import as_call
 from ogive_families.counts import Panjer
 from ogive_families.stirling import log_factorial
@@ -17,10 +17,10 @@ def log_choose(trials: Array, y: Array) -> Array:
     return log_factorial(trials) - log_factorial(y) - log_factorial(np.maximum(trials - y, 0))
 
 
-class Binomial(Panjer):
-    """The probability `mu` of a success. The response is 0 or 1, or `Trials(successes, total)`."""
+class Successes(Family):
+    """A count of successes, whose last known value is the number of trials."""
 
-    parameters = {"mu": "logit"}
+    support = COUNTS
 
     def response(self, left: str) -> tuple[str, ...]:
         call = as_call(left)
@@ -41,8 +41,14 @@ class Binomial(Panjer):
                 "coding of yes and no; or use family='poisson' for counts without a total."
             )
 
-    def bounds(self, mu: Array, trials: Array) -> tuple[float, Array]:
-        return 0.0, trials
+    def bounds(self, *theta: Array) -> tuple[float, Array]:
+        return 0.0, theta[-1]
+
+
+class Binomial(Successes, Panjer):
+    """The probability `mu` of a success. The response is 0 or 1, or `Trials(successes, total)`."""
+
+    parameters = {"mu": "logit"}
 
     def logpdf(self, y: Array, mu: Array, trials: Array) -> Array:
         value = log_choose(trials, y) + special.xlogy(y, mu) + special.xlog1py(trials - y, -mu)

@@ -11,10 +11,11 @@ from scipy import special
 
 from ogive.arrays import Array
 from ogive.families import POSITIVE, Derivatives, Family
-from ogive_families.standard import Normal, Standard, Student
-from ogive_families.summaries import median_and_spread
+from ogive_families.power_exponential import PowerExponential
+from ogive_families.standard import Normal, Standard, Student, compact, per_row
+from ogive_families.summaries import mean_and_sd, median_and_spread
 
-DF_STEP = 1e-6
+SHAPE_STEP = 1e-6
 
 
 def edge(sigma: Array, nu: Array) -> Array:
@@ -41,39 +42,42 @@ class BoxCox(Family):
     def standard(self, *shape: Array) -> Standard: ...
 
     def logpdf(self, y: Array, mu: Array, sigma: Array, nu: Array, *shape: Array) -> Array:
-        standard, (z, log_ratio) = self.standard(*shape), transform(y, mu, sigma, nu)
-        cut = standard.cdf(-edge(sigma, nu))
+        standard, (z, log_ratio) = self.standard(*map(compact, shape)), transform(y, mu, sigma, nu)
+        cut = standard.cdf(-compact(edge(sigma, nu)))
         return standard.logpdf(z) + nu * log_ratio - np.log(y * sigma * (1 - cut))
 
     def derivatives(
         self, y: Array, mu: Array, sigma: Array, nu: Array, *shape: Array
     ) -> Derivatives:
         """The score is exact. The weights are the information for a small sigma."""
-        standard, (z, log_ratio) = self.standard(*shape), transform(y, mu, sigma, nu)
-        bound, pull = edge(sigma, nu), standard.pull(z)
-        cut = standard.cdf(-bound)
+        shape, (z, log_ratio) = tuple(map(compact, shape)), transform(y, mu, sigma, nu)
+        standard, bound = self.standard(*shape), compact(edge(sigma, nu))
+        unit, cut = standard.derivatives(z), standard.cdf(-bound)
+        (pull, stretch), shift, scale = unit.score[:2], unit.weights[0, 0], unit.weights[1, 1]
         truncation = bound * np.exp(standard.logpdf(bound)) / (1 - cut)
         z_by_nu = log_ratio**2 * exprel_slope(nu * log_ratio) / sigma
-        shift, scale = standard.information()
-        derivatives = Derivatives(
-            [
-                pull / sigma + nu * (pull * z - 1),
-                pull * z - 1 + truncation,
-                log_ratio - pull * z_by_nu + truncation * bound * sigma * np.sign(nu),
-            ],
-            {
-                (0, 0): shift / sigma**2 + nu**2 * scale,
-                (0, 1): nu * scale,
-                (0, 2): (1 - scale) / 2,
-                (1, 1): scale,
-                (2, 2): 1.75 * sigma**2,
-            },
-        )
-        return self.with_shape(derivatives, z, nu, bound, cut, *shape)
+        score = [
+            pull / sigma + nu * stretch,
+            stretch + truncation,
+            log_ratio - pull * z_by_nu + truncation * bound * sigma * np.sign(nu),
+        ]
+        weights = {
+            (0, 0): shift / sigma**2 + nu**2 * scale,
+            (0, 1): nu * scale,
+            (0, 2): (1 - scale) / 2,
+            (1, 1): scale,
+            (2, 2): self.power_information(*shape) * sigma**2,
+        }
+        for tau in shape:
+            moved = self.standard(tau * (1 + SHAPE_STEP)).cdf(-bound)
+            score.append(unit.score[2] + (moved - cut) / (SHAPE_STEP * (1 - cut)))
+            with_scale = unit.weights[1, 2]
+            weights |= {(0, 3): nu * with_scale, (1, 3): with_scale, (3, 3): unit.weights[2, 2]}
+        return Derivatives(score, {pair: per_row(w, len(y)) for pair, w in weights.items()})
 
-    def with_shape(self, derivatives: Derivatives, *_: Array) -> Derivatives:
-        """Add the derivatives by the standard distribution's own parameter."""
-        return derivatives
+    def power_information(self, *shape: Array) -> Array | float:
+        """Of `nu`, over sigma². The normal's also serves the t, whose own can be infinite."""
+        return 1.75
 
     def start(self, y: Array, weights: Array) -> tuple[float, ...]:
         median, spread = median_and_spread(np.log(y), weights)
@@ -119,13 +123,22 @@ class BoxCoxT(BoxCox):
     def standard(self, tau: Array) -> Standard:
         return Student(tau)
 
-    def with_shape(
-        self, derivatives: Derivatives, z: Array, nu: Array, bound: Array, cut: Array, tau: Array
-    ) -> Derivatives:
-        score, information, with_scale = Student(tau).by_log_df(z)
-        score += (Student(tau * (1 + DF_STEP)).cdf(-bound) - cut) / (DF_STEP * (1 - cut))
-        weights = {(0, 3): nu * with_scale, (1, 3): with_scale, (3, 3): information}
-        return Derivatives([*derivatives.score, score], {**derivatives.weights, **weights})
-
     def start(self, y: Array, weights: Array) -> tuple[float, ...]:
         return *super().start(y, weights), 10.0
+
+
+class BoxCoxPowerExponential(BoxCox):
+    """Tails like exp(-|z| ** tau): the Laplace's at `tau` = 1, and the normal's at 2."""
+
+    parameters = {"mu": "log", "sigma": "log", "nu": "identity", "tau": "log"}
+    typical = {"tau": 1.8}
+
+    def standard(self, tau: Array) -> Standard:
+        return PowerExponential(tau)
+
+    def power_information(self, tau: Array) -> Array:
+        return (1 + 3 * tau) / 4
+
+    def start(self, y: Array, weights: Array) -> tuple[float, ...]:
+        mu, sigma, nu = super().start(y, weights)
+        return mu, max(sigma, mean_and_sd(np.log(y), weights)[1]), nu, 2.0

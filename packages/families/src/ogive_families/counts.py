@@ -1,4 +1,4 @@
-"""Fast quantiles of the counts for which P(k) = (a + b / k) P(k - 1): Panjer's class."""
+"""Fast quantiles of counts whose probabilities follow a recursion."""
 
 from abc import abstractmethod
 
@@ -11,7 +11,25 @@ from ogive.jit import kernel
 LONGEST_WALK = 500
 
 
+class Walked(Family):
+    """A count without a closed distribution function, which a compiled loop adds up from zero."""
+
+    support = COUNTS
+
+    @abstractmethod
+    def walk(self, level: Array, last: Array, *theta: Array) -> tuple[Array, Array]:
+        """The k at which the total reaches `level`, or else `last`; and the total there."""
+
+    def cdf(self, y: Array, *theta: Array) -> Array:
+        return np.minimum(self.walk(np.ones_like(y), np.array(y), *theta)[1], 1)
+
+    def ppf(self, q: Array, *theta: Array) -> Array:
+        return self.walk(q * (1 - QUANTILE_SLACK), np.full_like(q, np.inf), *theta)[0]
+
+
 class Panjer(Family):
+    """Panjer's class, in which P(k) = (a + b / k) P(k - 1)."""
+
     support = COUNTS
 
     @abstractmethod

@@ -4,12 +4,13 @@ import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.families import POSITIVE, Derivatives, Family
+from ogive.families import POSITIVE, Derivatives
+from ogive_families.precision import DividesSigma
 from ogive_families.stirling import HALF_LOG_TWO_PI, remainder, remainder_slopes
 from ogive_families.summaries import mean_and_sd
 
 
-class Gamma(Family):
+class Gamma(DividesSigma):
     """Mean `mu` and coefficient of variation `sigma`; the shape is 1 / sigma²."""
 
     parameters = {"mu": "log", "sigma": "log"}

@@ -7,8 +7,8 @@ from ogive.arrays import Array
 from ogive.families import Derivatives
 from ogive.jit import kernel
 from ogive_families.counts import Panjer
-from ogive_families.stirling import log_factorial, remainder, remainder_slopes
-from ogive_families.summaries import mean_and_sd
+from ogive_families.stirling import log_factorial, log_rising, remainder_slopes
+from ogive_families.summaries import mean_and_overdispersion
 
 
 class NegativeBinomial(Panjer):
@@ -18,7 +18,7 @@ class NegativeBinomial(Panjer):
 
     def logpdf(self, y: Array, mu: Array, sigma: Array) -> Array:
         size = 1 / sigma
-        rising = (y + size - 0.5) * np.log1p(y * sigma) - y + remainder(y + size) - remainder(size)
+        rising = log_rising(size, y)
         return rising + special.xlogy(y, mu) - (y + size) * np.log1p(mu * sigma) - log_factorial(y)
 
     def derivatives(self, y: Array, mu: Array, sigma: Array) -> Derivatives:
@@ -35,8 +35,7 @@ class NegativeBinomial(Panjer):
         )
 
     def start(self, y: Array, weights: Array) -> tuple[float, float]:
-        mean, sd = mean_and_sd(y, weights)
-        return mean, np.clip((sd**2 - mean) / mean**2, 0.1 / (1 + mean), 5)
+        return mean_and_overdispersion(y, weights)
 
     def cdf(self, y: Array, mu: Array, sigma: Array) -> Array:
         return special.betaincc(y + 1, 1 / sigma, mu * sigma / (1 + mu * sigma))

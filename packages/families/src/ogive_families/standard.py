@@ -1,4 +1,4 @@
-"""Symmetric standard distributions, from which families are built by shifting and scaling."""
+"""Standard distributions, from which families are built by shifting, scaling and bending."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -7,40 +7,76 @@ import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
+from ogive.families import Derivatives
 from ogive_families.stirling import HALF_LOG_TWO_PI, remainder, remainder_slopes
 
 
 class Standard(ABC):
+    """The defaults suit a distribution that is symmetric about zero."""
+
     @abstractmethod
     def logpdf(self, z: Array) -> Array: ...
 
     @abstractmethod
     def cdf(self, z: Array) -> Array: ...
 
+    def sf(self, z: Array) -> Array:
+        return self.cdf(-z)
+
+    def logcdf(self, z: Array) -> Array | None:
+        """None leaves the far tail to quadrature."""
+        return None
+
+    def logsf(self, z: Array) -> Array | None:
+        return self.logcdf(-z)
+
     @abstractmethod
     def ppf(self, q: Array) -> Array: ...
 
-    @abstractmethod
-    def pull(self, z: Array) -> Array:
-        """Minus the slope of the log density."""
+    def rvs(self, rng: np.random.Generator, size: int) -> Array:
+        return self.ppf(rng.uniform(np.finfo(float).tiny, 1, size))
+
+    def mean(self) -> Array | float:
+        return 0.0
+
+    def variance(self) -> Array | float:
+        return 1.0
 
     @abstractmethod
-    def information(self) -> tuple[Array | float, Array | float]:
-        """The Fisher information of a shift, and of the logarithm of a scale."""
+    def derivatives(self, z: Array) -> Derivatives:
+        """Scores and Fisher information of a shift, a log scale, and each shape's predictor."""
+
+
+def compact(parameter: Array) -> Array:
+    """One value for a parameter without covariates, so that its functions are computed once."""
+    constant = len(parameter) > 1 and parameter[0] == parameter[-1] and np.ptp(parameter) == 0
+    return parameter[:1] if constant else parameter
+
+
+def per_row(weight: Array | float, rows: int) -> Array | float:
+    """Undoes `compact`."""
+    return np.full(rows, weight) if np.shape(weight) == (1,) else weight
+
+
+def log_complement(log_probability: Array) -> Array:
+    """log(1 - p), exact at both ends."""
+    near_one = np.log(-np.expm1(log_probability))
+    return np.where(log_probability > -1, near_one, np.log1p(-np.exp(log_probability)))
 
 
 class Normal(Standard):
     cdf = staticmethod(special.ndtr)
+    logcdf = staticmethod(special.log_ndtr)
     ppf = staticmethod(special.ndtri)
 
     def logpdf(self, z: Array) -> Array:
         return -0.5 * z * z - HALF_LOG_TWO_PI
 
-    def pull(self, z: Array) -> Array:
-        return z
+    def rvs(self, rng: np.random.Generator, size: int) -> Array:
+        return rng.standard_normal(size)
 
-    def information(self) -> tuple[float, float]:
-        return 1.0, 2.0
+    def derivatives(self, z: Array) -> Derivatives:
+        return Derivatives([z, z * z - 1], {(0, 0): 1.0, (1, 1): 2.0})
 
 
 @dataclass(frozen=True)
@@ -58,18 +94,54 @@ class Student(Standard):
     def ppf(self, q: Array) -> Array:
         return special.stdtrit(self.df, q)
 
-    def pull(self, z: Array) -> Array:
-        return z * (self.df + 1) / (self.df + z * z)
+    def rvs(self, rng: np.random.Generator, size: int) -> Array:
+        return rng.standard_t(np.broadcast_to(self.df, size))
 
-    def information(self) -> tuple[Array, Array]:
-        return (self.df + 1) / (self.df + 3), 2 * self.df / (self.df + 3)
+    def mean(self) -> Array:
+        return np.where(self.df > 1, 0.0, np.nan)
 
-    def by_log_df(self, z: Array) -> tuple[Array, Array, Array]:
-        """The score of log df, its information, and its information jointly with the log scale."""
+    def variance(self) -> Array:
+        return np.where(self.df > 2, self.df / (self.df - 2), self.mean() + np.inf)
+
+    def derivatives(self, z: Array) -> Derivatives:
         df, half = self.df, self.df / 2
         (slope, bend), (next_slope, next_bend) = map(remainder_slopes, (half, half + 0.5))
+        pull = z * (df + 1) / (df + z * z)
         constant = next_slope - slope + np.log1p(1 / df) - 1 / (df + 1)
-        score = half * (constant - np.log1p(z * z / df)) + 0.5 * z * self.pull(z)
         product = (df + 1) * (df + 3)
-        information = half * half * (bend - next_bend) + (2.5 * df + 1.5) / (df + 1) / product
-        return score, information, -2 * df / product
+        return Derivatives(
+            [pull, pull * z - 1, half * (constant - np.log1p(z * z / df)) + 0.5 * z * pull],
+            {
+                (0, 0): (df + 1) / (df + 3),
+                (1, 1): 2 * df / (df + 3),
+                (1, 2): -2 * df / product,
+                (2, 2): half * half * (bend - next_bend) + (2.5 * df + 1.5) / (df + 1) / product,
+            },
+        )
+
+
+class Warped(Standard):
+    """A distribution that an increasing function, `warp`, turns into `base`."""
+
+    base: Standard = Normal()
+
+    @abstractmethod
+    def warp(self, z: Array) -> Array: ...
+
+    @abstractmethod
+    def unwarp(self, w: Array) -> Array: ...
+
+    def cdf(self, z: Array) -> Array:
+        return self.base.cdf(self.warp(z))
+
+    def sf(self, z: Array) -> Array:
+        return self.base.sf(self.warp(z))
+
+    def logcdf(self, z: Array) -> Array | None:
+        return self.base.logcdf(self.warp(z))
+
+    def logsf(self, z: Array) -> Array | None:
+        return self.base.logsf(self.warp(z))
+
+    def ppf(self, q: Array) -> Array:
+        return self.unwarp(self.base.ppf(q))

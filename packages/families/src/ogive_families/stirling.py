@@ -28,6 +28,21 @@ def remainder_slopes(x: Array) -> tuple[Array, Array]:
     return slopes(np.ascontiguousarray(x, dtype=float))
 
 
+def trigamma(x: Array) -> Array:
+    return (1 + 0.5 / x) / x + remainder_slopes(x)[1]
+
+
+def log_rising(x: Array, k: Array) -> Array:
+    """log Γ(x + k) - log Γ(x) - k log x, which falls to zero as x grows."""
+    return (x + k - 0.5) * np.log1p(k / x) - k + remainder(x + k) - remainder(x)
+
+
+def log_rising_slope(x: Array, k: Array) -> Array:
+    """The derivative of `log_rising` by log x."""
+    slopes = remainder_slopes(x + k)[0] - remainder_slopes(x)[0]
+    return x * (np.log1p(k / x) + slopes) - k + 0.5 * k / (x + k)
+
+
 def log_factorial(k: Array) -> Array:
     if k.max() < len(LOG_FACTORIALS):
         return LOG_FACTORIALS.take(k.astype(np.intp))

@@ -208,6 +208,11 @@ FAULTY_FAMILIES = [
         "weight of sigma",
     ),
     ("observed weights", replaced(Normal, "derivatives", observed=lambda _: True), "mu and sigma"),
+    (
+        "full loglik",
+        altered(Normal, "parts", lambda parts: [*parts, *parts]),
+        "not its summed log density",
+    ),
     ("family recovery", altered(Normal, "rvs", lambda value: value + 0.2), "too far"),
     ("saving", lambda: Forgetful(links={"mu": "log"}), "predictions"),
 ]

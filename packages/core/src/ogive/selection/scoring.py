@@ -13,16 +13,13 @@ from ogive.selection.cases import Cases
 
 
 def log_score(fit: Fit, data: pd.DataFrame) -> Array:
-    """Minus each row's log-likelihood."""
-    rows = Request.read(fit.model, data, fit.model.response).rows
-    total = np.zeros(rows.count)
-    with np.errstate(all="ignore"):
-        for part in fit.model.parts(rows):
-            predictors = [predictor(fit.estimate.coefficients) for predictor in part.predictors]
-            values = part.function.loglik(part.data, predictors)
-            values = values if part.weights is None else values * part.weights
-            total -= values if part.owner is None else np.bincount(part.owner, values, rows.count)
-    return total
+    """Minus each row's log density, or the log probability of its interval."""
+    predicted = fit.distribution(data)
+    if not fit.model.has_intervals:
+        return -predicted.logpdf(fit.response(data))
+    lower, upper, entry = fit.intervals(data).to_numpy().T
+    seen = np.where(lower == upper, predicted.logpdf(lower), predicted.log_between(lower, upper))
+    return predicted.logsf(entry) - seen
 
 
 def crps(fit: Fit, data: pd.DataFrame) -> Array:

@@ -25,6 +25,7 @@ FAMILY_CHECKS = (
     likelihood_checks.scores,
     likelihood_checks.weights,
     likelihood_checks.observed_weights,
+    fit_checks.full_loglik,
     fit_checks.family_recovery,
     fit_checks.saving,
 )

@@ -18,7 +18,7 @@ APPROXIMATE_WEIGHTS = 0.1
 def arguments(distribution: Distribution, y: Array) -> tuple[list[Array], list[Array]]:
     """The data and the predictors, as `Family.loglik` takes them."""
     links = distribution.family.links.values()
-    theta = [np.broadcast_to(value, y.shape).copy() for value in distribution.theta]
+    theta = [np.broadcast_to(value, len(y)).copy() for value in distribution.theta]
     predictors = [link.predictor(value) for link, value in zip(links, theta, strict=False)]
     return [y, *theta[len(links) :]], predictors
 
@@ -47,14 +47,14 @@ def require_slope(
 
 
 def log_likelihood(trial: Trial) -> None:
-    y = trial.data.y.to_numpy()
+    y = trial.y
     found = trial.truth.family.loglik(*arguments(trial.truth, y))
     require(np.isfinite(found).all(), "loglik is not finite for the family's own random numbers.")
     require_close(found, trial.truth.logpdf(y), 1e-8, "loglik is not the log density")
 
 
 def scores(trial: Trial) -> None:
-    family, (data, predictors) = trial.truth.family, arguments(trial.truth, trial.data.y.to_numpy())
+    family, (data, predictors) = trial.truth.family, arguments(trial.truth, trial.y)
     score = family.expand(data, predictors).score
     for k, name in enumerate(family.parameters):
         fault = f"The score of {name} is not the slope of the log-likelihood by its predictor"
@@ -80,7 +80,7 @@ def weights(trial: Trial) -> None:
 
 def observed_weights(trial: Trial) -> None:
     """Standard errors rest on weights that claim to be observed, so each row's must be right."""
-    family, (data, predictors) = trial.truth.family, arguments(trial.truth, trial.data.y.to_numpy())
+    family, (data, predictors) = trial.truth.family, arguments(trial.truth, trial.y)
     names, derivatives = list(family.parameters), family.expand(data, predictors)
     if not derivatives.observed:
         return

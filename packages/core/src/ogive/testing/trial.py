@@ -34,11 +34,16 @@ class Trial:
     @classmethod
     def of_family(cls, family: str | Family) -> Self:
         """The formula holds the truth exactly, and needs no plugin's term."""
-        return cls(Example(family), "y ~ z + g + sin(3 * x)")
+        example = Example(family)
+        return cls(example, f"{example.left} ~ z + g + sin(3 * x)")
 
     @functools.cached_property
     def data(self) -> pd.DataFrame:
         return self.example.data()
+
+    @property
+    def y(self) -> Array:
+        return self.data[self.example.columns].to_numpy().squeeze()
 
     @functools.cached_property
     def truth(self) -> Distribution:

@@ -22,7 +22,8 @@ def over(examples):
 
 
 # A newly registered family, term or engine joins every test that takes one of these.
-any_family = over(FAMILIES)
+any_family = over(example for example in FAMILIES if len(example.columns) == 1)
+any_multivariate_family = over(example for example in FAMILIES if len(example.columns) > 1)
 any_term = over(TERMS)
 any_engine = over(ENGINES)
 any_part = over(FAMILIES + TERMS + ENGINES)

@@ -19,13 +19,17 @@ def test_an_incomplete_row_gives_nan_in_its_place(any_part):
     model, data = any_part.fit(), any_part.data()[:6]
     gappy = data.copy()
     gappy.loc[1, "x"] = gappy.loc[4, "g"] = None
+
+    def of_y(distribution):
+        return distribution.marginal("y") if distribution.family.multivariate else distribution
+
     for ask in (
         lambda rows: model.predict(rows, interval=0.9),
-        lambda rows: model.distribution(rows).ppf(0.3),
+        lambda rows: of_y(model.distribution(rows)).ppf(0.3),
         lambda rows: model.distribution(rows).mean(),
-        lambda rows: model.distribution(rows).crps(rows.y),
+        lambda rows: of_y(model.distribution(rows)).crps(rows.y),
         lambda rows: model.draws(rows, draws=3)[model.model.parameters[0]].T,
-        lambda rows: model.contrast(rows, data[:1], "median"),
+        lambda rows: model.contrast(rows, data[:1], lambda at: of_y(at).median()),
         model.residuals,
         model.scores,
     ):

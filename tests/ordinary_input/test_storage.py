@@ -19,8 +19,9 @@ def test_a_loaded_or_unpickled_model_is_whole(any_part, tmp_path):
         pd.testing.assert_frame_equal(
             copy.predict(data, interval=0.9), model.predict(data, interval=0.9), check_exact=True
         )
-        pd.testing.assert_frame_equal(copy.centiles(), model.centiles())
-        pd.testing.assert_series_equal(copy.residuals(data), model.residuals(data))
+        if not model.model.family.multivariate:
+            pd.testing.assert_frame_equal(copy.centiles(), model.centiles())
+        assert copy.residuals(data).equals(model.residuals(data))
         assert str(copy.summary()) == str(model.summary())
 
 

@@ -9,7 +9,7 @@ from ogive.families.intervals import Intervals
 from ogive.families.links import Link, ProbabilityLink
 from ogive.families.modified import Modified
 from ogive.families.parts import Data, Derivatives, Part, Predictor, RowLikelihood
-from ogive.families.pieces import assemble
+from ogive.families.pieces import assemble, observed_on
 from ogive.families.reparametrised import Fixed, Precise
 from ogive.families.support import COUNTS, POSITIVE, REAL, Support
 
@@ -37,4 +37,5 @@ __all__ = [
     "Support",
     "assemble",
     "observe",
+    "observed_on",
 ]

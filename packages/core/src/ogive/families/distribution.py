@@ -140,7 +140,7 @@ class Distribution:
         return np.sqrt(self.var())
 
     def expect(self, function: Callable[[Array], Array]) -> Array:
-        """The mean of a smooth `function` of a continuous response, by quadrature over quantiles."""
+        """The mean of a smooth `function` of a continuous response, through its quantiles."""
         with np.errstate(all="ignore"):
             masses = self.family.end_masses(*(parameter.ravel() for parameter in self.theta))
             first, last = (mass.reshape(self.shape) for mass in masses)

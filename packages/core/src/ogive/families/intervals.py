@@ -48,7 +48,7 @@ class Intervals(NamedTuple):
         return np.where(below & above, np.nan, (first + np.where(above, first, self.upper)) / 2)
 
     def zscores(self, at: "Distribution", position: Array) -> Array:
-        """The normal quantile of a point in each row's range of centiles, among those who entered."""
+        """The normal quantile of a point in each row's range of centiles, given entry."""
         with np.errstate(all="ignore"):
             log_mass = np.where(
                 self.exact, at.log_mass(self.lower), at.log_between(self.lower, self.upper)

@@ -131,7 +131,7 @@ class Fixed(Reparametrised):
 
 
 class Precise(Reparametrised):
-    """The base with each row's variance divided by a column. Parameters are those at precision 1."""
+    """The base with each row's variance divided by a column. Its parameters hold at 1."""
 
     def __init__(self, *, base: Family, column: str) -> None:
         super().__init__(base=base)

@@ -61,7 +61,8 @@ class Example:
 
     @functools.cached_property
     def formula(self) -> str:
-        return f"{self.left} ~ z + g + {installed().find('term', self.term).example or f'{self.term}(x)'}"
+        term = installed().find("term", self.term).example or f"{self.term}(x)"
+        return f"{self.left} ~ z + g + {term}"
 
     def covariates(self) -> pd.DataFrame:
         rng = np.random.default_rng(self.seed)

@@ -1,4 +1,16 @@
 """Families built from other families."""
 
-FAMILIES: dict[str, str] = {}
-SYNONYMS: dict[str, list[str]] = {}
+FAMILIES = {
+    "hurdle": "composed.zeros:Hurdle",
+    "inflated_beta": "composed.inflated_beta:InflatedBeta",
+    "mixture": "composed.mixture:Mixture",
+    "zero_adjusted": "composed.zeros:ZeroAdjusted",
+    "zero_inflated": "composed.zeros:ZeroInflated",
+}
+SYNONYMS = {
+    "hurdle": ["ZAP", "ZANBI", "ZABI", "ziplss"],
+    "inflated_beta": ["BEINF", "BEINF0", "BEINF1", "zoib"],
+    "mixture": ["gamlssMX"],
+    "zero_adjusted": ["ZAGA", "ZAIG"],
+    "zero_inflated": ["ZIP", "ZINBI", "ZIBI", "ZIPIG"],
+}

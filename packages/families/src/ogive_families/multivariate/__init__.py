@@ -1,3 +1,7 @@
 """Families whose response has several columns or categories."""
 
-FAMILIES: dict[str, str] = {}
+FAMILIES = {
+    "dirichlet": "multivariate.dirichlet:Dirichlet",
+    "multinomial": "multivariate.multinomial:Multinomial",
+    "multivariate_normal": "multivariate.normal:MultivariateNormal",
+}

@@ -196,6 +196,12 @@ FAULTY_FAMILIES = [
     ("moments", altered(Normal, "mean", lambda value: value + 0.05), "The mean"),
     ("moments", altered(Normal, "variance", np.sqrt), "The variance is not"),
     ("moments", altered(Normal, "variance", lambda value: value * np.inf), "tails are light"),
+    (
+        "conditionals",
+        altered(type(og.family("dirichlet")), "rvs", lambda y: y[:, ::-1]),
+        "z-scores",
+    ),
+    ("mean scores", altered(Normal, "rvs", lambda value: value + 0.05), "score of mu"),
     ("log likelihood", altered(Normal, "loglik", lambda value: value + 1), "not the log density"),
     (
         "scores",
@@ -298,7 +304,12 @@ def test_a_faulty_engine(check, faulty, words):
 @pytest.mark.parametrize(
     ("checks", "cases"),
     [
-        (conformance.FAMILY_CHECKS, FAULTY_FAMILIES),
+        (
+            conformance.UNIVARIATE_CHECKS
+            + conformance.MULTIVARIATE_CHECKS
+            + conformance.FAMILY_CHECKS,
+            FAULTY_FAMILIES,
+        ),
         (conformance.TERM_CHECKS, FAULTY_TERMS),
         (conformance.ENGINE_CHECKS, FAULTY_ENGINES),
     ],

@@ -162,6 +162,21 @@ def test_held_out_rows_keep_their_precision(skewed):
         assert_same(table.log_score, expected)
 
 
+def test_a_multivariate_family_takes_formulas_for_the_parameters_that_it_learns():
+    data, families = Example("multivariate_normal").data(), ["multivariate_normal", "gaussian"]
+    formulas = ["y + y2 ~ x", "sigma ~ z", "mu_y2 ~ v"]
+    table = og.compare(formulas, data, families, by="log_score", folds=2)
+    best = table.iloc[0]
+    assert_same(best.fit.coef(), og.fit(formulas, data, families[0]).coef())
+    assert best.log_score == pytest.approx(-best.loglik / 400, abs=0.1)
+    assert "takes one response" in table.problem["gaussian"]
+
+
+def test_a_category_that_one_fold_holds_alone_is_not_scored():
+    data = {"y": ["rare"] + ["a", "b"] * 20}
+    assert og.compare("y ~ 1", data, ["multinomial"], by="log_score").scored.tolist() == [40]
+
+
 def test_a_held_out_outlier_gives_no_warning(skewed):
     skewed.loc[0, "x"] = 2
     assert og.compare("y ~ s(x)", skewed, ["gamma"], by="log_score").problem.tolist() == [""]

@@ -47,11 +47,13 @@ def without_unseen_levels(held_out: Array, weights: Array, factors: Iterable[Arr
 
 
 def factor_codes(fits: Iterable[Fit]) -> list[Array]:
-    """For each variable that one of these fits to the same rows treats as a factor."""
-    codes = {
-        variable: fit.training.rows.labels(variable).codes
-        for fit in fits
-        for variable, profile in fit.model.scope.profiles.items()
-        if profile.levels and fit.training
-    }
+    """For each variable that one of these fits to the same rows treats as a factor, and for the
+    presence of each category of a response."""
+    codes: dict[object, Array] = {}
+    for fit in fits:
+        for variable, profile in fit.model.scope.profiles.items():
+            if profile.levels and fit.training:
+                codes[variable] = fit.training.rows.labels(variable).codes
+        if fit.model.family.multivariate and fit.model.family.support.discrete:
+            codes |= dict(enumerate((fit.response().to_numpy().T > 0).astype(int)))
     return list(codes.values())

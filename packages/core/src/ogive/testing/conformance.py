@@ -15,14 +15,18 @@ from ogive.testing.trial import Trial
 
 Check = Callable[[Trial], None]
 
-FAMILY_CHECKS = (
+UNIVARIATE_CHECKS = (
     distribution_checks.density,
     distribution_checks.tails,
     distribution_checks.quantiles,
     distribution_checks.random_numbers,
+)
+MULTIVARIATE_CHECKS = (distribution_checks.conditionals,)
+FAMILY_CHECKS = (
     distribution_checks.moments,
     likelihood_checks.log_likelihood,
     likelihood_checks.scores,
+    likelihood_checks.mean_scores,
     likelihood_checks.weights,
     likelihood_checks.observed_weights,
     fit_checks.full_loglik,
@@ -54,7 +58,8 @@ def check_family(family: str | Family) -> None:
     Data is simulated near the family's `typical` values.
     """
     made = api.as_family(family)
-    run(FAMILY_CHECKS, Trial.of_family(made), f"The family {made.name}")
+    own = MULTIVARIATE_CHECKS if made.multivariate else UNIVARIATE_CHECKS
+    run([*own, *FAMILY_CHECKS], Trial.of_family(made), f"The family {made.name}")
 
 
 def check_term(term: str) -> None:

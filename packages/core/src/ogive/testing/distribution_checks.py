@@ -1,5 +1,7 @@
 """Checks that a family's density, tails, quantiles, random numbers and moments agree."""
 
+import itertools
+
 import numpy as np
 from scipy import integrate
 
@@ -69,13 +71,24 @@ def random_numbers(trial: Trial) -> None:
 
 
 def moments(trial: Trial) -> None:
-    [mean], [variance] = trial.truth[:1].mean(), trial.truth[:1].var()
-    if np.isfinite(variance):
-        require_mean(trial.draws, mean, "The mean is not that of the random numbers")
-        squares = (trial.draws - mean) ** 2
-        fault = "The variance is not that of the random numbers"
-        require_mean(squares, variance, fault, 0.01 * variance)
-    else:
-        # Without a variance, a tail a hundred times rarer lies at least ten times as far out.
-        far, near = (np.ptp(trial.truth[:1].ppf([q, 1 - q])) for q in (1e-5, 1e-3))
-        require(far > 5 * near, f"The variance is {variance}, but the tails are light.")
+    first = trial.truth[:1]
+    columns = trial.draws.reshape(DRAWS, -1).T
+    for draws, mean, variance in zip(columns, first.mean().flat, first.var().flat, strict=True):
+        if np.isfinite(variance):
+            require_mean(draws, mean, "The mean is not that of the random numbers")
+            fault = "The variance is not that of the random numbers"
+            require_mean((draws - mean) ** 2, variance, fault, 0.01 * variance)
+        else:
+            # Without a variance, a tail a hundred times rarer lies at least ten times as far out.
+            far, near = (np.ptp(first.ppf([q, 1 - q])) for q in (1e-5, 1e-3))
+            require(far > 5 * near, f"The variance is {variance}, but the tails are light.")
+
+
+def conditionals(trial: Trial) -> None:
+    """A multivariate family has no cdf, but its z-scores must be independent standard normals."""
+    position = np.random.default_rng([trial.example.seed, 1]).uniform(size=trial.draws.shape)
+    z = trial.truth[:1].zscore(trial.draws, position).T
+    fault = "The z-scores of the random numbers are not independent and standard normal, in their"
+    for j, k in itertools.combinations_with_replacement(range(len(z)), 2):
+        require_mean(z[j], 0, f"{fault} mean")
+        require_mean(z[j] * z[k], j == k, f"{fault} covariance")

@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.families import Distribution
-from ogive.testing.trial import Trial, require, require_close, require_mean
+from ogive.testing.trial import STANDARD_ERRORS, Trial, require, require_close, require_mean
 
 STEP = 1e-5
 APPROXIMATE_WEIGHTS = 0.1
@@ -59,6 +59,15 @@ def scores(trial: Trial) -> None:
     for k, name in enumerate(family.parameters):
         fault = f"The score of {name} is not the slope of the log-likelihood by its predictor"
         require_slope(score[k], lambda eta: family.loglik(data, eta), predictors, k, fault)
+
+
+def mean_scores(trial: Trial) -> None:
+    """They are zero if the density adds up to one, and is that of the random numbers."""
+    family = trial.truth.family
+    derivatives = family.expand(*arguments(trial.truth[:1], trial.draws))
+    for name, score in zip(family.parameters, derivatives.score, strict=True):
+        fault = f"The score of {name} does not average zero over the random numbers"
+        require_close(score.mean(), 0, STANDARD_ERRORS * score.std() / len(score) ** 0.5, fault)
 
 
 def weights(trial: Trial) -> None:

@@ -13,6 +13,7 @@ from ogive.parallel import serial_blas
 from ogive.progress import Progress
 from ogive.registry import installed
 from ogive.results import Fit, Record, Request
+from ogive.results.pilot import best_start
 
 DEFAULT_ENGINE = "newton"
 
@@ -94,7 +95,7 @@ def fit(
     run = Run(np.random.default_rng([seed, 0, 1]), progress)
     with serial_blas, np.errstate(all="ignore"):
         built = frame(formula, data, family, weights=weights, precision=precision, context=context)
-        posterior = built.posterior()
+        posterior = built.posterior(best_start(built))
         estimate: Estimate = engines[0].estimate(posterior, None, run)
         for later in engines[1:]:
             estimate = later.estimate(posterior, estimate, run)

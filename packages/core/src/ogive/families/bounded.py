@@ -40,7 +40,7 @@ class Bounded(Modified):
             raise OgiveError(f"The {self.name} family has several columns, and cannot be {how}.")
         if self.lower is None and self.upper is None:
             raise OgiveError(f"{how}() needs lower=, upper= or both.")
-        numbers = []
+        numbers: list[float] = []
         for side, bound, end in (("lower", self.lower, -math.inf), ("upper", self.upper, math.inf)):
             if bound is None or isinstance(bound, str) or bound == end:
                 continue
@@ -54,7 +54,7 @@ class Bounded(Modified):
                     + " Bounds are kept, so counts without zeros have lower=1."
                     * support.discrete
                 )
-            numbers.append(bound)
+            numbers.append(float(bound))
         if len(numbers) == 2 and numbers[0] >= numbers[1]:
             raise OgiveError(f"lower={self.lower} must be less than upper={self.upper}.")
 
@@ -97,7 +97,8 @@ class Bounded(Modified):
         if self.support.discrete:
             return super().variance(*theta)
         at, mean = self.distribution(theta), self.mean(*theta)
-        heavy = np.isinf(at.support()).any(axis=0) & ~np.isfinite(self.latent(theta).var())
+        lower, upper = at.support()
+        heavy = np.isinf(upper - lower) & ~np.isfinite(self.latent(theta).var())
         return np.where(heavy, np.inf, at.expect(lambda y: (y - mean) ** 2))
 
 

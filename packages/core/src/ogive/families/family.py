@@ -179,6 +179,10 @@ class Family(ABC):
         """A constant for each parameter at which every row is possible."""
         return search_start(self, y, weights, known)
 
+    def starts(self, y: Array, weights: Array, *known: Array) -> list[Sequence[float]]:
+        """Several, if the likelihood has several peaks. `fit` tries each, and keeps the best."""
+        return [self.start(y, weights, *known)]
+
     def derivatives(self, y: Array, *theta: Array) -> Derivatives | None:
         """Scores and weights by the predictors of the default links. None asks for differences."""
         return None

@@ -55,4 +55,7 @@ class Modified(Family):
         self.base.check(response, y, *self.split(known)[0])
 
     def start(self, y: Array, weights: Array, *known: Array) -> Sequence[float]:
-        return self.base.start(y, weights, *self.split(known)[0])
+        return self.starts(y, weights, *known)[0]
+
+    def starts(self, y: Array, weights: Array, *known: Array) -> list[Sequence[float]]:
+        return self.base.starts(y, weights, *self.split(known)[0])

@@ -114,9 +114,8 @@ class Fixed(Reparametrised):
             *rest,
         ]
 
-    def start(self, y: Array, weights: Array, *known: Array) -> Sequence[float]:
-        values = self.base.start(y, weights, *known)
-        return [values[k] for k in self.free]
+    def starts(self, y: Array, weights: Array, *known: Array) -> list[Sequence[float]]:
+        return [[values[k] for k in self.free] for values in self.base.starts(y, weights, *known)]
 
     def expand(self, data: Data, predictors: Sequence[Array]) -> Derivatives:
         constants = {p: self.base.links[p].predictor(np.array(v)) for p, v in self.values.items()}
@@ -136,25 +135,33 @@ class Precise(Reparametrised):
     def __init__(self, *, base: Family, column: str) -> None:
         super().__init__(base=base)
         self.variables = (quoted(column),)
-        if not base.parameters:
-            base.with_precision(np.ones(1))
+        # A family that takes no precision refuses here, before any data is read.
+        with np.errstate(all="ignore"):
+            base.with_precision(*np.ones((1 + len(base.parameters), 1)))
 
     def describe(self) -> str:
         return "with precision weights"
 
     def inner(self, theta: Sequence[Array]) -> list[Array]:
         count, precision = len(self.parameters), theta[-1]
-        rule = f"The precision {label_of(self.variables[0])} must be positive"
-        refuse(np.asarray(precision <= 0), rule, precision)
+        self.check_precision(precision)
         return [*self.base.with_precision(precision, *theta[:count]), *theta[count:-1]]
 
-    def start(self, y: Array, weights: Array, *known: Array) -> Sequence[float]:
+    def check(self, response: tuple[str, ...], y: Array, *known: Array) -> None:
+        self.check_precision(known[-1])
+        super().check(response, y, *known)
+
+    def check_precision(self, precision: Array) -> None:
+        rule = f"The precision {label_of(self.variables[0])} must be positive"
+        refuse(np.asarray(precision <= 0), rule, precision)
+
+    def starts(self, y: Array, weights: Array, *known: Array) -> list[Sequence[float]]:
         """The base's start describes a row of the average precision."""
-        average = np.array(self.base.start(y, weights * np.abs(known[-1]), *known[:-1]), float)
+        average = np.array(self.base.start(y, weights * known[-1], *known[:-1]), float)
         scale = 1 / np.average(known[-1], weights=weights)
         unit = np.ravel(self.base.with_precision(np.array([scale]), *average[:, None]))
         theta = [np.full(len(y), value) for value in unit]
-        return list(unit if np.isfinite(self.logpdf(y, *theta, *known)).all() else average)
+        return [list(unit if np.isfinite(self.logpdf(y, *theta, *known)).all() else average)]
 
     def moved(self, predictors: Sequence[Array], precision: Array) -> list[Array]:
         """The predictors that the base sees."""

@@ -44,12 +44,15 @@ class Frame:
             ["coefficients", "penalties"],
         )
 
-    def posterior(self) -> Posterior:
+    def starts(self) -> list[Sequence[float]]:
+        """The family's candidates for a starting constant in each parameter."""
         seen = Observations.read(self.model.family, self.model.response, self.rows)
-        weights = self.rows.frequencies()
-        constants = self.model.family.start(seen.y, weights, *seen.known)
+        return self.model.family.starts(seen.y, self.rows.frequencies(), *seen.known)
+
+    def posterior(self, start: Sequence[float] | None = None) -> Posterior:
+        constants = self.starts()[0] if start is None else start
         likelihood = Likelihood.of(self.model, self.rows)
-        return Posterior(self.model, likelihood, constants, float(weights.sum()))
+        return Posterior(self.model, likelihood, constants, float(self.rows.frequencies().sum()))
 
 
 def build_frame(

@@ -1,6 +1,7 @@
 """A small model with a known truth for any family, term and engine."""
 
 import functools
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -96,4 +97,7 @@ class Example:
             "seed": self.seed,
         }
         arguments |= {"context": {"neighbors": NEIGHBORS}} | options
-        return api.fit(formula or self.formula, self.data() if data is None else data, **arguments)
+        first, *rest = [formula] if isinstance(formula, str) else formula or [self.formula]
+        # "y ~ x" serves every family, because y stands for the whole response.
+        formulas = [re.sub(r"^y(?= *~)", self.left, first), *rest]
+        return api.fit(formulas, self.data() if data is None else data, **arguments)

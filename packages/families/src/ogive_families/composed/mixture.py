@@ -10,7 +10,7 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError, listing
 from ogive.families import Derivatives, Distribution, Family, Support, assemble, observed_on
 from ogive_families.composed.ingredients import arguments, ingredient, link_names
-from ogive_families.composed.mixture_start import start_mixture
+from ogive_families.composed.mixture_start import mixture_starts
 
 
 class Mixture(Family):
@@ -97,7 +97,10 @@ class Mixture(Family):
         return MixtureDistribution(self, theta)
 
     def start(self, y: Array, weights: Array, *known: Array) -> Sequence[float]:
-        return start_mixture(self, y, weights, known)
+        return self.starts(y, weights, *known)[0]
+
+    def starts(self, y: Array, weights: Array, *known: Array) -> list[Sequence[float]]:
+        return mixture_starts(self, y, weights, known)
 
     def derivatives(self, y: Array, *theta: Array) -> Derivatives:
         """By Louis's identity: the complete data's mean weights, less the variance of its score."""
@@ -200,7 +203,7 @@ def squared_distance(first: Distribution, second: Distribution) -> Array:
 
 
 def within(component: Family, rows: Array, y: Array, theta: Sequence[Array]) -> Derivatives:
-    """A component's scores and observed weights, and zeros in the rows that it cannot have given."""
+    """A component's scores and observed weights, with zeros in rows that it cannot give."""
     pieces = observed_on(rows, component, *arguments(component, y, theta), component.unit_free)
     return assemble(theta[: len(component.parameters)], pieces)
 

@@ -19,7 +19,7 @@ def least_value(family: Family) -> float:
 
 
 class Hurdle(Inflation):
-    """Zero with the probability that the last parameter gives, and else a positive draw of `base`."""
+    """The last parameter is the probability of zero; other values come from `base`."""
 
     def __init__(
         self, *, base: str | Family = "poisson", links: Mapping[str, str] | None = None
@@ -55,7 +55,7 @@ class ZeroAdjusted(Hurdle):
 
 
 class ZeroInflated(Inflation):
-    """Zero with the probability that the last parameter gives, and else any count of `base`."""
+    """The last parameter is the probability of an extra zero, beside those of `base`."""
 
     def __init__(
         self, *, base: str | Family = "poisson", links: Mapping[str, str] | None = None
@@ -77,7 +77,7 @@ class ZeroInflated(Inflation):
         return [share_of(y == 0, weights) / 2]
 
     def derivatives(self, y: Array, *theta: Array) -> Derivatives:
-        """The information is the complete data's, less what is lost in not knowing a zero's source."""
+        """The information is the complete data's, less that in the unknown source of a zero."""
         (added,), own, last = theta[self.added], self.own(theta), self.added.start
         seen = self.inner.expand(*arguments(self.inner, y, own))
         at_zero = self.inner.expand(*arguments(self.inner, np.zeros_like(y), own))

@@ -19,9 +19,11 @@ MOST_PARAMETERS = 250
 
 def summands(left: str) -> list[str]:
     """The variables of a left side such as y1 + y2 + y3."""
-    node, variables = parse(left), []
+    node = parse(left)
+    variables: list[str] = []
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
-        node, variables = node.left, [source_of(node.right), *variables]
+        variables.insert(0, source_of(node.right))
+        node = node.left
     return [source_of(node), *variables]
 
 
@@ -68,7 +70,7 @@ class Multivariate(Family):
         return np.einsum("...jj->...j", self.covariance(*theta))
 
     def possible(self, y: Array) -> Array:
-        return self.support.contains(y).all(axis=-1)
+        return np.asarray(self.support.contains(y).all(axis=-1))
 
     def as_columns(self, y: Any) -> Array:
         """Values that a user gives, with the columns along the last axis."""
@@ -94,7 +96,8 @@ class Multivariate(Family):
         return self.with_columns([label_of(variable) for variable in summands(left)])
 
     def with_columns(self, columns: list[str]) -> Family:
-        learnt = type(self)(**self.options | {"columns": columns})
+        options: dict[str, Any] = self.options | {"columns": columns}
+        learnt = type(self)(**options)
         learnt.name = self.name
         return learnt
 
@@ -146,7 +149,7 @@ class JointDistribution(Distribution):
             steps = zip(self.family.conditionals(y, *self.theta), positions, strict=False)
             return np.stack([at.zscore(value, place) for (at, value), place in steps], axis=-1)
 
-    def _refuse(self, *arguments: object) -> NoReturn:
+    def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
         raise OgiveError(
             f"The {self.family.name} distribution has several columns, so it has no order, and no "
             "centiles or tail probabilities. Ask for one column, as in "

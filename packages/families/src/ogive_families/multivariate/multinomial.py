@@ -24,8 +24,8 @@ def probabilities(odds: Sequence[Array]) -> Array:
 class Multinomial(Multivariate):
     """`odds_b` is the odds of category b against the first; its log is a multinomial logit.
 
-    Predictions are for one trial, so the mean holds the probabilities, unless `total` names a column
-    with the number of trials. The probability of given counts is always given their own sum.
+    Predictions are for one trial, so the mean holds the probabilities, unless `total` names a
+    column of trials. The probability of some counts is always conditional on their own sum.
     """
 
     support = COUNTS
@@ -65,7 +65,7 @@ class Multinomial(Multivariate):
         return self.with_columns(categories)
 
     def as_columns(self, y: Any) -> Array:
-        """Counts, or categories by their labels. Numbers along one axis are counts if they can be."""
+        """Counts, or categories by label. A bare list of one number per category is counts."""
         values = np.asarray(y)
         counts = values.dtype.kind in "iuf" and values.shape == (len(self.columns),)
         if values.ndim > 1 or (counts and not hasattr(y, "name")):

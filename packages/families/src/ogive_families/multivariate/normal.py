@@ -57,7 +57,9 @@ class MultivariateNormal(Multivariate):
         pull = [n * p for n, p in zip(new, precision, strict=True)]
         # How much each innovation falls as each mean rises.
         slope = {pair: -value for pair, value in phi.items()} | {(j, j): 1.0 for j in range(d)}
-        scores = [sum(slope[j, k] * pull[j] for j in range(k, d)) for k in range(d)]
+        scores: list[Array] = [
+            np.sum([slope[j, k] * pull[j] for j in range(k, d)], axis=0) for k in range(d)
+        ]
         scores += [n * p - 1 for n, p in zip(new, pull, strict=True)]
         scores += [pull[j] * off[k] for j, k in phi]
         weights = {
@@ -74,7 +76,7 @@ class MultivariateNormal(Multivariate):
 
     def start(self, y: Array, weights: Array) -> Sequence[float]:
         mean = np.average(y, axis=0, weights=weights)
-        root = np.linalg.qr((y - mean) * np.sqrt(weights / weights.sum())[:, None], mode="r").T
+        root = np.linalg.qr((y - mean) * np.sqrt(weights / weights.sum())[:, None]).R.T
         sigma = np.zeros(len(mean))
         sigma[: root.shape[1]] = np.abs(root.diagonal())
         if (idle := sigma**2 <= LEAST_UNEXPLAINED * (root**2).sum(axis=1)).any():

@@ -13,6 +13,12 @@ SCIPY = {
     "gaussian": ([[0, -5e4], [1, 30]], stats.norm),
     "student_t": ([[0, 3, 1], [1, 0.2, 2], [2.5, 7, 300]], lambda m, s, n: stats.t(n, m, s)),
     "gamma": ([[1, 800, 2], [0.3, 2, 0.01]], lambda m, s: stats.gamma(s**-2, 0, m * s**2)),
+    "logistic": ([[0, 40], [1, 0.2]], stats.logistic),
+    "gumbel": ([[0, 40], [1e3, 2e3]], stats.gumbel_r),
+    "lognormal": ([[0, -3], [1, 0.1]], lambda m, s: stats.lognorm(s, 0, np.exp(m))),
+    "weibull": ([[2, 100], [0.6, 9]], lambda m, s: stats.weibull_min(s, 0, m)),
+    "gev": ([[0, 5], [1, 2], [0.3, -0.4]], lambda m, s, xi: stats.genextreme(-xi, m, s)),
+    "generalized_pareto": ([[1, 2], [0.3, -0.4]], lambda s, xi: stats.genpareto(xi, 0, s)),
     "poisson": ([[0.05, 7, 2500]], stats.poisson),
     "negbin": (
         [[0.5, 20, 3000], [4, 0.3, 0.02]],
@@ -63,10 +69,12 @@ def test_scores_are_slopes_and_weights_their_variance(any_family):
     for k, score in enumerate(derivatives.score):
         up, down = (
             family.loglik(data, [e + h * (j == k) for j, e in enumerate(eta)])
-            for h in (1e-5, -1e-5)
+            for h in (1e-7, -1e-7)
         )
-        np.testing.assert_allclose(score, (up - down) / 2e-5, 1e-5, 1e-6)
-        assert np.mean(derivatives.weights[k, k]) == pytest.approx(score.var(), rel=0.3)
+        np.testing.assert_allclose(score, (up - down) / 2e-7, 1e-5, 1e-5)
+        # Quantile regression expects data flatter than its own, by its learning rate.
+        share = getattr(family, "learning_rate", 1) if k == 0 else 1
+        assert np.mean(derivatives.weights[k, k]) == pytest.approx(share * score.var(), rel=0.3)
 
 
 @pytest.mark.parametrize(("name", "shape"), [("bccg", []), ("bct", [3.0])])

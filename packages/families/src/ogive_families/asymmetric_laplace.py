@@ -6,7 +6,6 @@ logit of a beta variable, which gives the tails and moments in closed form.
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from numbers import Real
 
 import numpy as np
 from scipy import special
@@ -110,18 +109,18 @@ class AsymmetricLaplace(LocationScale):
         links: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(links=links)
-        if not (isinstance(quantile, Real) and 0 < quantile < 1):
+        if not (isinstance(quantile, float) and 0 < quantile < 1):
             raise OgiveError(
                 f"quantile must be one number between 0 and 1, not {quantile!r}. "
                 "The 97th centile is quantile=0.97."
             )
-        if not (isinstance(smoothing, Real) and 0 < smoothing < np.inf):
+        if not (isinstance(smoothing, float | int) and 0 < smoothing < np.inf):
             raise OgiveError(f"smoothing must be a positive number, not {smoothing!r}.")
-        self.quantile = quantile
+        self.quantile: float = quantile
         # sigma shrinks towards the tails, where fewer rows lie near the kink.
         self.rounded = RoundedLaplace(quantile, smoothing / np.sqrt(4 * quantile * (1 - quantile)))
         entropy = float(special.entr(quantile) + special.entr(1 - quantile))
-        self.learning_rate = entropy if calibrate else 1.0
+        self.learning_rate: float = entropy if calibrate else 1.0
 
     def standard(self) -> Standard:
         return self.rounded

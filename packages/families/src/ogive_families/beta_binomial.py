@@ -28,11 +28,13 @@ def information(mu: Array, sigma: Array, trials: Array) -> Array:
     result = sum_information(rare, np.array(sigma), np.array(trials))
     result[1] *= mirror
     if (many := np.isnan(result[0])).any():
-        # Many trials show the beta variable itself, with this reliability.
-        mu, size, reliability = mu[many], 1 / sigma[many], 1 / (1 + 1 / (trials * sigma)[many])
+        # Many trials show the beta variable itself, unless they all end alike.
+        mu, sigma, trials = mu[many], sigma[many], trials[many]
+        size, reliability = 1 / sigma, 1 / (1 + 1 / (trials * sigma))
+        informative = -np.expm1(log_none(rare[many], sigma, trials))
         bends = (beta.gamma_terms(x)[1] for x in (mu * size, (1 - mu) * size, size))
         shares = np.array([reliability, -(reliability**1.5), reliability**2])
-        result[:, many] = shares * beta.information(mu, size, *bends)
+        result[:, many] = informative * shares * beta.information(mu, size, *bends)
     return result
 
 

@@ -5,7 +5,6 @@ in units of its mean, so that `rate` and `nu` are the only parameters.
 """
 
 from collections.abc import Mapping
-from numbers import Real
 
 import numpy as np
 from scipy import special
@@ -17,6 +16,9 @@ from ogive_families.information import NORMAL_MASSES, InformationTable
 from ogive_families.newton import solve_tail
 from ogive_families.precision import DividesSigma
 from ogive_families.tweedie_series import density_series, tail_series
+
+DRAG = 1e-8
+"""Added to the weight of nu, to halt it near the gamma limit before its score is mere rounding."""
 
 
 def half_deviance(y: Array, rate: Array, nu: Array) -> tuple[Array, Array]:
@@ -77,7 +79,7 @@ class Tweedie(DividesSigma):
     ) -> None:
         self.power = power
         if power is not None:
-            if not (isinstance(power, Real) and 1 < power < 2):
+            if not (isinstance(power, float) and 1 < power < 2):
                 raise OgiveError(
                     f"power must lie strictly between 1 and 2, not {power!r}. The families for "
                     "powers 0, 1, 2 and 3 are gaussian, poisson, gamma and inverse_gaussian."
@@ -103,7 +105,7 @@ class Tweedie(DividesSigma):
             slope, log_mu = nu * (1 - nu), np.log(mu)
             score.append(slope * (by_nu + log_mu * by_variance))
             weights[1, 2] = 2 * slope * (both + log_mu * variance)
-            weights[2, 2] = slope**2 * (of_nu + log_mu * (2 * both + log_mu * variance))
+            weights[2, 2] = slope**2 * (of_nu + log_mu * (2 * both + log_mu * variance)) + DRAG
         return Derivatives(score, weights)
 
     def start(self, y: Array, weights: Array) -> tuple[float, ...]:

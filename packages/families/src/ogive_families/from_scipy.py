@@ -60,8 +60,9 @@ class FromScipy(Family):
     ) -> None:
         from scipy import stats
 
-        self.scipy, self.constants = find_distribution(distribution), dict(constants or {})
-        if getattr(stats, self.scipy.name, None) is self.scipy:
+        self.scipy: Any = find_distribution(distribution)
+        self.constants = dict(constants or {})
+        if vars(stats).get(self.scipy.name) is self.scipy:
             # A name can be saved, and an object cannot.
             self.options = self.options | {"distribution": self.scipy.name}
         discrete = isinstance(self.scipy, stats.rv_discrete)

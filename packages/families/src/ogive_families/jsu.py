@@ -10,7 +10,7 @@ from ogive_families.precision import DividesSigma
 from ogive_families.standard import Standard, Warped
 from ogive_families.summaries import median_and_spread
 
-DRAG = 0.03
+DRAG = 0.1
 
 
 class StandardJohnson(Warped):
@@ -49,7 +49,7 @@ class StandardJohnson(Warped):
         """The shape depends on about tanh(tilt), whose own bend the drag stands for."""
         table, slope = INFORMATION(self.tilt, np.log(self.tau)), np.cosh(self.tilt) ** -2.0
         table = {pair: weight * slope ** pair.count(2) for pair, weight in table.items()}
-        table[2, 2] += DRAG * slope * self.width
+        table[2, 2] += DRAG * (slope + 1e-3) * self.width
         return table
 
     def derivatives(self, z: Array) -> Derivatives:

@@ -103,4 +103,4 @@ class SkewNormal(LocationScale):
         nu = np.copysign(1.0, weights @ ((y - mean) / sd) ** 3)
         standard = StandardSkewNormal(nu)
         sigma = sd / np.sqrt(standard.variance())
-        return float(mean - sigma * standard.mean()), float(sigma), nu
+        return float(mean - sigma * standard.mean()), float(sigma), float(nu)

@@ -1,0 +1,122 @@
+"""Times `y ~ s(x), sigma ~ z` in each univariate family, beside gamlss or mgcv on the same data.
+
+R runs at the larger size only. If it is stopped at the time limit, the ratio is a lower bound.
+"""
+
+import argparse
+import json
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import ogive as og
+from cases import TEST_ROWS, median_seconds
+from ogive.families import Distribution
+from ogive.testing import Example
+from ogive_families import FAMILIES
+from run import HERE, show
+
+TRIALS = 20
+PEERS = {
+    "bccg": "BCCGo",
+    "bcpe": "BCPEo",
+    "bct": "BCTo",
+    "beta": "BE",
+    "beta_binomial": "BB",
+    "binomial": "BI",
+    "gamma": "GA",
+    "gaussian": "NO",
+    "generalized_gamma": "GG",
+    "gev": "gevlss",
+    "gumbel": "RG",
+    "inverse_gaussian": "IG",
+    "jsu": "JSU",
+    "logistic": "LO",
+    "lognormal": "LOGNO",
+    "negbin": "NBI",
+    "poisson": "PO",
+    "poisson_inverse_gaussian": "PIG",
+    "scipy": "NO",
+    "shash": "SHASHo2",
+    "skew_normal": "SN1",
+    "student_t": "TF",
+    "tweedie": "tw",
+    "weibull": "WEI",
+}
+
+
+def formulas(name):
+    family = og.family(name)
+    left = "Trials(y, trials)" if len(family.response("y")) > 1 else "y"
+    # mgcv's tw has a constant dispersion.
+    second = [] if name == "tweedie" else list(family.parameters)[1:2]
+    return [f"{left} ~ s(x)", *(f"{parameter} ~ z" for parameter in second)]
+
+
+def simulate(name, rows, seed):
+    example, rng = Example(name), np.random.default_rng(seed)
+    typical = example.truth(example.covariates()[:1])
+    family, (x, z) = typical.family, rng.uniform(size=(2, rows))
+    effects = [0.5 * np.sin(6 * x), 0.3 * z * (len(formulas(name)) > 1), 0 * z, 0 * z]
+    columns = zip(family.links.values(), typical.theta, effects, strict=False)
+    theta = family.theta([link.predictor(value) + effect for link, value, effect in columns])
+    known = [TRIALS] * (len(typical.theta) - len(theta))
+    y = Distribution(family, [*theta, *known]).rvs(random_state=rng)
+    return pd.DataFrame({"y": y, "x": x, "z": z, "trials": TRIALS})
+
+
+def time_ours(name, train):
+    return median_seconds(lambda: og.fit(formulas(name), train, name, progress=False), 3)
+
+
+def time_theirs(peer, train, test, limit):
+    """Seconds and nll; seconds alone if R was stopped; nothing if it failed."""
+    with tempfile.TemporaryDirectory() as folder:
+        train.to_csv(Path(folder, "train.csv"), index=False)
+        test.to_csv(Path(folder, "test.csv"), index=False)
+        command = ["Rscript", HERE / "families.R", peer, folder]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            process.stdout.readline()  # the clock starts once R has loaded and read
+            try:
+                process.wait(limit)
+            except subprocess.TimeoutExpired:
+                if not Path(folder, "fitted").exists():
+                    process.kill()
+                    return {"seconds": limit}
+            return json.loads(process.stdout.read() or "{}")
+
+
+def family_row(name, sizes, limit):
+    (small, large), test = (simulate(name, rows, 1) for rows in sizes), simulate(name, TEST_ROWS, 2)
+    seconds = [time_ours(name, train) for train in (small, large)]
+    model = og.fit(formulas(name), large, name, progress=False)
+    nll = -model.distribution(test).logpdf(test.y).mean()
+    own = [name, *(f"{value:.3g}" for value in seconds), f"{nll:.4f}"]
+    if name not in PEERS or not shutil.which("Rscript"):
+        return [*own, *["-"] * 4]
+    peer = time_theirs(PEERS[name], large, test, limit)
+    if not peer:
+        return [*own, PEERS[name], "failed", "-", "-"]
+    ratio = f"{peer['seconds'] / seconds[1]:.0f}"
+    if "nll" not in peer:
+        return [*own, PEERS[name], f"over {limit:g}", "-", f"over {ratio}"]
+    return [*own, PEERS[name], f"{peer['seconds']:.3g}", f"{peer['nll']:.4f}", ratio]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=list(FAMILIES), metavar="FAMILY")
+    parser.add_argument("--rows", nargs=2, type=int, default=[1000, 100_000])
+    parser.add_argument("--limit", type=float, default=40, help="seconds for each fit in R")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(FAMILIES):
+        parser.error(f"Unknown families {sorted(unknown)}. Choose from {list(FAMILIES)}.")
+    sizes = [f"Seconds, {rows:,} rows" for rows in options.rows]
+    show(
+        ["Family", *sizes, "nll", "Peer", "Seconds", "nll", "Ratio"],
+        (family_row(name, options.rows, options.limit) for name in options.names),
+    )

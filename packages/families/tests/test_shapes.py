@@ -7,6 +7,7 @@ from scipy import integrate
 import ogive as og
 from helpers import assert_same
 from ogive.families import Distribution, Family
+from ogive.testing import Example
 
 AWKWARD = [
     ("jsu", [1, 2, -1.5, 1.1]),
@@ -110,6 +111,19 @@ def test_beyond_a_moving_end():
     at = Distribution(og.family("gev"), [0, 1, [-0.5, 0.5]])
     assert_same(at.ppf([1, 0]), [2, -2])
     assert_same([at.pdf([3, -3]), at.cdf([3, -3])], [[0, 0], [1, 0]])
+
+
+def test_a_tweedie_zero_whose_mass_underflows():
+    at = Distribution(og.family("tweedie"), [1e4, 0.2, 0.5])
+    assert_same([at.logpdf(0), at.logcdf(0)], -5000)
+
+
+def test_jsu_settles_on_normal_data():
+    for seed in range(6):
+        data = Example(seed=seed).data()
+        jsu, normal = (og.fit("y ~ x + z + g", data, name) for name in ("jsu", "gaussian"))
+        assert jsu.converged
+        assert jsu.loglik() > normal.loglik() - 0.01
 
 
 def test_a_tweedie_with_a_fixed_power():

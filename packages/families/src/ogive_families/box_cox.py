@@ -16,6 +16,11 @@ from ogive_families.standard import Normal, Standard, Student, compact, per_row
 from ogive_families.summaries import mean_and_sd, median_and_spread
 
 SHAPE_STEP = 1e-6
+# A double-exponential rule for distances of log y from log mu, in units of sigma.
+_STEPS = np.arange(-52, 39) / 16
+DISTANCES = np.exp(np.pi / 2 * np.sinh(_STEPS))
+DISTANCE_WEIGHTS = DISTANCES * np.pi / 2 * np.cosh(_STEPS) / 16
+NEGLIGIBLE_MASS, REMOTE_MASS = 1e-16, 1e-11
 
 
 def edge(sigma: Array, nu: Array) -> Array:
@@ -105,6 +110,29 @@ class BoxCox(Family):
         x = np.maximum(nu * scaled, -1 + 1e-16)
         return mu * np.exp(scaled * np.where(x == 0, 1, np.log1p(x) / x))
 
+    def moment(self, about: Array, power: int, sigma: Array, nu: Array, *shape: Array) -> Array:
+        """E (y / mu - about) ** power. It is infinite if the remotest tail still adds to it."""
+        about, sigma, nu, *compacted = map(compact, (about, sigma, nu, *shape))
+        standard, bend = self.standard(*compacted), np.where(nu == 0, 1e-100, nu * sigma)
+        masses, total, remote = np.zeros((3, max(map(len, (about, bend, *compacted)))))
+        for side in (-1, 1):
+            for t, weight in zip(side * DISTANCES, DISTANCE_WEIGHTS, strict=True):
+                mass = weight * np.exp(standard.logpdf(np.expm1(bend * t) / bend) + bend * t)
+                if not (counts := mass > NEGLIGIBLE_MASS).any():
+                    break
+                share = np.where(counts, mass * (np.exp(sigma * t) - about) ** power, 0)
+                masses += np.where(counts, mass, 0)
+                total += share
+                remote += np.where(mass < REMOTE_MASS, share, 0)
+        return np.where(remote > 0.01 * total, np.inf, total / masses)
+
+    def mean(self, mu: Array, *theta: Array) -> Array:
+        return mu * self.moment(np.zeros(1), 1, *theta)
+
+    def variance(self, mu: Array, *theta: Array) -> Array:
+        mean = self.moment(np.zeros(1), 1, *theta)
+        return np.where(np.isinf(mean), np.inf, mu**2 * self.moment(mean, 2, *theta))
+
 
 class BoxCoxNormal(BoxCox):
     """Cole and Green's LMS distribution."""
@@ -131,7 +159,7 @@ class BoxCoxPowerExponential(BoxCox):
     """Tails like exp(-|z| ** tau): the Laplace's at `tau` = 1, and the normal's at 2."""
 
     parameters = {"mu": "log", "sigma": "log", "nu": "identity", "tau": "log"}
-    typical = {"tau": 1.8}
+    typical = {"tau": 2.5}
 
     def standard(self, tau: Array) -> Standard:
         return PowerExponential(tau)

@@ -116,12 +116,25 @@ class Tweedie(DividesSigma):
             )
         return (mean, np.sqrt(2 * deviance * mean ** (1 - nu) / (1 - nu)), nu)[: len(self.links)]
 
-    def cdf(self, y: Array, mu: Array, *theta: Array) -> Array:
-        rate, nu = self.compound(mu, *theta)
-        return np.minimum(np.exp(-rate) + tail_series(-1, y / mu, rate, nu), 1)
+    def tail(self, side: int, y: Array, mu: Array, *theta: Array) -> Array:
+        """Sums the tail that leads away from the mean, whose complement is the other."""
+        (rate, nu), ratio, outer = self.compound(mu, *theta), y / mu, np.empty(len(y))
+        outward = np.where(ratio > 1, 1, -1)
+        for direction in (-1, 1):
+            rows = outward == direction
+            outer[rows] = tail_series(direction, ratio[rows], rate[rows], nu[rows])
+        if side < 0:
+            return np.where(ratio > 1, 1 - outer, np.exp(-rate) + outer)
+        return np.where(ratio > 1, outer, -np.expm1(-rate) - outer)
 
-    def sf(self, y: Array, mu: Array, *theta: Array) -> Array:
-        return np.minimum(tail_series(1, y / mu, *self.compound(mu, *theta)), 1)
+    def cdf(self, y: Array, *theta: Array) -> Array:
+        return self.tail(-1, y, *theta)
+
+    def sf(self, y: Array, *theta: Array) -> Array:
+        return self.tail(1, y, *theta)
+
+    def logcdf(self, y: Array, *theta: Array) -> Array:
+        return np.where(y == 0, -self.compound(*theta)[0], super().logcdf(y, *theta))
 
     def ppf(self, q: Array, mu: Array, *theta: Array) -> Array:
         rate, nu = self.compound(mu, *theta)

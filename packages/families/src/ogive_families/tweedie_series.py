@@ -62,7 +62,7 @@ def density_series(peaks: Array, nus: Array) -> Array:
                     log_peak - known[slot, 1] if tabled else math.log1p((peak - count) / count)
                 )
                 closeness = count * log_ratio + (count - peak)
-                exponent = closeness / nu - known[slot, 2]
+                exponent = closeness * (1 + shape) - known[slot, 2]
                 if exponent > top:
                     shrink, top = math.exp(top - exponent), exponent
                     total, by_peak, by_shape = total * shrink, by_peak * shrink, by_shape * shrink

@@ -126,6 +126,12 @@ def test_jsu_settles_on_normal_data():
         assert jsu.loglik() > normal.loglik() - 0.01
 
 
+def test_bcpe_settles_on_uniform_data():
+    model = og.fit("y ~ 1", {"y": np.linspace(1, 2, 300)}, "bcpe")
+    assert model.converged
+    assert any("tau is at a limit" in note for note in model.summary().notes)
+
+
 def test_a_tweedie_with_a_fixed_power():
     free = Distribution(og.family("tweedie"), [2.0, 1.5, 0.3])
     y = free.rvs(3000, random_state=1)

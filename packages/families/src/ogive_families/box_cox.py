@@ -11,7 +11,7 @@ from scipy import special
 
 from ogive.arrays import Array
 from ogive.families import POSITIVE, Derivatives, Family
-from ogive_families.power_exponential import PowerExponential
+from ogive_families.power_exponential import LARGEST_POWER, PowerExponential
 from ogive_families.standard import Normal, Standard, Student, compact, per_row
 from ogive_families.summaries import mean_and_sd, median_and_spread
 
@@ -165,7 +165,7 @@ class BoxCoxPowerExponential(BoxCox):
         return PowerExponential(tau)
 
     def power_information(self, tau: Array) -> Array:
-        return (1 + 3 * tau) / 4
+        return (1 + 3 * np.minimum(tau, LARGEST_POWER)) / 4
 
     def start(self, y: Array, weights: Array) -> tuple[float, ...]:
         mu, sigma, nu = super().start(y, weights)

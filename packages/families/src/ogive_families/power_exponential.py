@@ -8,6 +8,8 @@ from ogive.families import Derivatives
 from ogive_families.standard import Standard
 from ogive_families.stirling import trigamma
 
+LARGEST_POWER = 30.0
+"""A larger `tau` counts as this. Towards the uniform limit the likelihood has no smooth maximum."""
 FLAT = 1e-17
 """Where |z / scale| ** tau is less than this, the density equals that at zero."""
 
@@ -16,7 +18,8 @@ class PowerExponential(Standard):
     """|z / scale| ** tau has a gamma distribution of shape 1 / tau."""
 
     def __init__(self, tau: Array) -> None:
-        self.tau, self.shape = tau, 1 / tau
+        self.tau, self.free = np.minimum(tau, LARGEST_POWER), tau < LARGEST_POWER
+        self.shape = 1 / self.tau
         log_gamma = special.gammaln(1 + self.shape)
         self.scale = np.sqrt(3) * np.exp((log_gamma - special.gammaln(1 + 3 * self.shape)) / 2)
         self.height = 0.5 * np.exp(-log_gamma) / self.scale
@@ -47,11 +50,11 @@ class PowerExponential(Standard):
         # The information of a shift is infinite from tau = 1/2 down.
         shift = tau * special.gamma(np.maximum(2 - k, 0.5)) * 2 * self.height / self.scale
         return Derivatives(
-            [np.where(z == 0, 0, tau * power / z), stretch, by_tau],
+            [np.where(z == 0, 0, tau * power / z), stretch, by_tau * self.free],
             {
                 (0, 0): shift,
                 (1, 1): tau,
-                (1, 2): with_scale,
-                (2, 2): scale_by_tau * (with_scale - digamma - 1) + spread,
+                (1, 2): with_scale * self.free,
+                (2, 2): (scale_by_tau * (with_scale - digamma - 1) + spread) * self.free,
             },
         )

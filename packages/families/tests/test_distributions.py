@@ -73,7 +73,7 @@ def test_scores_are_slopes_and_weights_their_variance(any_family):
         )
         np.testing.assert_allclose(score, (up - down) / 2e-7, 1e-5, 1e-5)
         # Quantile regression expects data flatter than its own, by its learning rate.
-        share = getattr(family, "learning_rate", 1) if k == 0 else 1
+        share = family.learning_rate if k == 0 else 1
         assert np.mean(derivatives.weights[k, k]) == pytest.approx(share * score.var(), rel=0.3)
 
 

@@ -27,6 +27,17 @@ def test_a_tensor_may_be_cyclic_in_one_variable(data):
     assert_same(model.predict(data.assign(x=data.x - 3)), model.predict())
 
 
+@pytest.mark.parametrize(
+    "term", ["s(x, v)", "s(x, bs='gp')", "re(g/area, 1 + z)", "te(x, v, by=g)"]
+)
+def test_a_term_that_its_call_chose_is_saved(term, data, tmp_path):
+    model = og.fit(f"y ~ {term}", data)
+    model.save(tmp_path / "model")
+    assert_same(
+        og.load(tmp_path / "model").predict(data, interval=0.9), model.predict(interval=0.9)
+    )
+
+
 def test_a_tensor_has_a_smoothness_for_each_variable():
     across, along = Example(rows=2000).fit(formula="y ~ g + te(x, z)").summary().smooths.sp.iloc[0]
     assert along > 100 * across

@@ -4,16 +4,14 @@ The rounded check loss is that of Fasiolo et al. (2021). Its density is that of 
 logit of a beta variable, which gives the tails and moments in closed form.
 """
 
-import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.data import Rows
 from ogive.errors import OgiveError
-from ogive.families import Data, Derivatives, Part, Predictor
+from ogive.families import Derivatives
 from ogive_families.location_scale import LocationScale
 from ogive_families.standard import Standard, log_complement
 from ogive_families.stirling import trigamma
@@ -96,7 +94,7 @@ class AsymmetricLaplace(LocationScale):
 
     smoothing: The width of the rounding at the median, as a multiple of `sigma`.
     calibrate: Data seldom has this distribution's peak, so the plain likelihood overstates what it
-        says about the quantile. If true, the log-likelihood is multiplied by `learning_rate`, the
+        says about the quantile. If true, engines see it multiplied by `learning_rate`, the
         factor that makes standard errors right for logistic data, and nearly so for most others.
     """
 
@@ -120,7 +118,7 @@ class AsymmetricLaplace(LocationScale):
         # sigma shrinks towards the tails, where fewer rows lie near the kink.
         self.rounded = RoundedLaplace(quantile, smoothing / np.sqrt(4 * quantile * (1 - quantile)))
         entropy = float(special.entr(quantile) + special.entr(1 - quantile))
-        self.learning_rate: float = entropy if calibrate else 1.0
+        self.learning_rate = entropy if calibrate else 1.0
 
     def standard(self) -> Standard:
         return self.rounded
@@ -130,15 +128,6 @@ class AsymmetricLaplace(LocationScale):
         peaked = super().derivatives(y, mu, sigma)
         flatter = {(0, k): self.learning_rate * peaked.weights[0, k] for k in (0, 1)}
         return Derivatives(peaked.score, {**peaked.weights, **flatter})
-
-    def parts(
-        self, rows: Rows, data: Data, predictor: Callable[[str, Rows], Predictor]
-    ) -> list[Part]:
-        rate = np.full(rows.count, self.learning_rate)
-        return [
-            dataclasses.replace(part, weights=rate if part.weights is None else rate * part.weights)
-            for part in super().parts(rows, data, predictor)
-        ]
 
     def start(self, y: Array, weights: Array) -> tuple[float, float]:
         mu = np.quantile(y, self.quantile, weights=weights, method="inverted_cdf")

@@ -120,7 +120,7 @@ class Smooth(Term):
     def table(self) -> Matrix:
         if not self.levels:
             return self.curve_tables()[0]
-        table = sparse.csr_array(sparse.block_diag(self.curve_tables()))
+        table = sparse.block_diag(list(map(sparse.csr_array, self.curve_tables())), "csr")
         return table.toarray() if self.size <= MOST_DENSE_COLUMNS else table
 
     def design(self, rows: Rows) -> Design:

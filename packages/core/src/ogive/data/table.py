@@ -1,5 +1,6 @@
 """Reads columns from the user's table, whichever library it comes from."""
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -123,15 +124,17 @@ def convert(series: pd.Series, name: str) -> tuple[Column, str]:
         return series.to_numpy(float, copy=True, na_value=np.nan), "number"
     if content in DATES:
         return as_days(series), "date"
+    if content == "period":
+        return as_days(pd.Series(pd.PeriodIndex(series).to_timestamp())), "date"
     if content in DURATIONS:
         return (pd.to_timedelta(series) / DAY).to_numpy(float, copy=True, na_value=np.nan), "number"
-    try:
-        return Labels.of(series, declared=False), "factor"
-    except TypeError:
-        raise DataError(
-            f"The column {name!r} holds values such as {series.dropna().iloc[0]!r}, which are "
-            "neither numbers, dates nor labels."
-        ) from None
+    with contextlib.suppress(TypeError):  # values that cannot be hashed
+        if content != "complex":
+            return Labels.of(series, declared=False), "factor"
+    raise DataError(
+        f"The column {name!r} holds values such as {series.dropna().iloc[0]!r}, which are "
+        "neither real numbers, dates nor labels."
+    )
 
 
 def as_days(dates: Any) -> Array:

@@ -44,6 +44,9 @@ class Family(ABC):
     """Whether the response is an array of shape (rows, columns)."""
     columns: Sequence[str] = ()
     """The names of those columns, once they are learnt."""
+    learning_rate = 1.0
+    """Engines see the log-likelihood times this, where it is a loss that overstates what the data
+    says. Results report it whole."""
     name: str
     options: dict[str, Any]
 

@@ -18,7 +18,7 @@ class Modified(Family):
         self.base, self.name, self.support = base, base.name, base.support
         self.parameters, self.links, self.groups = base.parameters, base.links, base.groups
         self.typical, self.multivariate = base.typical, base.multivariate
-        self.columns = base.columns
+        self.columns, self.learning_rate = base.columns, base.learning_rate
 
     def __repr__(self) -> str:
         return f"{self.base!r}, {self.describe()}"

@@ -25,6 +25,7 @@ from ogive.formulas.syntax import (
 
 MOST_TERMS = 5000
 MOST_FACTORS_IN_TERM = 10
+BAR_HINT = " Write (1 | g) as re(g), and give each parameter a formula of its own, in a list."
 PARSER = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
 
 
@@ -67,7 +68,7 @@ def read_terms(right: str, others: tuple[str, ...]) -> tuple[tuple[str, ...], ..
     except (FormulaicError, SyntaxError, RecursionError, MemoryError) as error:
         # Python's parser reports too deep an expression as an empty MemoryError.
         reason = decode(str(error).partition("\n")[0], "`") or "it is nested too deeply."
-        hint = " Give each parameter a formula of its own, in a list." if "`|`" in reason else ""
+        hint = BAR_HINT if "`|`" in reason else ""
         raise FormulaError(
             f"Cannot read the formula '~{decode(right, '`')[:200]}': {reason}{hint}"
         ) from None

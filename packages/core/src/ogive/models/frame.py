@@ -1,5 +1,6 @@
 """Builds the frame: a model learnt from formulas and data, together with its training rows."""
 
+import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -51,7 +52,11 @@ class Frame:
 
     def posterior(self, start: Sequence[float] | None = None) -> Posterior:
         constants = self.starts()[0] if start is None else start
-        likelihood = Likelihood.of(self.model, self.rows)
+        rate, rows = self.model.family.learning_rate, self.rows
+        tempered = (
+            rows if rate == 1 else dataclasses.replace(rows, weights=rate * rows.frequencies())
+        )
+        likelihood = Likelihood.of(self.model, tempered)
         return Posterior(self.model, likelihood, constants, float(self.rows.frequencies().sum()))
 
 
@@ -85,6 +90,11 @@ def build_frame(
     sample = Sample(rows, variables)
     if not kept.all():
         sample.note(f"Left out for being censored on both sides: {counted((~kept).sum())}.")
+    if sample.weight < rows.count / 2:
+        sample.note(
+            f"The weights are frequencies, so {counted(rows.count)} count as {sample.weight:.3g}. "
+            "If they are only relative, scale them to a mean of one, or pass them as precision=."
+        )
     learnt: dict[str, Term] = {}
     terms = [(p, term) for p, side in sides.items() for term in side.learn(sample, learnt)]
     if not terms:

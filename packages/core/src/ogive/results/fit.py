@@ -86,7 +86,7 @@ class Fit:
     def loglik(self, data: Any = None) -> float:
         """The log-likelihood of the complete rows, with the fit's column of weights if present."""
         if data is None:
-            return self.estimate.loglik
+            return self.estimate.loglik / self.model.family.learning_rate
         rows = self._observed(data).rows
         return Likelihood.of(self.model, rows).value(self.estimate.coefficients)
 

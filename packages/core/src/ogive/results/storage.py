@@ -45,6 +45,8 @@ def save(fit: "Fit", path: str | os.PathLike[str]) -> None:
     arrays: list[Array] = []
     header = json.dumps({"format": FORMAT, "state": encode(state, arrays)}).encode()
     target = Path(path).expanduser().resolve()
+    if target.is_dir():
+        raise FileError(f"Cannot save to {path}: it is a folder.")
     if not target.parent.is_dir():
         raise FileError(f"Cannot save to {path}: the folder {target.parent} does not exist.")
     # Written beside the target and then renamed, so that a failure leaves an older file whole.
@@ -80,9 +82,13 @@ def describe(model: Model) -> dict[str, Any]:
 
 
 def kind_of(term: Term) -> str | None:
-    """The name that the formula called, or None for a linear term."""
+    """The registered name of the term's class, or None for a linear term."""
     call = None if isinstance(term, Linear) else as_call(term.label)
-    return call.function if call else None
+    if call is None:
+        return None
+    # The call may have chosen another class, as s(x, z) chooses a thin-plate spline.
+    names = [call.function, *installed().names("term")]
+    return next(name for name in names if installed().find("term", name) is type(term))
 
 
 def load(path: str | os.PathLike[str], *, context: Mapping[str, Any] | None = None) -> "Fit":

@@ -31,7 +31,10 @@ def mixed_form(
             sparse.eye_array(repeats),
         )
         return MixedForm(
-            *(sparse.kron(identity, part, "csr") for part in (form.fixed, form.random))
+            *(
+                sparse.kron(identity, sparse.csr_array(part), "csr")
+                for part in (form.fixed, form.random)
+            )
         )
     check_size(f"The mixed form of {penalty.label}", penalty.size)
     allowed = np.eye(penalty.size) if equalities is None else linalg.null_space(equalities)
@@ -44,7 +47,9 @@ def repeated_block(matrix: Matrix) -> tuple[Array, int] | None:
     size = matrix.shape[0]
     for width in (width for width in range(1, min(size // 2, 10) + 1) if size % width == 0):
         block = dense(matrix[:width, :width])
-        if (sparse.kron(sparse.eye_array(size // width), block) != matrix).nnz == 0:
+        if (
+            sparse.kron(sparse.eye_array(size // width), sparse.csr_array(block)) != matrix
+        ).nnz == 0:
             return block, size // width
     return None
 

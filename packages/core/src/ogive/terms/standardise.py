@@ -40,7 +40,11 @@ def standardise(sample: Sample, term: Linear, terms: list[Linear]) -> dict[str, 
             for v in numbers
         ]
         block = functools.reduce(lambda left, right: np.kron(left, right), parts)
-        return sparse.kron(coding, block, "csr") if term.levels else np.kron(dense(coding), block)
+        return (
+            sparse.kron(sparse.csr_array(coding), block, "csr")
+            if term.levels
+            else np.kron(dense(coding), block)
+        )
 
     units = {term.label: share(np.eye(term.coding.shape[1]), set(numbers))}
     for kept, margin in zip(subsets, margins, strict=True):

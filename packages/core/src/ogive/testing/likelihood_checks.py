@@ -81,6 +81,8 @@ def weights(trial: Trial) -> None:
         require(j <= k, f"Weights are keyed by (i, j) with i <= j, not by {j, k}.")
         subject = f"The weight of {names[j]}" + f" and {names[k]}" * (j != k)
         scale = np.sqrt(np.mean(score[j] ** 2) * np.mean(score[k] ** 2))
+        # A family with a learning rate expects a flatter location than its own data has.
+        weight = weight / family.learning_rate if j == 0 else weight
         mean = float(np.mean(weight))
         fault = f"{subject} is not, on average, the product of the scores"
         products = score[j] * score[k] - (weight - mean)

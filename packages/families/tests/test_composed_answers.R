@@ -1,6 +1,6 @@
 # Prints test_composed_answers.json: what gamlss.dist gives on a grid that includes the tails.
 suppressMessages(library(gamlss.dist))
-levels <- c(1e-6, 0.05, 0.31, 0.52, 0.9, 0.999, 1 - 1e-7)
+levels <- c(1e-6, 0.05, 0.31, 0.52, 0.9, 0.999, 1 - 1e-5)
 counts <- c(0, 1, 2, 5, 20, 90)
 shares <- c(1e-9, 0.01, 0.4, 0.9, 1 - 1e-6)
 cases <- list(

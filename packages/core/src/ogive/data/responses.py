@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.labels import Labels, Levels
+from ogive.data.table import missing
 from ogive.errors import DataError, FormulaError, counted, listing
 from ogive.formulas import as_call, names_in, source_of
 
@@ -41,8 +42,9 @@ def interval(evaluator: "Evaluator", call: ast.Call) -> Array:
 
     def opened(node: ast.expr, values: Array, end: float) -> Array:
         for name in evaluator.scope.columns(source_of(node)):
-            if not isinstance(column := evaluator.columns[name], Labels):
-                values = np.where(np.isnan(values) & ~np.isfinite(column), end, values)
+            column = evaluator.columns[name]
+            infinite = not isinstance(column, Labels) and np.isnan(values) & np.isinf(column)
+            values = np.where(missing(column) | infinite, end, values)
         refuse(np.isnan(values), f"{source_of(node)} must be a number or missing", values)
         return values
 

@@ -42,10 +42,12 @@ class Bounded(Modified):
             raise OgiveError(f"{how}() needs lower=, upper= or both.")
         numbers: list[float] = []
         for side, bound, end in (("lower", self.lower, -math.inf), ("upper", self.upper, math.inf)):
-            if bound is None or isinstance(bound, str) or bound == end:
+            if bound is None or isinstance(bound, str):
                 continue
             if not isinstance(bound, Real) or math.isnan(bound):
-                raise OgiveError(f"{side} must be a number or a column name, not {bound!r:.60}.")
+                raise OgiveError(f"{side} must be a number or a column name, not {bound!r:.40}.")
+            if bound == end:
+                continue
             whole = not support.discrete or bound % 1 == 0
             if not (support.lower < bound < support.upper and whole):
                 raise OgiveError(

@@ -147,9 +147,11 @@ class Distribution:
             total, rest = np.zeros(self.shape), np.maximum(1 - first - last, 0)
             for end, mass in zip(self.support(), (first, last), strict=True):
                 total += np.where(mass > 0, mass * function(end + np.zeros(self.shape)), 0)
-            for level, weight in zip(continuous.LEVELS, continuous.LEVEL_WEIGHTS, strict=True):
-                q = np.clip(first + level * rest, np.finfo(float).tiny, np.nextafter(1, 0))
-                total += weight * rest * function(self.ppf(q))
+            rule = continuous.batches(continuous.LEVELS, continuous.LEVEL_WEIGHTS, total.size)
+            for levels, weights in rule:
+                q = first + np.multiply.outer(levels.ravel(), rest)
+                values = function(self.ppf(np.clip(q, np.finfo(float).tiny, np.nextafter(1, 0))))
+                total += rest * np.tensordot(weights.ravel(), values, 1)
         return total[()]
 
     def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Array:

@@ -41,7 +41,7 @@ def response_variables(family: Family, left: str) -> tuple[str, ...]:
         )
     variables = family.response(left)
     match parse(variables[0]):
-        case ast.BinOp(ast.Name() | ast.BinOp(ast.Name(), ast.Add()), ast.Add(), ast.Name()):
+        case ast.BinOp(ast.Name() | ast.BinOp(_, ast.Add(), ast.Name()), ast.Add(), ast.Name()):
             raise FormulaError(
                 f"The {family.name} family takes one response. To model a sum, write I({left}); "
                 "for several responses, use a family such as multivariate_normal."

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ogive.engines import Run
-from ogive.engines.mode import Newton
+from ogive.engines import Newton, Run
 from ogive.errors import DataError
 from ogive.models import Frame
 

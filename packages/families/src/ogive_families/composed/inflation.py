@@ -73,7 +73,8 @@ class Inflation(Family):
     def logpdf(self, y: Array, *theta: Array) -> Array:
         zero, one, rest = self.shares(*theta[self.added])
         value, ends = np.log(rest) + self.rest(theta).logpdf(y), self.on_end(y)
-        value[ends] = np.logaddexp(value[ends], np.log(np.where(y == 0, zero, one)[ends]))
+        added = np.log(np.where(y == 0, zero, one)[ends])
+        value[ends] = np.logaddexp(value[ends], added) if self.support.discrete else added
         return value
 
     def start(self, y: Array, weights: Array, *known: Array) -> Sequence[float]:

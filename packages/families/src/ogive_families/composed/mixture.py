@@ -43,7 +43,7 @@ class Mixture(Family):
                 groups.setdefault(name, []).append(f"{name}{number}")
                 if position == 0 and link in ("identity", "log"):
                     typical[f"{name}{number}"] = 5.0**number
-                elif name in component.typical or link == "log":
+                elif name in component.typical or (position, link) == (1, "log"):
                     typical[f"{name}{number}"] = component.typical.get(name, 0.25)
         groups["odds"] = [f"odds{number}" for number in range(2, len(components) + 1)]
         self.parameters = parameters | dict.fromkeys(groups["odds"], "log")

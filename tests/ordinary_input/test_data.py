@@ -254,7 +254,7 @@ def test_other_codings_of_yes_and_no(coding, advice, data):
         (lambda d: og.fit("x + z", d), "needs one '~'"),
         (lambda d: og.fit("y + z ~ x", d), "one response"),
         (lambda d: og.fit("y ~ I(x - x.mean())", d), "each row by itself"),
-        (lambda d: og.fit("y ~ I(x * v)", d, context={"v": d.z}), "Make it a column"),
+        (lambda d: og.fit("y ~ I(x * u)", d, context={"u": d.z}), "Make it a column"),
         (lambda d: og.engine("newton", max_iteration=3), "Did you mean 'max_iterations'"),
         (lambda d: og.engine("newton", criterion="rmel"), "Did you mean 'reml'"),
         (lambda d: og.family("gamma", link={}), "Did you mean 'links'"),

@@ -20,6 +20,7 @@ POSITIVE_VALUES = (3.0, 0.25, 10.0)
 """Plausible for a location, a scale, and any further parameter on a log link."""
 COLUMNS = ("y", "y2", "y3")
 """The response of a multivariate family."""
+TRIALS = 12
 NEIGHBORS = {area: [area + 1] * (area < 9) for area in range(10)}
 
 
@@ -56,8 +57,12 @@ class Example:
     def columns(self) -> list[str]:
         return list(COLUMNS if api.as_family(self.family).multivariate else COLUMNS[:1])
 
-    @property
+    @functools.cached_property
     def left(self) -> str:
+        family, several = api.as_family(self.family), f"Trials(y, {TRIALS})"
+        # One trial tells nothing of a second parameter.
+        if len(family.parameters) > 1 and family.response(several)[0] == "y":
+            return several
         return " + ".join(self.columns)
 
     @functools.cached_property
@@ -82,7 +87,7 @@ class Example:
             for link, value in zip(family.links.values(), typical_values(family), strict=True)
         ]
         predictors[0] += effect.to_numpy()
-        known = [1.0] * len(family.response(self.left)[1:])
+        known = map(float, family.response(self.left)[1:])
         return family.distribution([*family.theta(predictors), *known])
 
     def data(self) -> pd.DataFrame:

@@ -18,7 +18,7 @@ def test_any_subset_gives_the_matching_rows(any_part):
 def test_an_incomplete_row_gives_nan_in_its_place(any_part):
     model, data = any_part.fit(), any_part.data()[:6]
     gappy = data.copy()
-    gappy.loc[1, "x"] = gappy.loc[4, "g"] = None
+    gappy.loc[1, "z"] = gappy.loc[4, "g"] = None
 
     def of_y(distribution):
         return distribution.marginal("y") if distribution.family.multivariate else distribution
@@ -38,7 +38,7 @@ def test_an_incomplete_row_gives_nan_in_its_place(any_part):
         assert_same(ask(gappy), expected)
     assert np.isnan(model.distribution(gappy).rvs(random_state=1)[[1, 4]]).all()
     assert model.predict(gappy.iloc[[1]]).isna().all(axis=None)
-    assert model.predict({"x": [None], "z": [0.5], "g": [None]}).isna().all(axis=None)
+    assert model.predict({name: [None] for name in data} | {"z": [0.5]}).isna().all(axis=None)
 
 
 @pytest.mark.parametrize("formula", ["y ~ g", "y ~ x:g", "y ~ s(x, by=g)", "y ~ C(g, contr.sum)"])

@@ -17,7 +17,8 @@ COUNT_COMPILATIONS = """if True:
         for kind in ("family", "term", "engine"):
             for name in registered(kind):
                 model = Example(**{kind: name}).fit()
-                model.distribution().ppf(0.5)
+                model.distribution().rvs()
+                model.residuals()
         Example().fit(formula="y ~ s(x) + s(z)")
     print(len(compiled.buffer))
 """

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.engines import Engine, Estimate, Run
+from ogive.engines import Engine, Run, best_start
 from ogive.errors import ConvergenceWarning, OgiveError, check_count, check_options, warn
 from ogive.families import Family
 from ogive.models import Frame, build_frame
@@ -13,7 +13,6 @@ from ogive.parallel import serial_blas
 from ogive.progress import Progress
 from ogive.registry import installed
 from ogive.results import Fit, Record, Request
-from ogive.results.pilot import best_start
 
 DEFAULT_ENGINE = "newton"
 
@@ -95,8 +94,9 @@ def fit(
     run = Run(np.random.default_rng([seed, 0, 1]), progress)
     with serial_blas, np.errstate(all="ignore"):
         built = frame(formula, data, family, weights=weights, precision=precision, context=context)
-        posterior = built.posterior(best_start(built))
-        estimate: Estimate = engines[0].estimate(posterior, None, run)
+        constants, pilot = best_start(built)
+        posterior = built.posterior(constants)
+        estimate = engines[0].estimate(posterior, pilot, run)
         for later in engines[1:]:
             estimate = later.estimate(posterior, estimate, run)
     if not estimate.converged:

@@ -1,5 +1,6 @@
 """Azzalini's skew normal distribution, with density 2 φ(z) Φ(nu z)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -97,10 +98,17 @@ class SkewNormal(LocationScale):
     def standard(self, nu: Array) -> Standard:
         return StandardSkewNormal(nu)
 
-    def start(self, y: Array, weights: Array) -> tuple[float, ...]:
-        """Away from nu = 0, where the likelihood is always stationary."""
+    def start(self, y: Array, weights: Array) -> Sequence[float]:
+        return self.starts(y, weights)[0]
+
+    def starts(self, y: Array, weights: Array) -> list[Sequence[float]]:
+        """On each side of nu = 0, where the likelihood is always stationary and a fit can stall."""
         mean, sd = mean_and_sd(y, weights)
-        nu = np.copysign(1.0, weights @ ((y - mean) / sd) ** 3)
-        standard = StandardSkewNormal(nu)
-        sigma = sd / np.sqrt(standard.variance())
-        return float(mean - sigma * standard.mean()), float(sigma), float(nu)
+
+        def matching_moments(nu: Array) -> Sequence[float]:
+            standard = StandardSkewNormal(nu)
+            sigma = sd / np.sqrt(standard.variance())
+            return float(mean - sigma * standard.mean()), float(sigma), float(nu)
+
+        likelier = np.copysign(1.0, weights @ ((y - mean) / sd) ** 3)
+        return [matching_moments(likelier), matching_moments(-likelier)]

@@ -4,6 +4,7 @@ from ogive.engines.engine import Engine, Run
 from ogive.engines.estimate import Estimate, Smooth
 from ogive.engines.loop import State, Update, sweeps
 from ogive.engines.mode import Backfit, ModeEngine, Newton
+from ogive.engines.pilot import best_start
 from ogive.engines.quadratic import TRUST_RADIUS
 from ogive.engines.search import Search
 
@@ -19,5 +20,6 @@ __all__ = [
     "Smooth",
     "State",
     "Update",
+    "best_start",
     "sweeps",
 ]

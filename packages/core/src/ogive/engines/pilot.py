@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ogive.engines import Newton, Run
+from ogive.engines.engine import Run
+from ogive.engines.estimate import Estimate
+from ogive.engines.mode import Newton
 from ogive.errors import DataError
 from ogive.models import Frame
 
@@ -15,23 +17,26 @@ MARGIN = 1.0
 """An earlier start wins a near tie, so that rounding does not decide between equal peaks."""
 
 
-def best_start(frame: Frame) -> Sequence[float]:
-    """The start from which a short, rough fit ends with the best AIC."""
+def best_start(frame: Frame) -> tuple[Sequence[float], Estimate | None]:
+    """The start from which a short, rough fit ends with the best AIC, and that fit if it
+    converged. Every engine goes on from there, and so climbs the same peak."""
     starts, count = frame.starts(), frame.rows.count
     if len(starts) == 1:
-        return starts[0]
+        return starts[0], None
     rng = np.random.default_rng(0)
     if count > PILOT_ROWS:
         chosen = np.sort(rng.choice(count, PILOT_ROWS, replace=False))
         frame = dataclasses.replace(frame, rows=frame.rows.take(chosen), index=frame.index[chosen])
 
-    def merit(start: Sequence[float]) -> float:
+    def pilot(start: Sequence[float]) -> Estimate | None:
         try:
             estimate = PILOT.estimate(frame.posterior(start), None, Run(rng, False))
         except DataError:
-            return -np.inf
+            return None
         # A scale that is collapsing onto a few rows has a high likelihood, but never converges.
-        return estimate.loglik - estimate.edf if estimate.converged else -np.inf
+        return estimate if estimate.converged else None
 
-    merits = np.nan_to_num(list(map(merit, starts)), nan=-np.inf)
-    return starts[np.argmax(merits >= merits.max() - MARGIN)]
+    pilots = list(map(pilot, starts))
+    merits = np.array([fit.loglik - fit.edf if fit else -np.inf for fit in pilots])
+    best = np.argmax(merits >= merits.max() - MARGIN)
+    return starts[best], pilots[best]

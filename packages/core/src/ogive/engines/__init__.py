@@ -5,6 +5,7 @@ from ogive.engines.engine import Engine, Run
 from ogive.engines.estimate import Estimate, Smooth
 from ogive.engines.loop import State, Update, sweeps
 from ogive.engines.mode import Backfit, ModeEngine, Newton
+from ogive.engines.pilot import best_start
 from ogive.engines.quadratic import TRUST_RADIUS, Quadratic
 from ogive.engines.search import Search
 
@@ -22,5 +23,6 @@ __all__ = [
     "State",
     "Update",
     "Working",
+    "best_start",
     "sweeps",
 ]

@@ -64,7 +64,7 @@ def check_intercepts(engine, formula, data, family, weights=None):
 @pytest.mark.parametrize("weights", [None, "weight"])
 @pytest.mark.parametrize("family", [name for name in FAMILIES if name in registered("family")])
 def test_each_family_against_quadrature(engine, family, weights):
-    data = Example(family, rows=25).data().assign(weight=np.resize([2, 0.5, 1, 3], 25))
+    data = Example(family, rows=100).data().assign(weight=np.resize([2, 0.5, 1, 3], 100))
     check_intercepts(engine, "y ~ offset(v / 5)", data, family, weights)
 
 

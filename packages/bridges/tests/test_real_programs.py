@@ -52,7 +52,7 @@ def grid_around(values, count):
     return np.array(list(itertools.product(*axes)))
 
 
-def check_intercepts(engine, formula, data, family, weights=None):
+def check_coefficients(engine, formula, data, family, weights=None):
     draws = sample(engine, formula, data, family, weights).draws
     posterior = og.frame(formula, data, family, weights=weights).posterior()
     likelihood = Priors(posterior, None, None).applied().likelihood
@@ -65,7 +65,7 @@ def check_intercepts(engine, formula, data, family, weights=None):
 @pytest.mark.parametrize("family", [name for name in FAMILIES if name in registered("family")])
 def test_each_family_against_quadrature(engine, family, weights):
     data = Example(family, rows=100).data().assign(weight=np.resize([2, 0.5, 1, 3], 100))
-    check_intercepts(engine, "y ~ offset(v / 5)", data, family, weights)
+    check_coefficients(engine, "y ~ offset(v / 5)", data, family, weights)
 
 
 @both
@@ -82,7 +82,7 @@ def test_each_family_against_quadrature(engine, family, weights):
 )
 def test_links_against_quadrature(engine, response, family, links):
     data = pd.DataFrame({"y": [3, 0, 4, 2, 5, 1, 3, 6] * 2, "n": [4, 1, 4, 3, 6, 2, 3, 7] * 2})
-    check_intercepts(engine, f"{response} ~ 1", data, og.family(family, links=links))
+    check_coefficients(engine, f"{response} ~ 1", data, og.family(family, links=links))
 
 
 @both
@@ -111,6 +111,12 @@ def test_variance_priors_against_quadrature(engine, prior, groups):
 
     points = grid_around(values, 50)
     assert_matches_quadrature(values, points, np.array([log_marginal(*p) for p in points]))
+
+
+@both
+def test_separated_classes_against_quadrature(engine):
+    x = np.linspace(-1, 1, 100)
+    check_coefficients(engine, "y ~ x", pd.DataFrame({"x": x, "y": 1 * (x > 0)}), "binomial")
 
 
 def mcycle():

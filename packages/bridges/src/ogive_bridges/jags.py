@@ -13,6 +13,10 @@ from ogive_bridges.bugs import Program, powers
 from ogive_bridges.problem import Problem
 from ogive_bridges.processes import failure
 
+CONJUGATE_FAMILIES = ("gaussian", "lognormal")
+"""The glm module draws their means' effects exactly, in one block. For counts it adds latent
+variables, which mix far worse than slice sampling when events are rare."""
+
 
 class Jags(Bridge):
     def check_installed(self) -> None:
@@ -31,7 +35,7 @@ class Jags(Bridge):
         generator = f'".RNG.name" <- "base::Mersenne-Twister"\n".RNG.seed" <- {seed}\n'
         (folder / "start.R").write_text(r_dump(start) + generator)
         script = [
-            "load glm",
+            *["load glm"] * (problem.family_name in CONJUGATE_FAMILIES),
             'model in "../model.bug"',
             'data in "../data.R"',
             "compile, nchains(1)",

@@ -1,5 +1,6 @@
 """Reads columns from the user's table, whichever library it comes from."""
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -40,8 +41,18 @@ class Table:
             keys, self.index = data.columns, pd.RangeIndex(len(data))
         self.data = data
         self.keys = {str(key): key for key in keys}
+        self.added: dict[str, pd.Series] = {}
+
+    def add(self, name: str, values: pd.Series) -> None:
+        """Offer a further column, which is not among the `keys` that a formula's dot stands for."""
+        self.added[name] = values
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.keys or name in self.added
 
     def series(self, name: str) -> pd.Series:
+        if name in self.added:
+            return self.added[name]
         if name not in self.keys:
             raise DataError(unknown("column", name, self.keys))
         values = self.data[self.keys[name]]
@@ -113,15 +124,17 @@ def convert(series: pd.Series, name: str) -> tuple[Column, str]:
         return series.to_numpy(float, copy=True, na_value=np.nan), "number"
     if content in DATES:
         return as_days(series), "date"
+    if content == "period":
+        return as_days(pd.Series(pd.PeriodIndex(series).to_timestamp())), "date"
     if content in DURATIONS:
         return (pd.to_timedelta(series) / DAY).to_numpy(float, copy=True, na_value=np.nan), "number"
-    try:
-        return Labels.of(series, declared=False), "factor"
-    except TypeError:
-        raise DataError(
-            f"The column {name!r} holds values such as {series.dropna().iloc[0]!r}, which are "
-            "neither numbers, dates nor labels."
-        ) from None
+    with contextlib.suppress(TypeError):  # values that cannot be hashed
+        if content != "complex":
+            return Labels.of(series, declared=False), "factor"
+    raise DataError(
+        f"The column {name!r} holds values such as {series.dropna().iloc[0]!r}, which are "
+        "neither real numbers, dates nor labels."
+    )
 
 
 def as_days(dates: Any) -> Array:

@@ -20,6 +20,7 @@ from ogive.formulas import as_call, functions_in
 from ogive.models import Model, Summand
 from ogive.registry import installed
 from ogive.results.codec import decode, encode
+from ogive.results.recipes import follow, recipe
 from ogive.results.record import Record
 from ogive.terms import Linear, Term
 
@@ -44,6 +45,8 @@ def save(fit: "Fit", path: str | os.PathLike[str]) -> None:
     arrays: list[Array] = []
     header = json.dumps({"format": FORMAT, "state": encode(state, arrays)}).encode()
     target = Path(path).expanduser().resolve()
+    if target.is_dir():
+        raise FileError(f"Cannot save to {path}: it is a folder.")
     if not target.parent.is_dir():
         raise FileError(f"Cannot save to {path}: the folder {target.parent} does not exist.")
     # Written beside the target and then renamed, so that a failure leaves an older file whole.
@@ -64,7 +67,8 @@ def describe(model: Model) -> dict[str, Any]:
     scope, terms = model.scope, list(dict.fromkeys(summand.term for summand in model.summands))
     return {
         "formulas": model.formulas,
-        "family": (model.family.name, model.family.options),
+        "family": recipe(model.family),
+        "precision": model.precision,
         "response": model.response,
         "terms": [(kind_of(term), fields_of(term)) for term in terms],
         "summands": [(summand.parameter, terms.index(summand.term)) for summand in model.summands],
@@ -78,9 +82,13 @@ def describe(model: Model) -> dict[str, Any]:
 
 
 def kind_of(term: Term) -> str | None:
-    """The name that the formula called, or None for a linear term."""
+    """The registered name of the term's class, or None for a linear term."""
     call = None if isinstance(term, Linear) else as_call(term.label)
-    return call.function if call else None
+    if call is None:
+        return None
+    # The call may have chosen another class, as s(x, z) chooses a thin-plate spline.
+    names = [call.function, *installed().names("term")]
+    return next(name for name in names if installed().find("term", name) is type(term))
 
 
 def load(path: str | os.PathLike[str], *, context: Mapping[str, Any] | None = None) -> "Fit":
@@ -113,9 +121,7 @@ def load(path: str | os.PathLike[str], *, context: Mapping[str, Any] | None = No
 
 
 def rebuild(state: dict[str, Any], context: Mapping[str, Any]) -> Model:
-    registry, (name, options) = installed(), state["family"]
-    family = (context.get(name) or registry.find("family", name))(**options)
-    family.name = name
+    registry, family = installed(), follow(state["family"], context)
     terms = [
         (registry.find("term", kind) if kind else Linear)(**fields)
         for kind, fields in state["terms"]
@@ -128,7 +134,14 @@ def rebuild(state: dict[str, Any], context: Mapping[str, Any]) -> Model:
     scope = Scope(state["kinds"], state["constants"] | functions, state["states"], profiles)
     size = summands[-1].columns.stop
     model = Model(
-        state["formulas"], family, state["response"], summands, state["offsets"], scope, size
+        state["formulas"],
+        family,
+        state["response"],
+        summands,
+        state["offsets"],
+        scope,
+        size,
+        state["precision"],
     )
 
     called = set(state["functions"]).union(*map(functions_in, [*model.covariates, *model.response]))

@@ -149,11 +149,11 @@ def test_all_samplers_agree(case):
     found = {}
     for engine in ("stan", "jags", "mcmc", "nuts"):
         estimate = sample(engine, formula, data, family, context=context)
-        found[engine] = moments(np.dstack([estimate.draws @ design.T, np.log(estimate.sp_draws)]))
+        sampled_sp = estimate.sp_draws[:, :, np.ptp(estimate.sp_draws, axis=(0, 1)) > 0]
+        found[engine] = moments(np.dstack([estimate.draws @ design.T, np.log(sampled_sp)]))
     for first, second in itertools.combinations(found, 2):
         (a, error_a), (b, error_b) = found[first], found[second]
-        allowed = MOST_ERRORS * np.hypot(error_a, error_b) + 1e-6
-        assert (np.abs(a - b) < allowed).all(), (first, second)
+        assert np.abs((a - b) / np.hypot(error_a, error_b)).max() < MOST_ERRORS, (first, second)
 
 
 @both

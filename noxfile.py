@@ -28,8 +28,25 @@ def slow(session: nox.Session) -> None:
     session.run("pytest", "-q", "-m", "slow", *session.posargs)
 
 
+@nox.session(venv_backend="micromamba", venv_params=["--channel=conda-forge"])
+def bridges(session: nox.Session) -> None:
+    """Stan and JAGS, from conda-forge, against exact posteriors and ogive's own samplers."""
+    session.conda_install("cmdstan", "jags", channel="conda-forge")
+    install(session, "test")
+    # Only an activated environment has CMDSTAN and the compiler's settings.
+    activated = ("micromamba", "run", "--prefix", session.virtualenv.location)
+    session.run(*activated, "pytest", "-q", "-m", "bridges", *session.posargs, external=True)
+
+
 @nox.session
 def benchmark(session: nox.Session) -> None:
     """Time ogive beside the R packages that are installed. Arguments choose rows."""
     session.install(".")
     session.run("python", "tests/benchmarks/run.py", *session.posargs)
+
+
+@nox.session
+def benchmark_families(session: nox.Session) -> None:
+    """Likewise for every family. Arguments choose families."""
+    session.install(".")
+    session.run("python", "tests/benchmarks/families.py", *session.posargs)

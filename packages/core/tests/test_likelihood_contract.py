@@ -9,10 +9,11 @@ from scipy import optimize, special, stats
 
 import ogive as og
 from helpers import assert_same
+from ogive.engines import ModeEngine
 from ogive.families import POSITIVE, Derivatives, Family, Part
 from ogive.testing import Example, registered
 
-ENGINES = [name for name in registered("engine") if hasattr(og.engine(name), "tolerance")]
+ENGINES = [name for name in registered("engine") if isinstance(og.engine(name), ModeEngine)]
 
 
 class Between:

@@ -19,7 +19,12 @@ HOOKS = {
     "engine": "ogive_engines",
     "plot": "ogive_plots",
 }
-FOLDERS = {"family": ["families"], "term": ["terms"], "engine": ["engines"], "plot": ["plot"]}
+FOLDERS = {
+    "family": ["families"],
+    "term": ["terms"],
+    "engine": ["engines", "bridges"],
+    "plot": ["plot"],
+}
 """The folders under packages/ that supply each kind of part."""
 
 

@@ -24,6 +24,9 @@ class Engine(ABC):
     Its options are keyword-only arguments of its constructor.
     """
 
+    external = False
+    """Whether it runs another program, which may not be installed."""
+
     @property
     def name(self) -> str:
         return type(self).__name__.lower()

@@ -10,7 +10,7 @@ from ogive.families import Family
 from ogive.formulas import as_call
 from ogive.registry import installed
 from ogive.testing import distribution_checks, fit_checks, likelihood_checks, term_checks
-from ogive.testing.examples import Example
+from ogive.testing.examples import Example, brief
 from ogive.testing.trial import Trial
 
 Check = Callable[[Trial], None]
@@ -75,7 +75,7 @@ def check_term(term: str) -> None:
 
 def check_engine(engine: str | Engine) -> None:
     """The same for an engine."""
-    [made] = api.as_engines(engine)
+    [made] = api.as_engines(brief(engine))
     run(ENGINE_CHECKS, Trial.of(Example(engine=made)), f"The engine {made.name}")
 
 

@@ -15,6 +15,7 @@ from ogive.engines import Engine
 from ogive.families import Distribution, Family
 from ogive.registry import installed
 from ogive.results import Fit
+from ogive.sampling import Sampler
 
 POSITIVE_VALUES = (3.0, 0.25, 10.0)
 """Plausible for a location, a scale, and any further parameter on a log link."""
@@ -25,8 +26,16 @@ NEIGHBORS = {area: [area + 1] * (area < 9) for area in range(10)}
 
 
 def registered(kind: str) -> list[str]:
-    """The name of every installed "family", "term" or "engine"."""
-    return installed().names(kind)
+    """The name of every installed "family", "term" or "engine" that needs no other program."""
+    names = installed().names(kind)
+    return [name for name in names if not getattr(installed().find(kind, name), "external", False)]
+
+
+def brief(engine: Any) -> Any:
+    """A sampler's name as a run that is just long enough to converge on an example."""
+    if isinstance(engine, str) and issubclass(installed().find("engine", engine), Sampler):
+        return api.engine(engine, chains=2, draws=300, warmup=60)
+    return engine
 
 
 def typical_values(family: Family) -> list[float]:
@@ -102,6 +111,7 @@ class Example:
             "seed": self.seed,
         }
         arguments |= {"context": {"neighbors": NEIGHBORS}} | options
+        arguments["engine"] = brief(arguments["engine"])
         first, *rest = [formula] if isinstance(formula, str) else formula or [self.formula]
         # "y ~ x" serves every family, because y stands for the whole response.
         formulas = [re.sub(r"^y(?= *~)", self.left, first), *rest]

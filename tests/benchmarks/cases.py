@@ -4,6 +4,7 @@ import json
 import statistics
 import sys
 import time
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,6 +45,10 @@ CASES = {
     "growth": Case("growth", 7294, GROWTH, "gamlss_bct", 20),
     "mrf": Case("lattice", 50_000, LATTICE, "bam_mrf", 50),
     "groups-1m": Case("many_groups", 10**6, {"formula": "y ~ s(x1) + re(g)"}),
+}
+SAMPLED = {
+    "mcmc-1k": Case("locscale", 1000, LOCATION_SCALE, "bamlss_mcmc", 50),
+    "mcmc-10k": Case("locscale", 10**4, LOCATION_SCALE, "bamlss_mcmc", 50),
 }
 TERMS = {
     "spline": "s(x1)",
@@ -110,6 +115,25 @@ def time_prediction(case):
     }
 
 
+def time_sampler(case):
+    """One run, after a short one that loads the compiled kernels."""
+    import numpy as np
+    from arviz_stats.base import array_stats
+
+    import ogive as og
+
+    train, test = data_of(case)
+    warnings.simplefilter("ignore", og.ConvergenceWarning)
+    og.fit(data=train, engine=og.engine("mcmc", draws=8, warmup=0), **case.arguments)
+    wall, cpu = time.perf_counter(), time.process_time()
+    model = og.fit(data=train, engine="mcmc", seed=1, **case.arguments)
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    draws = model.draws(test[:50], draws=4000)
+    predictors = np.concatenate([draws["mu"], np.log(draws["sigma"])], axis=2)
+    ess = array_stats.ess(np.moveaxis(predictors, 2, 0)).min()
+    return {"seconds": wall, "cpu": cpu, "ess": ess, "nll": -model.loglik(test) / len(test)}
+
+
 def write(case, folder):
     for name, data in zip(("train", "test"), data_of(case), strict=True):
         data.to_csv(Path(folder, f"{name}.csv"), index=False)
@@ -118,5 +142,5 @@ def write(case, folder):
 
 if __name__ == "__main__":
     job, name, *rest = sys.argv[1:]
-    jobs = {"fit": time_fit, "predict": time_prediction, "write": write}
-    print(json.dumps(jobs[job](CASES[name], *rest)))
+    jobs = {"fit": time_fit, "predict": time_prediction, "sample": time_sampler, "write": write}
+    print(json.dumps(jobs[job]((CASES | SAMPLED)[name], *rest)))

@@ -25,6 +25,18 @@ peers <- list(
       dnorm(test$y, theta$mu, theta$sigma, log = TRUE)
     }
   ),
+  bamlss_mcmc = list(
+    package = "bamlss",
+    fit = function() bamlss(list(smooth("y"), smooth("sigma")), data = train, verbose = FALSE),
+    score = function(model) {
+      theta <- predict(model, test, type = "parameter")
+      dnorm(test$y, theta$mu, theta$sigma, log = TRUE)
+    },
+    ess = function(model) {
+      draws <- predict(model, test[1:50, ], FUN = identity)
+      min(apply(rbind(as.matrix(draws$mu), as.matrix(draws$sigma)), 1, posterior::ess_bulk))
+    }
+  ),
   bam_poisson = list(
     package = "mgcv",
     fit = function() bam(smooth("y"), poisson(), train, discrete = TRUE, nthreads = 2),
@@ -75,11 +87,13 @@ peers <- c(peers, list(
   term_re_nested = by_gam(y ~ x1 + s(k, bs = "re") + s(g, bs = "re"))
 ))
 
+set.seed(1)
 peer <- peers[[arguments[1]]]
 if (suppressMessages(require(peer$package, character.only = TRUE))) {
   seconds <- system.time(capture.output(model <- peer$fit()))[["elapsed"]]
   capture.output(nll <- -mean(peer$score(model)))
-  cat(sprintf('{"seconds": %f, "nll": %f}\n', seconds, nll))
+  ess <- if (is.null(peer$ess)) 0 else peer$ess(model)
+  cat(sprintf('{"seconds": %f, "nll": %f, "ess": %f}\n', seconds, nll, ess))
 } else {
   cat("{}\n")
 }

@@ -78,9 +78,9 @@ def test_the_same_seed_gives_the_same_draws(any_engine):
     assert not np.allclose(first.residuals(), other.residuals())
 
 
-def test_an_iteration_cap_is_visible(any_engine):
+def test_an_iteration_cap_is_visible(any_mode_engine):
     with pytest.warns(og.ConvergenceWarning, match="max_iterations=1") as caught:
-        model = any_engine.fit(engine=og.engine(any_engine.engine, max_iterations=1))
+        model = any_mode_engine.fit(engine=og.engine(any_mode_engine.engine, max_iterations=1))
     assert caught[0].filename == __file__
     assert not model.converged
     assert "Not converged" in str(model.summary())
@@ -101,9 +101,9 @@ def thin_tails(rng, x):
     ],
 )
 @pytest.mark.parametrize("formula", ["y ~ x", "y ~ s(x)"])
-def test_a_parameter_at_its_limit(family, draw, parameter, simpler, formula, any_engine, data):
+def test_a_parameter_at_its_limit(family, draw, parameter, simpler, formula, any_mode_engine, data):
     data["y"] = draw(np.random.default_rng(1), data.x.to_numpy())
-    model = any_engine.fit(data, formula, family=family)
+    model = any_mode_engine.fit(data, formula, family=family)
     assert np.isfinite(model.confint()).all(axis=None)
     assert np.isfinite(model.predict()).all(axis=None)
     assert any(note.startswith(f"{parameter} is at a limit") for note in model.summary().notes)
@@ -120,10 +120,10 @@ def test_a_richer_family_fits_at_least_as_well(family, source):
         assert rich.loglik() > plain.loglik() - 1e-4
 
 
-def test_one_level_without_events(any_engine):
+def test_one_level_without_events(any_mode_engine):
     data = Example("poisson").data()
     data.loc[data.g == "b", "y"] = 0
-    model = any_engine.fit(data, "y ~ x + g", family="poisson")
+    model = any_mode_engine.fit(data, "y ~ x + g", family="poisson")
     assert "g[T.b]" in model.summary().notes[0]
     rest = og.fit("y ~ x + g", data[data.g != "b"], "poisson")
     assert_same(model.coef()["mu", "x"], rest.coef()["mu", "x"], 1e-3)
@@ -178,16 +178,18 @@ class Walled(Family):
         return [-5.0]
 
 
-def test_a_step_into_a_non_finite_density_is_shortened(any_engine):
+def test_a_step_into_a_non_finite_density_is_shortened(any_mode_engine):
     y = np.random.default_rng(0).normal(0.5, 1, 200)
-    model = any_engine.fit({"y": y}, "y ~ 1", family=Walled())
+    model = any_mode_engine.fit({"y": y}, "y ~ 1", family=Walled())
     assert_same(model.coef().iloc[0], y.mean(), 1e-3)
 
 
-def test_an_identity_link_keeps_a_mean_positive(any_engine):
+def test_an_identity_link_keeps_a_mean_positive(any_mode_engine):
     x = np.linspace(0, 1, 300)
     data = pd.DataFrame({"x": x, "y": np.random.default_rng(0).poisson(0.3 + 20 * x**1.2)})
-    model = any_engine.fit(data, "y ~ x", family=og.family("poisson", links={"mu": "identity"}))
+    model = any_mode_engine.fit(
+        data, "y ~ x", family=og.family("poisson", links={"mu": "identity"})
+    )
     assert (model.predict().mu > 0).all()
     assert np.abs(model.scores().sum()).max() < 1e-2
 

@@ -64,13 +64,13 @@ def test_a_moment_that_does_not_exist_is_infinite():
 
 
 @pytest.mark.parametrize("factor", [1, 1e6, 1e-6])
-def test_a_fit_equals_the_one_with_analytic_derivatives(factor, any_engine):
+def test_a_fit_equals_the_one_with_analytic_derivatives(factor, any_mode_engine):
     data = Example("student_t").data()
     data["y"] *= factor
     bare = family_of(lambda mu, s, nu: stats.t(nu, mu, s), SHIFTED | {"nu": "log"}, REAL)
     formulas = ["y ~ x + g", "sigma ~ z"]
     ours, analytic = (
-        any_engine.fit(data, formulas, family=bare),
+        any_mode_engine.fit(data, formulas, family=bare),
         og.fit(formulas, data, "student_t"),
     )
     assert (

@@ -179,3 +179,30 @@ def test_threads_do_not_change_the_draws():
 def test_wrong_options(options, message, data):
     with pytest.raises(og.OgiveError, match=message):
         sample("y ~ s(x)", data, **options)
+
+
+@pytest.mark.parametrize(
+    ("family", "draw"),
+    [
+        ("student_t", lambda rng, x: x + rng.uniform(size=len(x))),
+        ("negbin", lambda rng, x: 1 * (rng.uniform(size=len(x)) < 0.02)),
+        ("binomial", lambda rng, x: 1 * (x > 0.5)),
+    ],
+)
+def test_the_posterior_is_proper_where_the_likelihood_has_no_maximum(family, draw, data):
+    data["y"] = draw(np.random.default_rng(1), data.x.to_numpy())
+    drawn = sample("y ~ x", data, family, chains=2, draws=400).estimate
+    assert np.abs(drawn.draws).max() < 50
+    assert drawn.converged, drawn.notes
+
+
+def test_a_short_run_is_not_trusted(data):
+    with pytest.warns(og.ConvergenceWarning, match="worth only"):
+        assert not sample("y ~ s(x)", data, draws=10).converged
+
+
+def test_no_draw_leaves_the_range_of_a_parameter():
+    x = np.linspace(0, 1, 60)
+    data = {"x": x, "y": np.random.default_rng(0).poisson(0.2 + 5 * x)}
+    model = sample("y ~ x", data, og.family("poisson", links={"mu": "identity"}), draws=300)
+    assert (model.draws()["mu"] > 0).all()

@@ -16,9 +16,9 @@ def grouped(groups, size, seed=0, sd=1.0):
     )
 
 
-def test_two_rows_per_group_give_the_analysis_of_variance(any_engine):
+def test_two_rows_per_group_give_the_analysis_of_variance(any_mode_engine):
     data = grouped(2000, 2)
-    model = any_engine.fit(data, "y ~ re(g)")
+    model = any_mode_engine.fit(data, "y ~ re(g)")
     within, between = data.groupby("g").y.var().mean(), data.groupby("g").y.mean().var()
     assert_same(model.predict().sigma, np.sqrt(within), 1e-3)
     assert_same(model.summary().random_effects.estimate, np.sqrt(between - within / 2), 1e-3)

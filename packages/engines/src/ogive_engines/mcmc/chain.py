@@ -33,7 +33,7 @@ class Chain(State):
         return self.log_posterior(block, coefficients, loglik) - before
 
     def decide(self, name: str, log_ratio: float) -> tuple[bool, float]:
-        """The Metropolis-Hastings decision, and its probability. An undefined ratio is a refusal."""
+        """The Metropolis-Hastings decision, and its probability. An undefined ratio refuses."""
         probability = math.exp(min(log_ratio, 0)) if log_ratio < math.inf else 0.0
         self.record(name, probability)
         return self.rng.uniform() < probability, probability

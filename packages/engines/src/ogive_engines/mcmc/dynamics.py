@@ -52,7 +52,7 @@ def rotate(position: Array, velocity: Array, time: float) -> tuple[Array, Array]
 def bounce(
     position: Array, velocity: Array, time: float, normals: Array, clearances: Array
 ) -> tuple[Array, Array, float]:
-    """Move up to the last wall that is hit within `time`; the time left is NaN if there is no end."""
+    """Move to the last wall that is hit within `time`. The time left is NaN if hits never end."""
     position, velocity = position.copy(), velocity.copy()
     for _ in range(MOST_BOUNCES):
         first, soonest, speed = -1, time, 0.0

@@ -1,8 +1,8 @@
 """The Gaussian approximation that guides the default updates.
 
-The log-likelihood is split into a fixed quadratic and a remainder. With the penalties, the quadratic
-is a Gaussian for any smoothing parameters, and can be explored exactly without touching the rows.
-Only the remainder, which is small, costs passes over the data.
+The log-likelihood is split into a fixed quadratic and a remainder. With the penalties, the
+quadratic is a Gaussian for any smoothing parameters, and can be explored exactly without touching
+the rows. Only the remainder, which is small, costs passes over the data.
 """
 
 import functools
@@ -86,7 +86,7 @@ class Gaussian:
         return loglik
 
     def force(self, coefficients: Array, gradient: Array) -> Array:
-        """The remainder's gradient by the position, from the log-likelihood's by all coefficients."""
+        """The remainder's gradient by the position, given the log-likelihood's `gradient`."""
         forces = []
         for piece, own in zip(self.pieces, self.indices, strict=True):
             quadratic = piece.quadratic

@@ -20,7 +20,7 @@ def slice_step(
     width: float,
     rng: np.random.Generator,
 ) -> float:
-    """A point drawn evenly from where the density exceeds a random level. `value` is its start's."""
+    """A point drawn evenly from where the density exceeds a random level below `value`."""
     level = value - rng.exponential()
     left = start - width * rng.uniform()
     right, leftwards = left + width, int(MOST_WIDENINGS * rng.uniform())

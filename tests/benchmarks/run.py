@@ -16,7 +16,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from cases import CASES
+from cases import CASES, SAMPLED
 
 HERE = Path(__file__).parent
 IMPORTS = "import formulaic, numba, numpy, pandas, pluggy, scipy.linalg, scipy.special"
@@ -43,13 +43,14 @@ def ours(job, name):
 
 @functools.cache
 def theirs(name):
-    if not (CASES[name].peer and shutil.which("Rscript")):
+    peer = (CASES | SAMPLED)[name].peer
+    if not (peer and shutil.which("Rscript")):
         return {}
     with tempfile.TemporaryDirectory() as folder:
         launch(sys.executable, HERE / "cases.py", "write", name, folder)
         # bam starts threads of its own, and BLAS's beside them slow it down.
-        threads = {"OPENBLAS_NUM_THREADS": "1"} if CASES[name].peer.startswith("bam_") else {}
-        result = launch("Rscript", HERE / "peers.R", CASES[name].peer, folder, **threads)
+        threads = {"OPENBLAS_NUM_THREADS": "1"} if peer.startswith("bam_") else {}
+        result = launch("Rscript", HERE / "peers.R", peer, folder, **threads)
     return result if "seconds" in result else {}
 
 
@@ -66,6 +67,25 @@ def fit_row(name):
         scaled = multiple * theirs("mode-10k")["seconds"] / own["seconds"]
         ratio += f" ({scaled:.0f} over {other}, scaled)"
     return [name, *figures(own), case.peer, *figures(peer), ratio, case.target]
+
+
+def sampler_row(name):
+    own, peer = ours("sample", name), theirs(name)
+    rates = [f"{own['ess'] / own[clock]:.0f}" for clock in ("seconds", "cpu")]
+    if not peer:
+        return [name, *figures(own), *rates, *["-"] * 5]
+    rate = peer["ess"] / peer["seconds"]
+    ratio = f"{own['ess'] / own['seconds'] / rate:.0f}"
+    return [
+        name,
+        *figures(own),
+        *rates,
+        f"{peer['seconds']:.3g}",
+        f"{peer['nll']:.4f}",
+        f"{rate:.1f}",
+        ratio,
+        SAMPLED[name].target,
+    ]
 
 
 def scaling_rows():
@@ -103,10 +123,13 @@ def show(header, rows):
 
 if __name__ == "__main__":
     others = {"mode-1m": scaling_rows, "predict": prediction_rows, "start": start_rows}
-    chosen = sys.argv[1:] or [*CASES, "predict", "start"]
-    if unknown := set(chosen) - {*CASES, *others}:
-        sys.exit(f"Unknown rows {sorted(unknown)}. Choose from {[*CASES, 'predict', 'start']}.")
+    every = [*CASES, *SAMPLED, "predict", "start"]
+    chosen = sys.argv[1:] or every
+    if unknown := set(chosen) - set(every):
+        sys.exit(f"Unknown rows {sorted(unknown)}. Choose from {every}.")
     columns = ["Seconds", "MB", "nll"]
     fits = (fit_row(name) for name in chosen if name in CASES)
     show(["Row", *columns, "Peer", *columns, "Ratio", "Target"], fits)
+    rates = ["ESS/s", "ESS/core-s", "bamlss seconds", "nll", "ESS/s", "Ratio", "Target"]
+    show(["Row", *columns, *rates], (sampler_row(name) for name in chosen if name in SAMPLED))
     show(["Measure", "Result", "Target"], (r for n in chosen if n in others for r in others[n]()))

@@ -8,6 +8,7 @@ from scipy import special
 
 from ogive.arrays import Array
 from ogive.families import Derivatives
+from ogive.jit import kernel
 from ogive_families.stirling import HALF_LOG_TWO_PI, remainder, remainder_slopes
 
 
@@ -89,7 +90,12 @@ class Student(Standard):
         return constant - HALF_LOG_TWO_PI - (half + 0.5) * np.log1p(z * z / df)
 
     def cdf(self, z: Array) -> Array:
-        return special.stdtr(self.df, z)
+        df, z = (np.array(values, float) for values in np.broadcast_arrays(self.df, z))
+        series = tail_series(df.ravel(), z.ravel()).reshape(z.shape)
+        tail, central = np.exp(self.logpdf(z)) * series, np.isnan(series)
+        result = np.where(z < 0, tail, 1 - tail)
+        result[central] = special.stdtr(df[central], z[central])
+        return result
 
     def ppf(self, q: Array) -> Array:
         return special.stdtrit(self.df, q)
@@ -118,6 +124,25 @@ class Student(Standard):
                 (2, 2): half * half * (bend - next_bend) + (2.5 * df + 1.5) / (df + 1) / product,
             },
         )
+
+
+@kernel
+def tail_series(dfs: Array, points: Array) -> Array:
+    """Student's tail over its density, by the hypergeometric series; NaN where that is slow.
+
+    Box-Cox families need a far tail in every row, and there this beats the general routine.
+    """
+    result = np.full(len(dfs), np.nan)
+    for row in range(len(dfs)):
+        df, z = dfs[row], abs(points[row])
+        x = df / (df + z * z)
+        if x < 0.75 and z < 1e8:
+            total, term, rising = 1.0, 1.0, df + 1
+            while term > 1e-17 * total:
+                term *= x * rising / (rising + 1)
+                total, rising = total + term, rising + 2
+            result[row] = total * z / df
+    return result
 
 
 class Warped(Standard):

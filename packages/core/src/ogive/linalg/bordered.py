@@ -32,9 +32,6 @@ class Bordered(Symmetric):
         parts = self.dense + other.dense, self.border + other.border, self.sparse + other.sparse
         return type(self)(*parts)
 
-    def __mul__(self, factor: float) -> Self:
-        return type(self)(factor * self.dense, factor * self.border, factor * self.sparse)
-
     def __matmul__(self, vector: Array) -> Array:
         head, tail = np.split(vector, [len(self.dense)])
         top = self.dense @ head + self.border.T @ tail

@@ -29,9 +29,6 @@ class Symmetric:
     def __add__(self, other: Self) -> Self:
         return type(self)(self.dense + other.dense)
 
-    def __mul__(self, factor: float) -> Self:
-        return type(self)(factor * self.dense)
-
     def __matmul__(self, vector: Array) -> Array:
         return self.dense @ vector
 

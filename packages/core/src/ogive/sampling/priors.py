@@ -15,7 +15,7 @@ from ogive.models import Columns, Likelihood, Posterior, Prior, positions
 from ogive.sampling.variance_priors import VariancePrior
 from ogive.terms import mixed_form
 
-WEAK_SD = 5.0
+WEAK_SD = 2.5
 """On a log or logit scale. Without it, the posterior of a t's degrees of freedom, or of separated
 classes, would be improper."""
 

@@ -25,9 +25,8 @@ class Dynamics:
         return self.gaussian.coefficients(position, self.chain.coefficients)
 
     def force(self, coefficients: Array) -> Array:
-        return self.gaussian.force(
-            coefficients, full_gradient(self.chain, self.block, coefficients)
-        )
+        gradient = full_gradient(self.chain.posterior.likelihood, self.block, coefficients)
+        return self.gaussian.force(coefficients, gradient)
 
     def energy(self, position: Array, velocity: Array, coefficients: Array, loglik: float) -> float:
         own = float(position @ position + velocity @ velocity) / 2

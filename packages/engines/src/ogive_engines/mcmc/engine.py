@@ -76,7 +76,7 @@ class MCMC(Sampler):
             arrays = [np.concatenate(pair, axis=1) for pair in zip(before, arrays, strict=True)]
         checkpoint = {
             self.name: {name: getattr(self, name) for name in OPTIONS},
-            "visits": schedule.guide.visits.state(),
+            "centre": tuple(schedule.guide.centre),
             "chains": [{name: getattr(chain, name) for name in CHAIN_FIELDS} for chain in chains],
             "generators": [chain.rng.bit_generator.state for chain in chains],
         }

@@ -12,13 +12,7 @@ from ogive_engines.mcmc.guide import expand
 
 
 def proposal(chain: Chain, block: Block, coefficients: Array) -> Gaussian:
-    quadratic = expand(chain.posterior.likelihood, block, coefficients)
-    if not quadratic.curvature.is_finite():
-        raise np.linalg.LinAlgError("The curvature is not finite.")
-    positive = Quadratic(
-        block, quadratic.coefficients, quadratic.gradient, quadratic.curvature.reflected()
-    )
-    return Gaussian.of([positive], chain.sp)
+    return Gaussian.of([expand(chain.posterior.likelihood, block, coefficients)], chain.sp)
 
 
 def log_density(gaussian: Gaussian, coefficients: Array) -> float:

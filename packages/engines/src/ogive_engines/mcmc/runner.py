@@ -2,9 +2,7 @@
 
 import contextlib
 import copy
-import functools
 import math
-import operator
 import time
 from collections.abc import Callable
 
@@ -16,7 +14,7 @@ from ogive.errors import OgiveError
 from ogive.parallel import spread
 from ogive.sampling import Sampled
 from ogive_engines.mcmc.chain import Chain
-from ogive_engines.mcmc.guide import Visits
+from ogive_engines.mcmc.guide import Centre, full_gradient
 from ogive_engines.mcmc.schedule import Schedule
 
 WARMUP_STAGES = (0.15, 0.2, 0.3, 0.35)
@@ -55,7 +53,7 @@ class Runner:
     def scatter(self) -> None:
         """Start each chain at a draw from the approximation, so that R-hat can tell them apart."""
         guide, (block, _) = self.schedule.guide, self.schedule.steps[-1]
-        for chain in self.chains if guide.groups else []:
+        for chain in self.chains if self.schedule.groups else []:
             chain.sp = chain.sp.copy()
             for marginal in guide.marginals:
                 chain.sp[marginal.place] = math.exp(marginal.draw(chain.rng))
@@ -74,30 +72,22 @@ class Runner:
         self.scatter()
         lengths = np.diff(np.round(count * np.cumsum([0, *WARMUP_STAGES]))).astype(int)
         for stage, length in enumerate(lengths.tolist()):
+            draws, sp_draws, _ = self.draw(length, 1)
             if 0 < stage < len(lengths) - 1 and length >= VISITS_PER_STAGE:
-                self.refit(length)
-            else:
-                self.run(length, lambda number, sweep: None)
+                self.learn(draws, sp_draws)
         for chain in self.chains:
             chain.warming_up = False
 
-    def refit(self, length: int) -> None:
-        sums: dict[int, Visits] = {}
-
-        def watch(number: int, sweep: int) -> None:
-            chain = self.chains[number]
-            if sweep % (length // VISITS_PER_STAGE) == 0:
-                visit = Visits.at(
-                    chain.posterior.likelihood, self.schedule.groups, chain.coefficients, chain.sp
-                )
-                sums[number] = sums[number] + visit if number in sums else visit
-
-        self.run(length, watch)
-        visits = functools.reduce(operator.add, (sums[number] for number in sorted(sums)))
-        if visits.is_finite():
-            self.schedule.guide = self.schedule.guided_by(visits)
-            for chain in self.chains:
-                chain.retune()
+    def learn(self, draws: Array, sp_draws: Array) -> None:
+        schedule, everything = self.schedule, self.chains[0].posterior.everything
+        visits = np.concatenate(draws[:, :: draws.shape[1] // VISITS_PER_STAGE])
+        gradient = np.mean([full_gradient(schedule.likelihood, everything, at) for at in visits], 0)
+        with contextlib.suppress(np.linalg.LinAlgError):
+            schedule.recentre(
+                Centre(visits.mean(axis=0), gradient, np.median(sp_draws, axis=(0, 1)))
+            )
+        for chain in self.chains:
+            chain.retune()
 
     def draw(self, count: int, thin: int) -> list[Array]:
         """The coefficients, the smoothing parameters and the log-likelihood."""
@@ -121,7 +111,7 @@ class Runner:
             likelihood.value(last), earlier.logliks[0, -1], 1e-9, 0
         ):
             raise OgiveError("resume needs the same formulas, family and data as the earlier fit.")
-        self.schedule.guide = self.schedule.guided_by(Visits.restore(*checkpoint["visits"]))
+        self.schedule.recentre(Centre(*checkpoint["centre"]))
         for number, chain in enumerate(self.chains):
             vars(chain).update(checkpoint["chains"][number], warming_up=False)
             chain.rng.bit_generator.state = checkpoint["generators"][number]

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.engines import Quadratic, Update
+from ogive.engines import Update
 from ogive.errors import OgiveError, check_choice
 from ogive.models import Block, Posterior
 from ogive.sampling import Priors
 from ogive_engines.mcmc.carry import carry
 from ogive_engines.mcmc.chain import Chain
 from ogive_engines.mcmc.dynamics import Dynamics
-from ogive_engines.mcmc.guide import Guide, Visits, expand
+from ogive_engines.mcmc.guide import Centre, Guide, expand, full_gradient
 from ogive_engines.mcmc.hmc import hmc
 from ogive_engines.mcmc.iwls import gibbs, is_conjugate, iwls
 from ogive_engines.mcmc.nuts import nuts
@@ -38,7 +38,7 @@ class Schedule:
     def __init__(
         self, priors: Priors, posterior: Posterior, updates: Any, joint: str, mode: Array, sp: Array
     ) -> None:
-        self.priors, self.move = priors, JOINT[joint]
+        self.priors, self.likelihood, self.move = priors, posterior.likelihood, JOINT[joint]
         self.steps: list[tuple[Block, Update[Chain]]] = []
         together = []
         for summand in posterior.model.summands:
@@ -47,10 +47,7 @@ class Schedule:
                 together.append(summand.columns)
                 continue
             for block in posterior.blocks([(summand.columns,)]):
-                raw = expand(posterior.likelihood, block, mode)
-                at_mode = Quadratic(
-                    block, raw.coefficients, raw.gradient, raw.curvature.reflected()
-                )
+                at_mode = expand(posterior.likelihood, block, mode)
                 if name == "gibbs" and not is_conjugate(posterior.likelihood, at_mode, mode, sp):
                     raise OgiveError(
                         f"The conditional posterior of {summand.term.label} in {summand.parameter} "
@@ -64,13 +61,13 @@ class Schedule:
             tuple(t for t in terms if t in together) for terms in coupled
         )
         self.alone = not self.steps
-        self.guide = self.guided_by(Visits.at(posterior.likelihood, self.groups, mode, sp))
+        self.recentre(Centre(mode, full_gradient(self.likelihood, posterior.everything, mode), sp))
         if self.groups:
             block = posterior.block(together)
             self.steps += [(block, self.refresh_variances), (block, guarded(self.update_together))]
 
-    def guided_by(self, visits: Visits) -> Guide:
-        return Guide(self.priors, self.groups, self.alone, visits)
+    def recentre(self, centre: Centre) -> None:
+        self.guide = Guide(self.priors, self.likelihood, self.groups, self.alone, centre)
 
     def refresh_variances(self, chain: Chain, block: Block) -> None:
         """`carry` does most of this work, except for sparse or constrained terms."""

@@ -5,4 +5,9 @@ from ogive.hooks import hookimpl
 
 @hookimpl
 def ogive_plots() -> dict[str, str]:
-    return {"effects": "ogive_plot.effects:effects", "centiles": "ogive_plot.centiles:centiles"}
+    return {
+        "effects": "ogive_plot.effects:effects",
+        "centiles": "ogive_plot.centiles:centiles",
+        "trace": "ogive_plot.chains:trace",
+        "autocorrelation": "ogive_plot.chains:autocorrelation",
+    }

@@ -4,12 +4,26 @@ import functools
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy import special
 
 from ogive.arrays import Array, Matrix, dense
 from ogive.errors import OgiveError
 from ogive.linalg import Factor, Symmetric
 
 MOST_COVARIANCE_ENTRIES = 10**8
+DRAWS_AT_MODE = 1000
+
+
+def central_levels(level: float) -> Array:
+    """The probabilities at the ends of an equal-tailed interval."""
+    if isinstance(level, bool) or not (isinstance(level, float) and 0 < level < 1):
+        raise OgiveError(f"The level of an interval lies between 0 and 1, as 0.95 does: {level!r}.")
+    return np.array([0.5 - level / 2, 0.5 + level / 2])
+
+
+def normal_multiple(level: float) -> float:
+    """How many standard errors a central interval reaches to each side."""
+    return float(special.ndtri(central_levels(level)[1]))
 
 
 @dataclass(frozen=True)
@@ -60,12 +74,27 @@ class Estimate:
                 f"The covariance of {matrix.shape[0]:,} coefficients is too large to write out. "
                 "Choose some with vcov(terms=...), or use confint()."
             )
-        root = self.factor.whiten_gradient(dense(matrix[:, self.index]).T)
+        root = self.covariance_root(matrix)
         return root.T @ root
+
+    def covariance_root(self, matrix: Matrix) -> Array:
+        return self.factor.whiten_gradient(dense(matrix[:, self.index]).T)
 
     def standard_errors(self, matrix: Matrix) -> Array:
         """Those of `matrix @ coefficients`."""
         return np.sqrt(self.factor.variances(matrix[:, self.index]))
+
+    def reach(self, matrix: Matrix, level: float) -> Array:
+        """From `matrix @ coefficients` to each end of its interval, with shape (2, rows)."""
+        return np.outer([-1, 1], normal_multiple(level) * self.standard_errors(matrix))
+
+    def sp_by_smooth(self) -> dict[tuple[str, str], Array]:
+        """Draws by (parameter, label), with shape (chain, draw, sp). A mode has none."""
+        return {}
+
+    def usual_draws(self) -> int:
+        """How many draws to give when no number is asked for."""
+        return DRAWS_AT_MODE
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Coefficients with shape (chain, draw, coefficient)."""

@@ -1,5 +1,6 @@
 """The fitted model, and all that users ask of it."""
 
+from ogive.results.criteria import Criterion
 from ogive.results.curves import CENTILES
 from ogive.results.fit import Fit
 from ogive.results.record import Record
@@ -7,4 +8,4 @@ from ogive.results.request import Request
 from ogive.results.storage import load
 from ogive.results.summary import Summary
 
-__all__ = ["CENTILES", "Fit", "Record", "Request", "Summary", "load"]
+__all__ = ["CENTILES", "Criterion", "Fit", "Record", "Request", "Summary", "load"]

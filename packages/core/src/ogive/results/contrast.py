@@ -1,4 +1,4 @@
-"""Compares a feature of the distribution between two sets of rows, by the delta method."""
+"""Compares a feature of the distribution between two sets of rows."""
 
 import operator
 from collections.abc import Callable
@@ -9,12 +9,16 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
-from ogive.engines import Estimate
+from ogive.engines.estimate import central_levels, normal_multiple
 from ogive.errors import DataError, OgiveError, check_choice, unknown
 from ogive.families import Distribution
 from ogive.models import Model
-from ogive.results.prediction import Predictions, distribution_at, normal_multiple
-from ogive.results.request import ENTRIES_AT_ONCE, Request
+from ogive.parallel import serial_blas, spread
+from ogive.results.drawn import pieces
+from ogive.results.prediction import Predictions, distribution_at
+from ogive.results.request import Request
+from ogive.results.sampled_prediction import SampledPredictions
+from ogive.sampling.sampled import quantiles
 
 Feature = Callable[[Distribution], Array]
 
@@ -38,16 +42,21 @@ def read_feature(model: Model, of: Any) -> tuple[Feature, bool]:
     raise OgiveError(unknown("feature", of, choices))
 
 
-def linearise(predictions: Predictions, feature: Feature, reach: float) -> tuple[Array, Array]:
-    """The feature, and its slope by each predictor over `reach` standard errors to either side."""
-    model, known = predictions.model, predictions.known()
-    eta, steps = predictions.predictors(), reach * predictions.standard_errors()
-    value, slopes = feature(distribution_at(model, eta, known)), np.zeros_like(eta)
-    if np.ndim(value) > 1:
+def one_per_row(feature: Feature, distribution: Distribution) -> Array:
+    value = feature(distribution)
+    if np.ndim(value) > len(distribution.shape):
         raise OgiveError(
             "A contrast needs one number per row. Choose a column of the response, as in "
             "of=lambda distribution: distribution.marginal(column).mean()."
         )
+    return value
+
+
+def linearise(predictions: Predictions, feature: Feature, reach: float) -> tuple[Array, Array]:
+    """The feature, and its slope by each predictor over `reach` standard errors to either side."""
+    model, known = predictions.model, predictions.known()
+    eta, steps = predictions.predictors(), reach * predictions.standard_errors()
+    value, slopes = one_per_row(feature, distribution_at(model, eta, known)), np.zeros_like(eta)
     for k, link in enumerate(model.family.links.values()):
         step = np.zeros_like(eta)
         step[k] = np.minimum(steps[k], reach) if link.unit_free else steps[k]
@@ -65,11 +74,17 @@ def jacobian(predictions: Predictions, slopes: Array, chosen: Array) -> Array:
 
 
 def contrast(
-    model: Model, estimate: Estimate, a: Any, b: Any, of: Any, kind: str, level: float
+    model: Model,
+    predictions: Callable[[Request], Predictions],
+    method: Callable[..., Array],
+    frames: tuple[Any, Any],
+    of: Any,
+    kind: str,
+    level: float,
 ) -> pd.DataFrame:
+    """`method` is `by_delta_method` or `by_draws`."""
     check_choice("kind of contrast", kind, ["difference", "ratio"])
-    multiple, (feature, is_quantile) = normal_multiple(level), read_feature(model, of)
-    requests = [Request.read(model, data, model.response[1:]) for data in (a, b)]
+    requests = [Request.read(model, data, model.response[1:]) for data in frames]
     lengths = [len(request.index) for request in requests]
     if lengths[0] != lengths[1] and 1 not in lengths:
         raise DataError(
@@ -77,7 +92,36 @@ def contrast(
             "or give one of them a single row."
         )
     index = requests[lengths[0] == 1 != lengths[1]].index
-    sides = [Predictions(model, estimate, request) for request in requests]
+    table = method(list(map(predictions, requests)), of, kind, level)
+    return pd.DataFrame(table.T, index, ["estimate", "lower", "upper"])
+
+
+def by_draws(sides: list[SampledPredictions], of: Any, kind: str, level: float) -> Array:
+    """The posterior mean of the contrast, and its equal-tailed interval."""
+    levels, (feature, _) = central_levels(level), read_feature(sides[0].model, of)
+    drawn, complete = [side.drawn() for side in sides], sides[0].request.complete
+    complete = complete & sides[1].request.complete
+
+    def evaluate(rows: Array) -> Array:
+        first, second = (
+            one_per_row(feature, side.distributions(rows if len(side.places) > 1 else rows[:1] * 0))
+            for side in drawn
+        )
+        values = first / second if kind == "ratio" else first - second
+        return np.vstack([values.mean(axis=0), quantiles(values.T, levels)])
+
+    table = np.full((3, len(complete)), np.nan)
+    chosen = pieces(np.flatnonzero(complete), drawn[0].entries_per_row * sides[0].count)
+    with serial_blas:
+        for rows, values in zip(chosen, spread(evaluate, chosen), strict=True):
+            table[:, rows] = values
+    return table
+
+
+def by_delta_method(sides: list[Predictions], of: Any, kind: str, level: float) -> Array:
+    model, estimate = sides[0].model, sides[0].estimate
+    multiple, (feature, is_quantile) = normal_multiple(level), read_feature(model, of)
+    lengths = [len(side.request.index) for side in sides]
     # A discrete quantile moves in jumps, so only a wide secant shows its slope.
     reach = multiple if is_quantile and model.family.support.discrete else 1e-3
     with np.errstate(all="ignore"):
@@ -85,9 +129,8 @@ def contrast(
         if kind == "ratio":
             slopes = tuple(slope / value for slope, value in zip(slopes, values, strict=True))
         centre = values[0] / values[1] if kind == "ratio" else values[0] - values[1]
-        error, usable = np.full(len(index), np.nan), np.flatnonzero(np.isfinite(centre))
-        length = max(ENTRIES_AT_ONCE // model.size, 1)
-        for rows in (usable[n : n + length] for n in range(0, len(usable), length)):
+        error = np.full(len(centre), np.nan)
+        for rows in pieces(np.flatnonzero(np.isfinite(centre)), model.size):
             first, second = (
                 jacobian(side, slope, rows % count)
                 for side, slope, count in zip(sides, slopes, lengths, strict=True)
@@ -95,4 +138,4 @@ def contrast(
             error[rows] = estimate.standard_errors(first - second)
         ends = np.outer([-multiple, multiple], error)
         lower, upper = np.sort(centre * np.exp(ends) if kind == "ratio" else centre + ends, axis=0)
-    return pd.DataFrame({"estimate": centre, "lower": lower, "upper": upper}, index)
+    return np.array([centre, lower, upper])

@@ -14,7 +14,7 @@ from ogive.errors import OgiveError, check_choice, check_count, listing
 from ogive.families import Predictor
 from ogive.formulas import label_of, quoted
 from ogive.models import Model, Summand
-from ogive.results.prediction import Predictions, normal_multiple
+from ogive.results.kinds import kind_of
 from ogive.results.request import Request
 
 CENTILES = (0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97)
@@ -63,9 +63,9 @@ def effect(
     # uncertainty of the mean level restores the coverage (Marra and Wood, 2012).
     if term.penalties() and not (held or term.sparse):
         matrix += sparse.csr_array(np.ones((count, 1))) @ mean_row(model, summand.parameter)
-    reach = normal_multiple(level) * estimate.standard_errors(matrix)
+    lower, upper = values + estimate.reach(matrix, level)
     columns = {label_of(variable): shown(model, variable, grid[variable]) for variable in grid}
-    table = pd.DataFrame({"effect": values, "lower": values - reach, "upper": values + reach})
+    table = pd.DataFrame({"effect": values, "lower": lower, "upper": upper})
     return table.set_index([pd.Index(c, name=n) for n, c in columns.items()]) if grid else table
 
 
@@ -113,6 +113,6 @@ def centiles(
         at
     )
     request = Request.read(model, data, model.response[1:])
-    distribution = Predictions(model, estimate, request).distribution()
+    distribution = kind_of(estimate).predictions(model, estimate, request).distribution()
     curves = distribution.ppf(np.array(levels, dtype=float)[:, None]).T
     return pd.DataFrame(curves, pd.Index(data[along], name=along), pd.Index(levels, name="centile"))

@@ -17,13 +17,16 @@ from ogive.families import Distribution
 from ogive.formulas import quoted
 from ogive.models import Likelihood, Model, check_support
 from ogive.registry import installed
-from ogive.results import curves, residuals, storage
+from ogive.results import chains, criteria, curves, export, residuals, storage
 from ogive.results.contrast import contrast
-from ogive.results.prediction import Predictions, normal_multiple
+from ogive.results.criteria import Criterion
+from ogive.results.kinds import kind_of
+from ogive.results.prediction import Predictions
 from ogive.results.record import Record
 from ogive.results.request import Request
 from ogive.results.scores import row_scores
-from ogive.results.summary import Summary, summarise
+from ogive.results.summary import Summary
+from ogive.sampling import Sampled
 
 Terms = Iterable[str | tuple[str, str]]
 """Labels such as "s(age)", or pairs such as ("sigma", "s(age)") for one parameter alone."""
@@ -61,8 +64,20 @@ class Fit:
     def bic(self) -> float:
         return -2 * self.loglik() + math.log(self.nobs) * self.edf
 
+    def dic(self, data: Any = None) -> Criterion:
+        """The deviance information criterion. A loaded model needs its training `data`."""
+        return criteria.dic(self.model, self._sampled("dic()"), self._observed(data))
+
+    def waic(self, data: Any = None) -> Criterion:
+        """The widely applicable information criterion; `data` as for `dic`."""
+        return criteria.waic(self.model, self._sampled("waic()"), self._observed(data))
+
+    def loo(self, data: Any = None) -> Criterion:
+        """Leave-one-out cross-validation by importance sampling; `data` as for `dic`."""
+        return criteria.loo(self.model, self._sampled("loo()"), self._observed(data))
+
     def summary(self) -> Summary:
-        return summarise(self)
+        return kind_of(self.estimate).summarise(self)
 
     def coef(self, data: Any = None) -> Any:
         """A series by (parameter, name), in the data's units; with `data`, a row for each row."""
@@ -79,9 +94,8 @@ class Fit:
         return pd.DataFrame(covariance, self.model.index[columns], self.model.index[columns])
 
     def confint(self, level: float = 0.95) -> pd.DataFrame:
-        errors = self.estimate.standard_errors(self.model.to_data_units)
-        reach, estimate = normal_multiple(level) * errors, self.coef()
-        return pd.DataFrame({"lower": estimate - reach, "upper": estimate + reach})
+        (lower, upper), estimate = self.estimate.reach(self.model.to_data_units, level), self.coef()
+        return pd.DataFrame({"lower": estimate + lower, "upper": estimate + upper})
 
     def loglik(self, data: Any = None) -> float:
         """The log-likelihood of the complete rows, with the fit's column of weights if present."""
@@ -102,19 +116,52 @@ class Fit:
         """One column per parameter; with `scale="link"`, its predictor.
 
         `terms` keeps, and `exclude` leaves out, terms and offsets, whose columns are then not
-        needed. `interval=0.95` adds columns such as mu_lower and mu_upper.
+        needed. `interval=0.95` adds columns such as mu_lower and mu_upper. A sampled model gives
+        posterior means and equal-tailed credible intervals.
         """
         check_choice("scale", scale, ["parameter", "link"])
         return self._predictions(data, terms, exclude).table(scale, interval)
 
-    def distribution(self, data: Any = None, *, exclude: Terms = ()) -> Distribution:
-        """The distribution of the response in each row."""
-        return self._predictions(data, None, exclude, self.model.response[1:]).distribution()
+    def distribution(
+        self, data: Any = None, *, exclude: Terms = (), draws: int | None = None
+    ) -> Distribution:
+        """The distribution of the response in each row.
 
-    def draws(self, data: Any = None, *, draws: int = 1000, seed: Any = None) -> dict[str, Any]:
-        """Posterior draws of each parameter, with shape (chain, draw, row)."""
-        check_count("draws", draws)
-        return self._predictions(data).draws(draws, self._rng(seed))
+        For a sampled model it is the posterior predictive, over at most `draws` draws, or 500.
+        """
+        if draws is not None:
+            self._sampled("distribution(draws=)")
+            check_count("draws", draws)
+        return self._predictions(data, None, exclude, self.model.response[1:]).distribution(draws)
+
+    def draws(
+        self, data: Any = None, *, draws: int | None = None, seed: Any = None
+    ) -> dict[str, Any]:
+        """Posterior draws of each parameter, with shape (chain, draw, row).
+
+        By default, all of a sampler's, or 1,000 from the Gaussian approximation at a mode.
+        """
+        count = self.estimate.usual_draws() if draws is None else draws
+        check_count("draws", count)
+        return self._predictions(data).draws(count, self._rng(seed))
+
+    def trace(self, terms: Terms | None = None, *, per_term: int = 4) -> pd.DataFrame:
+        """By chain and draw: the terms' log sp, and at most `per_term` coefficients of each.
+
+        By default, a few linear coefficients, log sp and the log-likelihood.
+        """
+        return chains.trace(self.model, self._sampled("A trace"), terms, per_term)
+
+    def autocorrelation(
+        self, terms: Terms | None = None, *, per_term: int = 4, lags: int = 40
+    ) -> pd.DataFrame:
+        """That of each column of `trace`, by chain and lag."""
+        return chains.autocorrelation(self.trace(terms, per_term=per_term), lags)
+
+    def to_arviz(self, data: Any = None, *, log_likelihood: bool = False, seed: Any = None) -> Any:
+        """An xarray DataTree of the draws; with `log_likelihood`, also each row's at each draw."""
+        observed = self._observed(data) if log_likelihood else None
+        return export.to_arviz(self.model, self.estimate, self._rng(seed), observed)
 
     def contrast(
         self, a: Any, b: Any, of: Any = "mean", *, kind: str = "difference", level: float = 0.95
@@ -124,7 +171,9 @@ class Fit:
         `of` is "mean", "median", "std", a parameter, ("quantile", q), ("survival", t), or a
         function of the distribution.
         """
-        return contrast(self.model, self.estimate, a, b, of, kind, level)
+        own = kind_of(self.estimate)
+        predictions = functools.partial(own.predictions, self.model, self.estimate)
+        return contrast(self.model, predictions, own.contrast, (a, b), of, kind, level)
 
     def residuals(self, data: Any = None, *, seed: Any = None) -> Any:
         """Randomised quantile residuals, which are standard normal if the model is right.
@@ -132,8 +181,8 @@ class Fit:
         A multivariate response gives a frame, with each column conditional on those before it.
         """
         request = self._observed(data, weighted=False)
-        distribution = Predictions(self.model, self.estimate, request).distribution()
-        return residuals.residuals(self.model, request, distribution, self._rng(seed))
+        predictions = kind_of(self.estimate).predictions(self.model, self.estimate, request)
+        return residuals.residuals(self.model, request, predictions.distribution(), self._rng(seed))
 
     def scores(self, data: Any = None) -> pd.DataFrame:
         """Each row's weighted contribution to the gradient of the log-likelihood."""
@@ -181,7 +230,7 @@ class Fit:
         return pd.DataFrame(residuals.intervals(self.model, request)._asdict(), request.index)
 
     def plot(self, kind: str = "effects", **options: Any) -> Any:
-        """Draw "effects" or "centiles", or a kind that another plugin adds."""
+        """Draw "effects", "centiles", "trace" or "autocorrelation", or a plugin's own kind."""
         draw = installed().find("plot", kind)
         check_options(f"plot({kind!r})", draw, options)
         return draw(self, **options)
@@ -195,6 +244,14 @@ class Fit:
         if isinstance(seed, np.random.Generator):
             return seed
         return np.random.default_rng([self.record.seed if seed is None else seed, 1])
+
+    def _sampled(self, asked: str) -> Sampled:
+        if not isinstance(self.estimate, Sampled):
+            raise OgiveError(
+                f'{asked} needs posterior draws, and this fit is a mode. Fit with engine="mcmc", '
+                "or compare modes by aic() or bic()."
+            )
+        return self.estimate
 
     def _request(self, model: Model, data: Any, *how: Any) -> Request:
         if data is not None:
@@ -215,6 +272,6 @@ class Fit:
         partial = terms is not None or bool(exclude)
         model = self.model.only(terms, exclude) if partial else self.model
         request = self._request(model, data, also)
-        return Predictions(
+        return kind_of(self.estimate).predictions(
             model, self.estimate, request, self.model.to_data_units if partial else None
         )

@@ -1,26 +1,18 @@
 """Parameters, their intervals and draws, and whole distributions for given rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from ogive.arrays import Array, Matrix
 from ogive.data import Rows
 from ogive.engines import Estimate
-from ogive.errors import OgiveError
+from ogive.engines.estimate import normal_multiple
 from ogive.families import Distribution
 from ogive.models import Model
 from ogive.results import uncertainty
 from ogive.results.request import Request
-
-
-def normal_multiple(level: float) -> float:
-    """How many standard errors a central interval reaches to each side."""
-    if isinstance(level, bool) or not (isinstance(level, float) and 0 < level < 1):
-        raise OgiveError(f"The level of an interval lies between 0 and 1, as 0.95 does: {level!r}.")
-    return float(special.ndtri(0.5 + level / 2))
 
 
 class Predictions:
@@ -36,46 +28,59 @@ class Predictions:
         self.estimate, self.request, self.units = estimate, request, units
         self.model = model if units is None else model.in_data_units()
         self.count = len(model.parameters)
+        self.coefficients = (
+            estimate.coefficients if units is None else units @ estimate.coefficients
+        )
 
     def predictors(self) -> Array:
-        fitted = self.estimate.coefficients
-        coefficients = fitted if self.units is None else self.units @ fitted
-
         def evaluate(rows: Rows) -> Array:
-            return np.array([predictor(coefficients) for predictor in self.model.predictors(rows)])
+            return np.array(
+                [predictor(self.coefficients) for predictor in self.model.predictors(rows)]
+            )
 
         return self.request.map(evaluate, self.count)
 
     def standard_errors(self) -> Array:
         return uncertainty.standard_errors(self.model, self.estimate, self.request, self.units)
 
-    def table(self, scale: str, interval: float | None) -> pd.DataFrame:
+    def summaries(self, scale: str, interval: float | None) -> Array:
+        """For each parameter, its value in every row, then the ends of any interval."""
         reach = None if interval is None else normal_multiple(interval) * self.standard_errors()
-        columns = {}
-        for k, (eta, (name, link)) in enumerate(
-            zip(self.predictors(), self.model.family.links.items(), strict=True)
-        ):
+        table, links = [], self.model.family.links.values()
+        for k, (eta, link) in enumerate(zip(self.predictors(), links, strict=True)):
             show: Callable[[Array], Array] = link.parameter if scale == "parameter" else np.asarray
             with np.errstate(over="ignore"):
-                columns[name] = show(eta)
+                table.append([show(eta)])
                 if reach is not None:
-                    ends = show(eta - reach[k]), show(eta + reach[k])
-                    columns[f"{name}_lower"], columns[f"{name}_upper"] = np.sort(ends, axis=0)
-        return pd.DataFrame(np.array(list(columns.values())).T, self.request.index, list(columns))
+                    table[k].extend(np.sort([show(eta - reach[k]), show(eta + reach[k])], axis=0))
+        return np.array(table)
+
+    def table(self, scale: str, interval: float | None) -> pd.DataFrame:
+        suffixes = [""] if interval is None else ["", "_lower", "_upper"]
+        names = [name + suffix for name in self.model.parameters for suffix in suffixes]
+        values = np.concatenate(self.summaries(scale, interval))
+        return pd.DataFrame(values.T, self.request.index, names)
 
     def known(self) -> list[Array]:
         return self.request.numbers(self.model.response[1:])
 
-    def distribution(self) -> Distribution:
+    def distribution(self, draws: int | None = None) -> Distribution:
+        """At the coefficients themselves, so a mode has no use for `draws`."""
         return distribution_at(self.model, self.predictors(), self.known())
 
+    def predictor_draws(self, count: int, rng: np.random.Generator) -> Array:
+        """With shape (parameter, chain, draw, row)."""
+        return uncertainty.draws(self.model, self.estimate, self.request, count, rng)
+
     def draws(self, count: int, rng: np.random.Generator) -> dict[str, Array]:
-        eta = uncertainty.draws(self.model, self.estimate, self.request, count, rng)
+        eta = self.predictor_draws(count, rng)
         with np.errstate(over="ignore"):
             theta = self.model.family.theta(list(eta))
         return dict(zip(self.model.parameters, theta, strict=True))
 
 
-def distribution_at(model: Model, predictors: Array, known: list[Array]) -> Distribution:
+def distribution_at(
+    model: Model, predictors: Array | Sequence[Array], known: list[Array]
+) -> Distribution:
     with np.errstate(over="ignore"):
         return model.family.distribution([*model.family.theta(list(predictors)), *known])

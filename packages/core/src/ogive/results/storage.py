@@ -22,6 +22,7 @@ from ogive.registry import installed
 from ogive.results.codec import decode, encode
 from ogive.results.recipes import follow, recipe
 from ogive.results.record import Record
+from ogive.sampling import Sampled
 from ogive.terms import Linear, Term
 
 if TYPE_CHECKING:
@@ -110,7 +111,8 @@ def load(path: str | os.PathLike[str], *, context: Mapping[str, Any] | None = No
             arrays = [archive[f"arr_{number}"] for number in range(len(archive) - 1)]
             state = decode(header["state"], arrays)
             smooths = tuple(Smooth(**smooth) for smooth in state["estimate"]["smooths"])
-            estimate = Estimate(**state["estimate"] | {"smooths": smooths})
+            kind = Sampled if "draws" in state["estimate"] else Estimate
+            estimate = kind(**state["estimate"] | {"smooths": smooths})
             return Fit(rebuild(state["model"], context or {}), estimate, Record(**state["record"]))
         except OgiveError:
             raise

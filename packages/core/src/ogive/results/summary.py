@@ -61,6 +61,10 @@ def formatted(table: pd.DataFrame) -> pd.DataFrame:
             return ", ".join(f"{part:.3g}" for part in value)
         if np.isnan(value):
             return "-"
+        if name in ("ess_bulk", "ess_tail", "count"):
+            return f"{value:,.0f}"
+        if name in ("r_hat", "acceptance"):
+            return f"{value:.3f}"
         if name == "p_value":
             return "<1e-16" if value < 1e-16 else f"{value:.2g}"
         return f"{value:.2f}" if name in ("z", "edf", "statistic") else f"{value:.4g}"
@@ -69,13 +73,17 @@ def formatted(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def summarise(fit: "Fit") -> Summary:
-    notes = [*fit.estimate.notes, *fit.record.notes]
+    criteria = {"AIC": f"{fit.aic():.2f}", "BIC": f"{fit.bic():.2f}"}
+    tables = coefficient_table(fit), smooth_table(fit), variation_table(fit)
+    return Summary(pd.DataFrame({"value": overview(fit) | criteria}), *tables, notes(fit))
+
+
+def notes(fit: "Fit") -> tuple[str, ...]:
+    lines = [*fit.estimate.notes, *fit.record.notes]
     if not fit.estimate.free.all():
         aliased = [f"{name} in {p}" for p, name in fit.model.index[~fit.estimate.free]]
-        notes.append(f"Aliased with earlier columns, and so fixed at zero: {listing(aliased, 30)}.")
-    overview_table = pd.DataFrame({"value": overview(fit)})
-    tables = coefficient_table(fit), smooth_table(fit), variation_table(fit)
-    return Summary(overview_table, *tables, tuple(notes))
+        lines.append(f"Aliased with earlier columns, and so fixed at zero: {listing(aliased, 30)}.")
+    return tuple(lines)
 
 
 def smooth_table(fit: "Fit") -> pd.DataFrame:
@@ -112,13 +120,15 @@ def overview(fit: "Fit") -> dict[str, Any]:
         "Engine": f"{estimate.method}: {outcome} after {counted(estimate.iterations, 'iteration')}",
         "Observations": f"{record.nobs:,.10g}{dropped}",
         "Log-likelihood": f"{fit.loglik():.2f} on {fit.edf:.2f} effective degrees of freedom",
-        "AIC": f"{fit.aic():.2f}",
-        "BIC": f"{fit.bic():.2f}",
     }
 
 
+def unpenalised(fit: "Fit") -> list[int]:
+    return [c for s in fit.model.summands if not s.term.penalties() for c in s.columns]
+
+
 def coefficient_table(fit: "Fit") -> pd.DataFrame:
-    shown = [c for s in fit.model.summands if not s.term.penalties() for c in s.columns]
+    shown = unpenalised(fit)
     estimate = fit.coef().iloc[shown]
     error = fit.estimate.standard_errors(fit.model.to_data_units[shown])
     error[~fit.estimate.free[shown]] = np.nan

@@ -1,12 +1,22 @@
 """The estimate that a sampler returns."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ogive.arrays import Array
+from ogive.arrays import Array, Matrix
 from ogive.engines import Estimate
+from ogive.engines.estimate import central_levels
+
+ENTRIES_AT_ONCE = 500_000
+
+
+def quantiles(values: Array, levels: Array) -> Array:
+    """Of each row, with shape (level, row). NumPy sorts faster than it selects."""
+    return np.quantile(np.sort(values, axis=1), levels, axis=1, overwrite_input=True)
 
 
 class Diagnostic(NamedTuple):
@@ -29,7 +39,7 @@ class Sampled(Estimate):
     sp_draws: Array
     """With shape (chain, draw, smoothing parameter), in the order of `smooths`."""
     logliks: Array
-    """With shape (chain, draw)."""
+    """With shape (chain, draw), and multiplied by the family's learning rate."""
     diagnostics: tuple[tuple[Any, ...], ...]
     """The fields of each `Diagnostic`."""
     acceptance: dict[str, float]
@@ -39,7 +49,51 @@ class Sampled(Estimate):
     checkpoint: dict[str, Any] = field(default_factory=dict)
     """What the engine needs to continue the run."""
 
-    def draw(self, count: int, rng: np.random.Generator) -> Array:
-        """The sampler's own draws, evenly thinned to at most `count` in all."""
+    def thinned(self, count: int | None) -> Self:
+        """With evenly spaced draws: at most `count` in all, but one of each chain at least."""
         chains, length = self.logliks.shape
-        return self.draws[:, :: -(-length // max(count // chains, 1))]
+        if count is None or count >= self.logliks.size:
+            return self
+        each = max(count // chains, 1)
+        kept = np.arange(each) * length // each
+        return replace(
+            self,
+            draws=self.draws[:, kept],
+            sp_draws=self.sp_draws[:, kept],
+            logliks=self.logliks[:, kept],
+        )
+
+    def usual_draws(self) -> int:
+        return self.logliks.size
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """The sampler's own draws, thinned."""
+        return self.thinned(count).draws
+
+    def by_coefficient(self) -> Array:
+        """The draws of all chains, with shape (coefficient, draw)."""
+        return np.ascontiguousarray(self.draws.reshape(self.logliks.size, -1).T)
+
+    def sp_by_smooth(self) -> dict[tuple[str, str], Array]:
+        ends = itertools.accumulate(len(smooth.sp) for smooth in self.smooths)
+        return {
+            (smooth.parameter, smooth.label): self.sp_draws[:, :, end - len(smooth.sp) : end]
+            for smooth, end in zip(self.smooths, ends, strict=True)
+        }
+
+    def deviations(self, matrix: Matrix) -> Iterator[Array]:
+        """Draws of `matrix @ coefficients` about their mean, for a few rows at a time."""
+        centred = self.by_coefficient() - self.coefficients[:, None]
+        length = max(ENTRIES_AT_ONCE // self.logliks.size, 1)
+        for first in range(0, max(matrix.shape[0], 1), length):
+            yield matrix[first : first + length] @ centred
+
+    def covariance_root(self, matrix: Matrix) -> Array:
+        return np.vstack(list(self.deviations(matrix))).T / np.sqrt(self.logliks.size - 1)
+
+    def standard_errors(self, matrix: Matrix) -> Array:
+        return np.concatenate([part.std(axis=1, ddof=1) for part in self.deviations(matrix)])
+
+    def reach(self, matrix: Matrix, level: float) -> Array:
+        levels = central_levels(level)
+        return np.hstack([quantiles(part, levels) for part in self.deviations(matrix)])

@@ -1,0 +1,157 @@
+"""DIC, WAIC and leave-one-out cross-validation, from each row's log-likelihood at each draw."""
+
+import dataclasses
+import math
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ogive.arrays import Array
+from ogive.data import Rows
+from ogive.errors import OgiveError, counted
+from ogive.models import Model
+from ogive.results.drawn import at_draws
+from ogive.results.equal_mixture import log_mean
+from ogive.results.request import Request
+from ogive.sampling import Sampled
+
+FEWEST_DRAWS_FOR_LOO = 25
+HIGHEST_PARETO_K = 0.7
+HIGHEST_ROW_VARIANCE = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Criterion:
+    """On the scale of the AIC: lower is better."""
+
+    name: str
+    estimate: float
+    std_error: float
+    effective_parameters: float
+    pointwise: pd.Series
+    """For one observation in each row. Their sum, with the frequency weights, is `estimate`."""
+    pareto_k: pd.Series | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def elpd(self) -> float:
+        """The expected log predictive density, as ArviZ and R's loo report it."""
+        return -self.estimate / 2
+
+    def __float__(self) -> float:
+        return self.estimate
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{self.name} {self.estimate:.2f} (standard error {self.std_error:.2f}), "
+            f"with {self.effective_parameters:.2f} effective parameters"
+        ]
+        if self.pareto_k is not None:
+            lines.append(f"Highest Pareto k {self.pareto_k.max():.2f}")
+        return "\n".join([*lines, *(textwrap.fill(note, 100) for note in self.notes)])
+
+
+def row_logliks(model: Model, coefficients: Array, rows: Rows) -> Array:
+    """Of one observation in each row, with shape (row, draw)."""
+    count = coefficients.shape[1]
+    total = np.zeros((rows.count, count))
+    for part in model.parts(dataclasses.replace(rows, weights=None)):
+        predictors = [at_draws(predictor, coefficients).ravel() for predictor in part.predictors]
+        data = [np.repeat(column, count, axis=0) for column in part.data]
+        values = part.function.loglik(data, predictors).reshape(-1, count)
+        if part.weights is not None:
+            values = values * part.weights[:, None]
+        if part.owner is not None:
+            entries = np.ones(len(values)), (part.owner, np.arange(len(values)))
+            values = sparse.csr_array(entries, shape=(rows.count, len(values))) @ values
+        total += values
+    return total
+
+
+def over_rows(
+    model: Model, coefficients: Array, request: Request, reduce: Callable[..., Array], width: int
+) -> Array:
+    """`reduce(row_logliks)` for a few rows at a time, with shape (width, row)."""
+    size = len(model.parameters) * coefficients.shape[1]
+    size += sum(s.term.size for s in model.summands if not s.term.sparse)
+    return request.map(lambda rows: reduce(row_logliks(model, coefficients, rows)), width, size)
+
+
+def totalled(name: str, request: Request, elpd: Array, penalty: Array) -> Criterion:
+    weights = request.rows.frequencies()
+    if not weights.sum():
+        raise OgiveError(f"The {name} needs at least one complete row, and the data has none.")
+    seen, weights = np.flatnonzero(request.complete)[weights > 0], weights[weights > 0]
+    values = -2 * elpd[seen]
+    with np.errstate(invalid="ignore"):
+        error = math.sqrt(weights @ (values - np.average(values, weights=weights)) ** 2)
+    pointwise = pd.Series(-2 * elpd, request.index, name=name)
+    return Criterion(
+        name, float(weights @ values), error, float(weights @ penalty[seen]), pointwise
+    )
+
+
+def dic(model: Model, estimate: Sampled, request: Request) -> Criterion:
+    """Spiegelhalter et al. (2002), at the posterior mean of the coefficients."""
+    at_mean, mean = (
+        over_rows(model, draws, request, lambda logliks: logliks.mean(axis=1)[None], 1)[0]
+        for draws in (estimate.coefficients[:, None], estimate.by_coefficient())
+    )
+    penalty = 2 * (at_mean - mean)
+    return totalled("DIC", request, at_mean - penalty, penalty)
+
+
+def waic(model: Model, estimate: Sampled, request: Request) -> Criterion:
+    """Watanabe (2010), with the variance of each row's log-likelihood as its penalty."""
+
+    def reduce(logliks: Array) -> Array:
+        return np.array([log_mean(logliks, axis=1), logliks.var(axis=1, ddof=1)])
+
+    density, penalty = over_rows(model, estimate.by_coefficient(), request, reduce, 2)
+    high = int(np.sum(penalty > HIGHEST_ROW_VARIANCE))
+    note = (
+        f"Read with care: the fit leans so heavily on {counted(high)} that the WAIC may flatter "
+        "it. Prefer loo()."
+    )
+    result = totalled("WAIC", request, density - penalty, penalty)
+    return dataclasses.replace(result, notes=(note,) * bool(high))
+
+
+def loo(model: Model, estimate: Sampled, request: Request) -> Criterion:
+    """By Pareto-smoothed importance sampling (Vehtari, Gelman and Gabry, 2017)."""
+    count = estimate.logliks.size
+    if count < FEWEST_DRAWS_FOR_LOO:
+        raise OgiveError(f"loo() needs at least {FEWEST_DRAWS_FOR_LOO} draws, not {count}.")
+    elpd, k, penalty = over_rows(model, estimate.by_coefficient(), request, leave_out, 3)
+    limit = min(1 - 1 / math.log10(count), HIGHEST_PARETO_K)
+    high = int(np.sum(k > limit))
+    note = (
+        f"Read with care: leaving out one row would change the fit too much to be estimated from "
+        f"these draws, for {counted(high)} (Pareto k above {limit:.2f}). The LOO may flatter the "
+        "model. Look at those rows in pareto_k, take more draws, or cross-validate with "
+        "ogive.compare."
+    )
+    return dataclasses.replace(
+        totalled("LOO", request, elpd, penalty),
+        pareto_k=pd.Series(k, request.index, name="pareto_k"),
+        notes=(note,) * bool(high),
+    )
+
+
+def leave_out(logliks: Array) -> Array:
+    """Each row's log predictive density, Pareto k and penalty."""
+    from arviz_stats.base import array_stats
+
+    elpd = -log_mean(-logliks, axis=1)
+    result = np.array([elpd, np.full_like(elpd, np.nan), log_mean(logliks, axis=1) - elpd])
+    # Where the largest weights are all equal there is no tail to smooth, and the raw ones serve.
+    count = logliks.shape[1]
+    tail = np.sum(logliks - logliks.min(axis=1, keepdims=True) < np.finfo(float).eps, axis=1)
+    smoothed = np.isfinite(elpd) & (tail < int(min(count / 5, 3 * math.sqrt(count))))
+    if smoothed.any():
+        result[:, smoothed] = array_stats.loo(logliks[smoothed, None])
+    return result

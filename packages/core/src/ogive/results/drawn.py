@@ -1,0 +1,108 @@
+"""Predictors and distributions at each draw of a sampler, for a few rows at a time."""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, special
+
+from ogive.arrays import Array, Matrix
+from ogive.data import Rows
+from ogive.families import Distribution, Predictor
+from ogive.models import Model, Summand
+from ogive.results.prediction import distribution_at
+from ogive.results.request import ENTRIES_AT_ONCE, Request
+from ogive.sampling import Sampled
+
+SP_STRATA = 40
+
+
+def at_draws(predictor: Predictor, coefficients: Array) -> Array:
+    """With shape (row, draw), from coefficients of shape (coefficient, draw)."""
+    matrices = {columns: design.matrix() for columns, design in predictor.designs.items()}
+    joined = {c: matrix for c, matrix in matrices.items() if not sparse.issparse(matrix)}
+    left = np.hstack([np.empty((predictor.rows, 0)), *joined.values()])
+    values = left @ coefficients[[column for columns in joined for column in columns]]
+    for columns, matrix in matrices.items():
+        if columns not in joined:
+            values += matrix @ coefficients[columns.start : columns.stop]
+    if np.any(predictor.offset):
+        values += np.reshape(predictor.offset, (-1, 1))
+    return values
+
+
+def pieces(positions: Array, entries_per_row: int) -> list[Array]:
+    length = max(ENTRIES_AT_ONCE // entries_per_row, 1)
+    return [positions[first : first + length] for first in range(0, len(positions), length)]
+
+
+@dataclass(frozen=True, eq=False)
+class NewGroups:
+    """The effect of a group that training did not have, drawn with each draw's variance."""
+
+    summand: Summand
+    sp: Array
+    """With shape (draw, smoothing parameter)."""
+
+    @functools.cached_property
+    def strata(self) -> list[Array]:
+        """Draws of like sp. They share their middle one's, which saves a design for each draw."""
+        return np.array_split(np.argsort(self.sp[:, 0]), min(SP_STRATA, len(self.sp)))
+
+    @functools.cached_property
+    def scores(self) -> Array:
+        """Evenly spaced normal scores in a fixed order, which vary less than random ones."""
+        order = np.random.default_rng(self.summand.columns.start).permutation(len(self.sp))
+        return special.ndtri((order + 0.5) / len(order))
+
+    def roots(self, rows: Rows) -> Iterator[tuple[Array, Matrix]]:
+        for draws in self.strata:
+            root = self.summand.term.unseen(rows, self.sp[draws[len(draws) // 2]])
+            if root is None:
+                return
+            yield draws, root
+
+    def add_row_by_row(self, values: Array, rows: Rows) -> None:
+        """Every row takes the same scores, so that it does not depend on the others."""
+        for draws, root in self.roots(rows):
+            values[:, draws] += np.outer(np.sqrt((root**2).sum(axis=1)), self.scores[draws])
+
+
+class Drawn:
+    """It holds rows and draws of coefficients. The arguments are those of `Predictions`."""
+
+    def __init__(self, model: Model, estimate: Sampled, request: Request, units: Matrix) -> None:
+        self.model, self.request = model, request
+        flat = estimate.by_coefficient()
+        self.coefficients = flat if units is None else units @ flat
+        self.count = flat.shape[1]
+        self.entries_per_row = self.count + len(estimate.precision[0])
+        self.places = np.cumsum(request.complete) - 1
+        sp = estimate.sp_by_smooth()
+        self.new_groups = [
+            (model.parameters.index(s.parameter), NewGroups(s, own.reshape(self.count, -1)))
+            for s in model.summands
+            if (own := sp.get((s.parameter, s.term.label))) is not None
+        ]
+
+    def predictor(self, number: int, predictor: Predictor, rows: Rows) -> Array:
+        """That of one parameter, with shape (row, draw)."""
+        values = at_draws(predictor, self.coefficients)
+        for k, groups in self.new_groups:
+            if k == number:
+                groups.add_row_by_row(values, rows)
+        return values
+
+    def map(self, function: Callable[[Rows], Array], width: int) -> Array:
+        return self.request.map(function, width, self.entries_per_row)
+
+    def distributions(self, positions: Array) -> Distribution:
+        """With shape (draw, row), for complete rows at these positions in the request."""
+        rows = self.request.rows.take(self.places[positions])
+        known = [rows.matrix(variable)[0] for variable in self.model.response[1:]]
+        predictors = [
+            np.ascontiguousarray(self.predictor(k, predictor, rows).T)
+            for k, predictor in enumerate(self.model.predictors(rows))
+        ]
+        return distribution_at(self.model, predictors, known)

@@ -1,0 +1,67 @@
+"""Posterior means, credible intervals and the posterior predictive, from a sampler's draws."""
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.data import Rows
+from ogive.engines.estimate import central_levels
+from ogive.families import Distribution
+from ogive.results.drawn import Drawn, at_draws
+from ogive.results.prediction import Predictions
+from ogive.results.predictive import JointPredictive, Predictive
+from ogive.sampling import Sampled
+from ogive.sampling.sampled import quantiles
+
+PREDICTIVE_DRAWS = 500
+
+
+class SampledPredictions(Predictions):
+    estimate: Sampled
+
+    def drawn(self, count: int | None = None) -> Drawn:
+        return Drawn(self.model, self.estimate.thinned(count), self.request, self.units)
+
+    def summaries(self, scale: str, interval: float | None) -> Array:
+        links = list(self.model.family.links.values())
+        linear = [scale == "link" or link.name == "identity" for link in links]
+        if interval is None and all(linear):
+            return super().summaries(scale, interval)
+        levels = None if interval is None else central_levels(interval)
+        drawn, width = self.drawn(), 1 if interval is None else 3
+
+        def evaluate(rows: Rows) -> Array:
+            table = np.empty((self.count, width, rows.count))
+            for k, predictor in enumerate(self.model.predictors(rows)):
+                if levels is not None or not linear[k]:
+                    values = drawn.predictor(k, predictor, rows)
+                    values = values if linear[k] else links[k].parameter(values)
+                table[k, 0] = predictor(self.coefficients) if linear[k] else values.mean(axis=1)
+                if levels is not None:
+                    table[k, 1:] = quantiles(values, levels)
+            return table.reshape(-1, rows.count)
+
+        table = drawn.map(evaluate, self.count * width)
+        return table.reshape(self.count, width, len(self.request.index))
+
+    def distribution(self, draws: int | None = None) -> Distribution:
+        centre, drawn = super().distribution(), self.drawn(draws or PREDICTIVE_DRAWS)
+        kind = JointPredictive if centre.family.multivariate else Predictive
+        return kind(centre, drawn, np.arange(len(centre)))
+
+    def predictor_draws(self, count: int, rng: np.random.Generator) -> Array:
+        drawn, request = self.drawn(count), self.request
+
+        def evaluate(rows: Rows) -> Array:
+            return np.hstack(
+                [at_draws(p, drawn.coefficients) for p in self.model.predictors(rows)]
+            ).T
+
+        shape = (self.count, drawn.count, len(request.index))
+        values = drawn.map(evaluate, self.count * drawn.count).reshape(shape)
+        for k, groups in drawn.new_groups if request.rows.count else []:
+            for draws, root in groups.roots(request.rows):
+                # Rows of one group share an effect, and groups are independent.
+                noise = rng.normal(size=(root.shape[1], len(draws)))
+                values[k][np.ix_(draws, request.complete)] += (root @ noise).T
+        chains = len(self.estimate.draws)
+        return values.reshape(self.count, chains, drawn.count // chains, len(request.index))

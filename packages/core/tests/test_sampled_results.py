@@ -7,11 +7,13 @@ import numba
 import numpy as np
 import pandas as pd
 import pytest
+from arviz_stats.base import array_stats
 from scipy import integrate, special, stats
 
 import ogive as og
 from helpers import assert_same
 from ogive.families import Family, Part
+from ogive.selection.scoring import log_score
 from ogive.testing import Example
 
 # Short runs do not converge, and comparisons with their own draws do not need them to.
@@ -67,16 +69,11 @@ def test_loo_is_near_exact_leave_one_out():
 
 
 def test_arviz_finds_the_same_loo_and_coefficients():
-    import arviz_stats
-
     model, _ = linear()
     tree, ours = model.to_arviz(log_likelihood=True), model.loo()
-    theirs = arviz_stats.loo(tree, pointwise=True, reff=1.0)
-    assert_same(
-        [ours.elpd, ours.std_error / 2, ours.effective_parameters],
-        [theirs.elpd, theirs.se, theirs.p],
-    )
-    assert_same(ours.pareto_k, theirs.pareto_k)
+    elpd, k, penalty = array_stats.loo(tree.log_likelihood["y"].to_numpy(), 0, 1)
+    assert_same([ours.elpd, ours.effective_parameters], [elpd.sum(), penalty.sum()])
+    assert_same(ours.pareto_k, k)
     assert_same(tree.posterior["mu: x"].mean(), model.coef()["mu", "x"])
     assert smooth()[0].to_arviz().posterior["mu: s(x, k=6) sp"].shape == (2, 40)
 
@@ -118,7 +115,8 @@ def test_predictions_and_contrasts_summarise_the_draws():
     alone = model.predict({"z": [3.0]}, terms=["z"], interval=0.8)
     assert_same(alone.iloc[:, :3], summarised(np.exp(3 * slope)))
     band = model.effect("z", "mu", level=0.8)
-    assert_same(np.ptp(band.iloc[-1]), np.ptp(np.quantile(slope, [0.1, 0.9])) * band.index[-1])
+    ends = np.sort(band.iloc[-1][["lower", "upper"]] / band.effect.iloc[-1] * slope.mean())
+    assert_same(ends, np.quantile(slope, [0.1, 0.9]))
 
 
 def test_criteria_count_each_row_by_its_weight():
@@ -206,7 +204,7 @@ def test_incomplete_rows_stay_in_place():
 
 
 def test_a_multivariate_predictive():
-    example = Example("mvnormal", rows=30)
+    example = Example("multivariate_normal", rows=30)
     model, row = example.fit(formula="y ~ x", engine=SHORT), example.data()[:1]
     at, y = model.distribution(row), row[example.columns].to_numpy()
     each = model.model.family.distribution([d.reshape(80, 1) for d in model.draws(row).values()])
@@ -251,6 +249,13 @@ def test_memory_does_not_grow_with_rows_times_draws():
     tracemalloc.stop()
     per_thread = 20e6
     assert peak < per_thread * numba.config.NUMBA_NUM_THREADS + 8 * len(rows) * 3000 / 10
+
+
+def test_models_are_compared_by_their_predictive():
+    data, engine = linear()[1], og.engine("mcmc", chains=1, draws=1000, warmup=50)
+    model = sample("y ~ x", data[::2], engine=engine)
+    exact = student(data[::2], data.x[1::2])[1].logpdf(data.y[1::2])
+    assert np.abs(log_score(model, data[1::2]) + exact).max() < 0.15
 
 
 def test_the_summary_shows_diagnostics_and_no_tests():

@@ -38,7 +38,7 @@ def trace(
 
 
 def smoothing_parameters(estimate: Sampled, summands: Iterable[Summand]) -> dict[str, Array]:
-    """Those that vary, on the log scale unless they can be negative."""
+    """Those that vary, on the log scale."""
     draws, quantities = estimate.sp_by_smooth(), {}
     for summand in summands:
         for penalty in summand.term.penalties():
@@ -46,9 +46,7 @@ def smoothing_parameters(estimate: Sampled, summands: Iterable[Summand]) -> dict
             for number, values in enumerate(own.T, 1):
                 name = f"{summand.parameter}: {penalty.label}"
                 sp = f"sp {number}" if own.shape[1] > 1 else "sp"
-                if values.min() <= 0 < np.ptp(values):
-                    quantities[f"{name} {sp}"] = values
-                elif np.ptp(values) > 0:
+                if np.ptp(values) > 0:
                     quantities[f"{name} log {sp}"] = np.log(values)
     return quantities
 

@@ -1,0 +1,25 @@
+"""Files from every format so far still open, and predict what they did."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import ogive as og
+from helpers import assert_same
+from ogive.results.storage import FORMAT
+
+HERE = Path(__file__).parent
+
+
+def test_every_format_has_files():
+    assert all(any(HERE.glob(f"format_{number + 1}/*.ogive")) for number in range(FORMAT))
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("*/*.ogive")), ids=lambda path: path.stem)
+def test_a_saved_model_opens_whole(path):
+    model, rows = og.load(path), pd.read_csv(path.with_name("rows.csv"))
+    answers = model.predict(rows, interval=0.9).assign(centile=model.distribution(rows).ppf(0.9))
+    assert_same(answers, pd.read_csv(path.with_suffix(".csv")))
+    assert "Coefficients" in str(model.summary())
+    assert all(panel.has_data() for panel in model.plot())

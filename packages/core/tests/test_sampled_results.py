@@ -212,7 +212,7 @@ def test_a_multivariate_predictive():
     assert_same(at.marginal("y2")[0].var(), at.covariance()[0, 1, 1])
     values = at.rvs(20_000, random_state=0)
     assert np.abs(np.corrcoef(values.T) - at.correlation()[0]).max() < 0.03
-    last = np.linspace(-20, 20, 4001) + y[0, 2]
+    last = np.linspace(-12, 12, 4001) * at.std()[0, 2] + y[0, 2]
     density = at.pdf(np.column_stack([np.tile(y[0, :2], (4001, 1)), last]))
     below = integrate.simpson(density[:2001]) / integrate.simpson(density)
     assert_same(special.ndtr(model.residuals(row).y3), below, 1e-4)

@@ -87,7 +87,8 @@ def test_doubled_exposure_doubles_the_mean(any_engine):
     model = any_engine.fit(data, "y ~ s(x) + offset(log(exposure))", family="poisson")
     new = data[["x", "exposure"]]
     assert_same(
-        model.distribution(new.assign(exposure=2 * new.exposure)).mean(), 2 * model.predict(new).mu
+        model.distribution(new.assign(exposure=2 * new.exposure)).mean(),
+        2 * model.distribution(new).mean(),
     )
     rates = model.predict(new[["x"]], exclude="offset(log(exposure))").mu
     assert_same(rates * new.exposure, model.predict(new).mu)

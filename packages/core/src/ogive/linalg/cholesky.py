@@ -57,10 +57,9 @@ class Cholesky(Factor):
     def divide(self, vectors: Array, transposed: bool) -> Array:
         if not vectors.size:
             return vectors
-        columns = vectors.reshape(len(vectors), -1)
-        return blas.dtrsm(1, self.lower, columns, lower=1, trans_a=transposed).reshape(
-            vectors.shape
-        )
+        if vectors.ndim == 1:
+            return blas.dtrsv(self.lower, vectors, lower=1, trans=transposed)
+        return blas.dtrsm(1, self.lower, vectors, lower=1, trans_a=transposed)
 
     def colour(self, vectors: Array) -> Array:
         return self.divide(vectors, True)

@@ -90,8 +90,10 @@ class Penalty:
         return None if sp is None else np.full(self.count, sp, dtype=float)
 
     def matrix(self, sp: Array) -> Matrix:
-        first, *others = (value * matrix for value, matrix in zip(sp, self.matrices, strict=True))
-        return sum(others, first)
+        total = float(sp[0]) * self.matrices[0]
+        for number in range(1, len(self.matrices)):
+            total = total + sp[number] * self.matrices[number]
+        return total
 
     def balanced(self, information: float) -> Array:
         """Smoothing parameters that give each matrix the trace `information`, in proportion to
@@ -119,7 +121,8 @@ class Penalty:
 
     def log_prior(self, sp: Array, spreads: Array, density: Callable[[float], float]) -> float:
         """Of log sp, given the `density` of each log sd. `spreads` are those sd where sp is 1."""
-        return sum(map(density, (spreads / np.sqrt(sp)).tolist()))
+        pairs = zip(spreads.tolist(), sp.tolist(), strict=True)
+        return sum(density(spread / math.sqrt(value)) for spread, value in pairs)
 
     @functools.cached_property
     def diagonals(self) -> Array:

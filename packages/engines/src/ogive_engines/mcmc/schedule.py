@@ -24,7 +24,7 @@ from ogive_engines.mcmc.variances import update_variances
 
 JOINT: dict[str, Callable[[Dynamics], None]] = {"hmc": hmc, "nuts": nuts}
 SINGLE = {"iwls": iwls, "gibbs": gibbs, "slice": slice_update, "random_walk": random_walk}
-SWEEPS_PER_VARIANCE_DRAW = 5
+SWEEPS_PER_VARIANCE_DRAW = 10
 
 
 def check_updates(updates: Any) -> None:

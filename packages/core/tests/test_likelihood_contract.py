@@ -121,10 +121,13 @@ def test_a_hazard_on_a_time_grid(engine):
     assert_same(smooth.coef()["rate", "x"], best.x[2], 0.02)
 
 
-def test_structured_designs_give_what_written_out_ones_do(any_term, monkeypatch):
-    written_out = any_term.fit()
-    monkeypatch.setattr("ogive.models.chunk.MOST_ENTRIES_WRITTEN_OUT", 0)
-    assert_same(any_term.fit().predict(interval=0.9), written_out.predict(interval=0.9))
+def test_a_fork_gives_the_same_sums(any_term):
+    context = {"neighbors": {area: [area + 1] for area in range(9)}}
+    posterior = og.frame(any_term.formula, any_term.data(), context=context).posterior()
+    at, block = np.linspace(0, 0.1, posterior.model.size), posterior.everything.terms
+    fork, original = posterior.likelihood.fork(), posterior.likelihood
+    assert_same(fork.value(at), original.value(at))
+    assert_same(fork.gradient(at, block), original.gradient(at, block))
 
 
 def test_chunks_sum_to_the_whole(monkeypatch):

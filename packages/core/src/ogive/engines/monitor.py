@@ -8,6 +8,7 @@ from ogive.arrays import Array
 from ogive.engines.search import Search
 
 PATIENCE = 20
+BEST_RATE = 0.03
 FAR_AWAY = 30.0
 """A predictor on a log or logit scale that has moved this far is heading for a limit."""
 TOLERANCE_AT_A_LIMIT = 1e-2
@@ -30,7 +31,7 @@ class Monitor:
     def after_sweep(self, flexibility: Array) -> Outcome:
         self.distances.append(self.search.distance())
         self.flexibilities.append(flexibility.copy())
-        if self.distances[-1] < self.tolerance:
+        if self.remaining() < self.tolerance:
             self.outcome = Outcome.CONVERGED
         elif self.at_a_limit():
             shaky = self.may_give_up and self.smooths_change(PATIENCE // 2)
@@ -38,6 +39,13 @@ class Monitor:
         elif self.may_give_up and self.no_nearer() and self.smooths_change(PATIENCE):
             self.outcome = Outcome.COLLAPSED
         return self.outcome
+
+    def remaining(self) -> float:
+        """The distance was measured before the sweep's steps, which shrink it at the recent rate."""
+        if len(self.distances) < 3:
+            return self.distances[-1]
+        first, second, last = self.distances[-3:]
+        return last * min(max(last / second, second / first, BEST_RATE), 1)
 
     def at_a_limit(self) -> bool:
         """The last crumbs of likelihood would need steps that overflow."""

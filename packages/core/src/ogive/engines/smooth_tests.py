@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from ogive.arrays import Array, Matrix
+from ogive.linalg import Cholesky, Symmetric
 
 MOST_EXACT_COLUMNS = 300
 PROBE_ENTRIES = 200_000
@@ -20,11 +21,10 @@ def wald_test(
     of freedom. The penalty has emptied the others, and they would only dilute the evidence.
     """
     rank = min(max(int(np.ceil(df - 0.05)), 1), len(coefficients))
-    variances, axes = np.linalg.eigh(covariance)
-    variances = np.maximum(variances, 1e-16 * variances.max(initial=0))
-    root = axes * np.sqrt(variances)
-    directions = np.linalg.eigh(root.T @ curvature @ root)[1][:, -rank:]
-    statistic = float(np.sum(((coefficients @ axes / np.sqrt(variances)) @ directions) ** 2))
+    # Any root of the covariance serves, and this one is indifferent to its wildly varied scales.
+    root = Cholesky(Symmetric(covariance).robust_factor(np.zeros(0))[0].dense)
+    directions = np.linalg.eigh(root.lower.T @ curvature @ root.lower)[1][:, -rank:]
+    statistic = float(np.sum((root.whiten_gradient(coefficients) @ directions) ** 2))
     return statistic, float(rank), float(special.chdtrc(rank, statistic))
 
 

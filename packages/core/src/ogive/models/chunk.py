@@ -1,6 +1,5 @@
 """One part of the likelihood on one chunk of rows: the unit of work for a thread."""
 
-import copy
 import dataclasses
 import functools
 import itertools
@@ -31,8 +30,7 @@ class Chunk:
     """Remembers its last predictors and derivatives, since engines ask again at the same point."""
 
     def __init__(self, part: Part, sparse_terms: Container[range]) -> None:
-        self.part = part = written_out_if_small(part, sparse_terms)
-        self.sparse_terms = sparse_terms
+        self.part, self.sparse_terms = part, sparse_terms
         self.joined = [join_dense(predictor) for predictor in part.predictors]
         self.columns = [positions(predictor.designs) for predictor in part.predictors]
         self.coefficients: Array | None = None
@@ -42,9 +40,8 @@ class Chunk:
         self.constant_curvatures: dict[object, Symmetric] = {}
 
     def fork(self) -> "Chunk":
-        twin = copy.copy(self)
-        twin.predictors, twin.placed = list(self.predictors), dict(self.placed)
-        return twin
+        """A copy for a long run of values and gradients."""
+        return Chunk(written_out_if_small(self.part, self.sparse_terms), self.sparse_terms)
 
     def move_to(self, coefficients: Array) -> None:
         changed = None if self.coefficients is None else coefficients != self.coefficients
@@ -136,7 +133,7 @@ class Chunk:
 
 
 def written_out_if_small(part: Part, sparse_terms: Container[range]) -> Part:
-    """On few rows, one call to BLAS beats a call for each term and each pair of terms."""
+    """On few rows, one call to BLAS beats a call for each term."""
     matrix_of = functools.cache(lambda design: dense(design.matrix()).T)
 
     def written_out(predictor: Predictor) -> Predictor:

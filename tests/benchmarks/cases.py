@@ -1,6 +1,7 @@
 """What is timed, and what it must beat. `python cases.py JOB CASE` does one job and prints JSON."""
 
 import json
+import os
 import statistics
 import sys
 import time
@@ -116,7 +117,7 @@ def time_prediction(case):
 
 
 def time_sampler(case):
-    """One run, after a short one that loads the compiled kernels."""
+    """One run, its workers' start included, after a short one that loads the kernels."""
     import numpy as np
     from arviz_stats.base import array_stats
 
@@ -125,13 +126,18 @@ def time_sampler(case):
     train, test = data_of(case)
     warnings.simplefilter("ignore", og.ConvergenceWarning)
     og.fit(data=train, engine=og.engine("mcmc", draws=8, warmup=0), **case.arguments)
-    wall, cpu = time.perf_counter(), time.process_time()
+    wall = time.perf_counter()
     model = og.fit(data=train, engine="mcmc", seed=1, **case.arguments)
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    wall = time.perf_counter() - wall
     draws = model.draws(test[:50], draws=4000)
     predictors = np.concatenate([draws["mu"], np.log(draws["sigma"])], axis=2)
     ess = array_stats.ess(np.moveaxis(predictors, 2, 0)).min()
-    return {"seconds": wall, "cpu": cpu, "ess": ess, "nll": -model.loglik(test) / len(test)}
+    return {
+        "seconds": wall,
+        "cpu": wall * min(os.cpu_count(), 4),
+        "ess": ess,
+        "nll": -model.loglik(test) / len(test),
+    }
 
 
 def write(case, folder):

@@ -154,11 +154,16 @@ def test_a_continued_run_equals_a_longer_one(name, data):
         sample(formula, data.assign(y=data.y + 1), name=name, resume=short)
 
 
-def test_threads_do_not_change_the_draws():
-    code = """if True:
+@pytest.mark.parametrize("threshold", ["FEWEST_ROWS_FOR_THREADS", "FEWEST_SWEEPS_FOR_PROCESSES"])
+def test_threads_and_processes_do_not_change_the_draws(threshold):
+    code = f"""if True:
         import ogive as og
         from ogive.testing import Example
-        model = Example(rows=6000, engine=og.engine("mcmc", chains=3, draws=10, warmup=50)).fit()
+        from ogive_engines.mcmc import stretch
+
+        stretch.{threshold} = 0
+        engine = og.engine("mcmc", chains=3, draws=10, warmup=50, updates={{"z": "iwls"}})
+        model = Example(engine=engine).fit(formula=["y ~ z + s(x) + re(g)", "sigma ~ s(z)"])
         print(model.estimate.draws.tobytes().hex())
     """
     one, two = (run_python(code, env=os.environ | {"NUMBA_NUM_THREADS": n}).stdout for n in "12")

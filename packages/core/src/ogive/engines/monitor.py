@@ -41,7 +41,7 @@ class Monitor:
         return self.outcome
 
     def remaining(self) -> float:
-        """The distance was measured before the sweep's steps, which shrink it at the recent rate."""
+        """The distance was measured before the last steps, which shrink it at the recent rate."""
         if len(self.distances) < 3:
             return self.distances[-1]
         first, second, last = self.distances[-3:]

@@ -32,6 +32,10 @@ class Likelihood:
         pieces = [rows.take(piece) for piece in chunks(rows.count, 2 * model.size)]
         return cls(list(itertools.chain(*spread(build, pieces))))
 
+    @property
+    def rows(self) -> int:
+        return sum(chunk.joined[0].rows for chunk in self.chunks)
+
     def fork(self) -> Self:
         """A copy for another thread, which shares the designs but not what they last gave."""
         twin = copy.copy(self)

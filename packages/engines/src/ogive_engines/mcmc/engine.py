@@ -14,9 +14,8 @@ from ogive.sampling import Chains, Priors, Sampled, Sampler
 from ogive_engines.mcmc.chain import Chain
 from ogive_engines.mcmc.runner import Runner
 from ogive_engines.mcmc.schedule import Schedule, check_updates
+from ogive_engines.mcmc.stretch import choose_mapper
 
-FEWEST_ROWS_FOR_THREADS = 5000
-"""With fewer, threads would spend their time waiting for the interpreter."""
 CHAIN_FIELDS = ("sweep", "tuning", "acceptance", "fallbacks")
 OPTIONS = ("chains", "warmup", "thin", "variance_prior", "linear_sd", "updates")
 
@@ -64,8 +63,9 @@ class MCMC(Sampler):
             for rng in run.rng.spawn(self.chains)
         ]
         total = self.draws * self.thin + (0 if self.earlier else self.warmup)
-        with progress_bar(run.progress, self.name, total) as advance:
-            runner = Runner(chains, schedule, advance, posterior.nobs >= FEWEST_ROWS_FOR_THREADS)
+        with progress_bar(run.progress, self.name, total) as tick:
+            mapper = choose_mapper(posterior.likelihood.rows, self.chains, self.chains * total)
+            runner = Runner(chains, schedule, tick, mapper)
             if self.earlier:
                 runner.restore(self.earlier)
             else:

@@ -9,46 +9,50 @@ from collections.abc import Callable
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.engines import sweeps
 from ogive.errors import OgiveError
-from ogive.parallel import spread
 from ogive.sampling import Sampled
 from ogive_engines.mcmc.chain import Chain
 from ogive_engines.mcmc.guide import Centre, full_gradient
 from ogive_engines.mcmc.schedule import Schedule
+from ogive_engines.mcmc.stretch import Job, Mapper, advance
 
 WARMUP_STAGES = (0.15, 0.2, 0.3, 0.35)
 """The shares of the warm-up. The approximation is refitted after each but the first and last."""
 VISITS_PER_STAGE = 10
-SECONDS_PER_ROUND = 0.3
+SECONDS_PER_ROUND = 0.6
 
 
 class Runner:
     def __init__(
-        self, chains: list[Chain], schedule: Schedule, advance: Callable[[], object], threads: bool
+        self, chains: list[Chain], schedule: Schedule, tick: Callable[[], object], mapper: Mapper
     ) -> None:
-        self.chains, self.schedule, self.advance, self.threads = chains, schedule, advance, threads
+        self.chains, self.schedule, self.tick, self.mapper = chains, schedule, tick, mapper
+        self.sweeps_per_round = 1
 
-    def run(self, count: int, watch: Callable[[int, int], None]) -> None:
-        """Sweep every chain `count` times, calling `watch(chain's number, sweep)` after each.
+    def draw(self, count: int, thin: int) -> list[Array]:
+        """The coefficients, the smoothing parameters and the log-likelihood, by chain and draw.
 
-        The chains meet a few times a second, so that progress shows and Ctrl-C is heard.
+        The chains meet about twice a second, so that progress shows and Ctrl-C is heard.
         """
-        done, length = 0, 1
-
-        def work(number: int) -> None:
-            chain = self.chains[number]
-            for sweep in sweeps(chain, self.schedule.steps, min(length, count - done), False, ""):
-                chain.sweep += 1
-                watch(number, done + sweep)
-
+        first, done = self.chains[0], 0
+        shapes = first.coefficients.shape, first.sp.shape, ()
+        arrays = [np.empty((len(self.chains), count, *shape)) for shape in shapes]
         while done < count:
-            start = time.perf_counter()
-            list((spread if self.threads else map)(work, range(len(self.chains))))
-            for _ in range(min(length, count - done)):
-                self.advance()
+            start, length = (
+                time.perf_counter(),
+                min(math.ceil(self.sweeps_per_round / thin), count - done),
+            )
+            jobs = [Job(chain, self.schedule, length, thin) for chain in self.chains]
+            for number, (state, parts) in enumerate(self.mapper(advance, jobs)):
+                vars(self.chains[number]).update(state)
+                for array, part in zip(arrays, parts, strict=True):
+                    array[number, done : done + length] = part
+            for _ in range(length * thin):
+                self.tick()
             done += length
-            length = math.ceil(length * min(SECONDS_PER_ROUND / (time.perf_counter() - start), 10))
+            speedup = min(SECONDS_PER_ROUND / (time.perf_counter() - start), 10)
+            self.sweeps_per_round = math.ceil(length * thin * speedup)
+        return arrays
 
     def scatter(self) -> None:
         """Start each chain at a draw from the approximation, so that R-hat can tell them apart."""
@@ -88,21 +92,6 @@ class Runner:
             )
         for chain in self.chains:
             chain.retune()
-
-    def draw(self, count: int, thin: int) -> list[Array]:
-        """The coefficients, the smoothing parameters and the log-likelihood."""
-        first = self.chains[0]
-        shapes = first.coefficients.shape, first.sp.shape, ()
-        draws, sp_draws, logliks = (np.empty((len(self.chains), count, *shape)) for shape in shapes)
-
-        def watch(number: int, sweep: int) -> None:
-            chain, place = self.chains[number], (number, sweep // thin - 1)
-            if sweep % thin == 0:
-                draws[place], sp_draws[place] = chain.coefficients, chain.sp
-                logliks[place] = chain.loglik - chain.priors.log_linear(chain.coefficients)
-
-        self.run(count * thin, watch)
-        return [draws, sp_draws, logliks]
 
     def restore(self, earlier: Sampled) -> None:
         checkpoint, first = copy.deepcopy(earlier.checkpoint), self.chains[0]

@@ -1,5 +1,5 @@
 # Rscript families.R PEER FOLDER: fit FOLDER/train.csv, score FOLDER/test.csv, and print JSON.
-# PEER is a gamlss family, or mgcv's gevlss or tw.
+# PEER is a gamlss family, or one of mgcv's below.
 arguments <- commandArgs(TRUE)
 code <- arguments[1]
 train <- read.csv(file.path(arguments[2], "train.csv"))
@@ -22,6 +22,20 @@ peers <- list(
     score = function(model) {
       mu <- as.vector(predict(model, test, type = "response"))
       ldTweedie(test$y, mu, model$family$getTheta(TRUE), model$scale)[, 1]
+    }
+  ),
+  multinom = list(
+    package = "mgcv",
+    fit = function() gam(list(I(y2 + 2 * y3) ~ s(x, bs = "ps", k = 20), ~z), multinom(K = 2), train),
+    score = function(model) log(rowSums(predict(model, test, type = "response") * test[c("y", "y2", "y3")]))
+  ),
+  mvn = list(
+    package = "mgcv",
+    fit = function() gam(list(y ~ s(x, bs = "ps", k = 20), y2 ~ z, y3 ~ 1), mvn(d = 3), train),
+    score = function(model) {
+      residuals <- as.matrix(test[c("y", "y2", "y3")]) - predict(model, test)
+      root <- model$family$data$R
+      sum(log(diag(root))) - rowSums(tcrossprod(residuals, root)^2) / 2 - 1.5 * log(2 * pi)
     }
   ),
   gamlss = list(

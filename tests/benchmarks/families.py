@@ -1,9 +1,10 @@
-"""Times `y ~ s(x), sigma ~ z` in each univariate family, beside gamlss or mgcv on the same data.
+"""Times `y ~ s(x), sigma ~ z` in each family, beside gamlss or mgcv on the same data.
 
 R runs at the larger size only. If it is stopped at the time limit, the ratio is a lower bound.
 """
 
 import argparse
+import functools
 import json
 import shutil
 import subprocess
@@ -15,11 +16,11 @@ import pandas as pd
 
 import ogive as og
 from cases import TEST_ROWS, median_seconds
-from ogive.families import Distribution
 from ogive.testing import Example
-from ogive_families import FAMILIES
+from ogive_families import ogive_families
 from run import HERE, show
 
+FAMILIES = sorted(ogive_families())
 TRIALS = 20
 PEERS = {
     "bccg": "BCCGo",
@@ -33,10 +34,14 @@ PEERS = {
     "generalized_gamma": "GG",
     "gev": "gevlss",
     "gumbel": "RG",
+    "hurdle": "ZAP",
+    "inflated_beta": "BEINF",
     "inverse_gaussian": "IG",
     "jsu": "JSU",
     "logistic": "LO",
     "lognormal": "LOGNO",
+    "multinomial": "multinom",
+    "multivariate_normal": "mvn",
     "negbin": "NBI",
     "poisson": "PO",
     "poisson_inverse_gaussian": "PIG",
@@ -46,27 +51,38 @@ PEERS = {
     "student_t": "TF",
     "tweedie": "tw",
     "weibull": "WEI",
+    "zero_adjusted": "ZAGA",
+    "zero_inflated": "ZIP",
 }
 
 
+def typical_distribution(name):
+    example = Example(name)
+    return example.truth(example.covariates()[:1])
+
+
+@functools.cache
 def formulas(name):
-    family = og.family(name)
-    left = "Trials(y, trials)" if len(family.response("y")) > 1 else "y"
+    family = typical_distribution(name).family
+    if family.multivariate:
+        left = Example(name).left
+    else:
+        left = "Trials(y, trials)" if len(family.response("y")) > 1 else "y"
     # mgcv's tw has a constant dispersion.
     second = [] if name == "tweedie" else list(family.parameters)[1:2]
     return [f"{left} ~ s(x)", *(f"{parameter} ~ z" for parameter in second)]
 
 
 def simulate(name, rows, seed):
-    example, rng = Example(name), np.random.default_rng(seed)
-    typical = example.truth(example.covariates()[:1])
+    typical, rng = typical_distribution(name), np.random.default_rng(seed)
     family, (x, z) = typical.family, rng.uniform(size=(2, rows))
-    effects = [0.5 * np.sin(6 * x), 0.3 * z * (len(formulas(name)) > 1), 0 * z, 0 * z]
+    effects = [0.5 * np.sin(6 * x), 0.3 * z * (len(formulas(name)) > 1)]
+    effects += [0 * z] * len(family.links)
     columns = zip(family.links.values(), typical.theta, effects, strict=False)
     theta = family.theta([link.predictor(value) + effect for link, value, effect in columns])
-    known = [TRIALS] * (len(typical.theta) - len(theta))
-    y = Distribution(family, [*theta, *known]).rvs(random_state=rng)
-    return pd.DataFrame({"y": y, "x": x, "z": z, "trials": TRIALS})
+    known = [1 if family.multivariate else TRIALS] * (len(typical.theta) - len(theta))
+    y = family.distribution([*theta, *known]).rvs(random_state=rng).reshape(rows, -1)
+    return pd.DataFrame(y, columns=Example(name).columns).assign(x=x, z=z, trials=TRIALS)
 
 
 def time_ours(name, train):
@@ -94,14 +110,14 @@ def family_row(name, sizes, limit):
     (small, large), test = (simulate(name, rows, 1) for rows in sizes), simulate(name, TEST_ROWS, 2)
     seconds = [time_ours(name, train) for train in (small, large)]
     model = og.fit(formulas(name), large, name, progress=False)
-    nll = -model.distribution(test).logpdf(test.y).mean()
+    nll = -model.loglik(test) / len(test)
     own = [name, *(f"{value:.3g}" for value in seconds), f"{nll:.4f}"]
     if name not in PEERS or not shutil.which("Rscript"):
         return [*own, *["-"] * 4]
     peer = time_theirs(PEERS[name], large, test, limit)
     if not peer:
         return [*own, PEERS[name], "failed", "-", "-"]
-    ratio = f"{peer['seconds'] / seconds[1]:.0f}"
+    ratio = f"{peer['seconds'] / seconds[1]:.3g}"
     if "nll" not in peer:
         return [*own, PEERS[name], f"over {limit:g}", "-", f"over {ratio}"]
     return [*own, PEERS[name], f"{peer['seconds']:.3g}", f"{peer['nll']:.4f}", ratio]
@@ -109,12 +125,12 @@ def family_row(name, sizes, limit):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=list(FAMILIES), metavar="FAMILY")
+    parser.add_argument("names", nargs="*", default=FAMILIES, metavar="FAMILY")
     parser.add_argument("--rows", nargs=2, type=int, default=[1000, 100_000])
     parser.add_argument("--limit", type=float, default=40, help="seconds for each fit in R")
     options = parser.parse_args()
     if unknown := set(options.names) - set(FAMILIES):
-        parser.error(f"Unknown families {sorted(unknown)}. Choose from {list(FAMILIES)}.")
+        parser.error(f"Unknown families {sorted(unknown)}. Choose from {FAMILIES}.")
     sizes = [f"Seconds, {rows:,} rows" for rows in options.rows]
     show(
         ["Family", *sizes, "nll", "Peer", "Seconds", "nll", "Ratio"],

@@ -11,6 +11,7 @@ from ogive.arrays import Array
 from ogive.data import refuse
 from ogive.families import Derivatives, Distribution, Support
 from ogive_families.multivariate.joint import Multivariate
+from ogive_families.stirling import trigamma
 
 ROUNDING = 0.02
 """How far from one the sum of rounded shares may be."""
@@ -46,7 +47,7 @@ class Dirichlet(Multivariate):
         alpha = np.array(theta)
         total = alpha.sum(axis=0)
         scores = alpha * (np.log(y.T) - special.digamma(alpha) + special.digamma(total))
-        own, shared = special.zeta(2, alpha), special.zeta(2, total)
+        own, shared = [trigamma(row) for row in alpha], trigamma(total)
         pairs = itertools.combinations_with_replacement(range(len(alpha)), 2)
         weights = {(j, k): alpha[j] * alpha[k] * ((j == k) * own[j] - shared) for j, k in pairs}
         return Derivatives(list(scores), weights)

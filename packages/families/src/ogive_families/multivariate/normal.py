@@ -49,17 +49,15 @@ class MultivariateNormal(Multivariate):
     def logpdf(self, y: Array, *theta: Array) -> Array:
         steps = zip(self.innovations(y, theta)[1], self.unpack(theta)[1], strict=True)
         terms = [(new / sigma) ** 2 / 2 + np.log(sigma) for new, sigma in steps]
-        return -np.sum(terms, axis=0) - len(terms) * np.log(2 * np.pi) / 2
+        return -sum(terms, len(terms) * np.log(2 * np.pi) / 2)
 
     def derivatives(self, y: Array, *theta: Array) -> Derivatives:
         (_, sigma, phi), (off, new), d = self.unpack(theta), self.innovations(y, theta), y.shape[1]
-        precision = [scale**-2.0 for scale in sigma]
+        precision = [1 / scale**2 for scale in sigma]
         pull = [n * p for n, p in zip(new, precision, strict=True)]
         # How much each innovation falls as each mean rises.
         slope = {pair: -value for pair, value in phi.items()} | {(j, j): 1.0 for j in range(d)}
-        scores: list[Array] = [
-            np.sum([slope[j, k] * pull[j] for j in range(k, d)], axis=0) for k in range(d)
-        ]
+        scores = [sum((slope[j, k] * pull[j] for j in range(k + 1, d)), pull[k]) for k in range(d)]
         scores += [n * p - 1 for n, p in zip(new, pull, strict=True)]
         scores += [pull[j] * off[k] for j, k in phi]
         weights = {

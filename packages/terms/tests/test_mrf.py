@@ -40,12 +40,13 @@ def regions():
     return pd.DataFrame({"region": region, "y": np.sin(region // SIDE) + rng.normal(size=500)})
 
 
-def fit(data, neighbors, options=""):
-    return og.fit(f"y ~ mrf(region, neighbors=nb{options})", data, context={"nb": neighbors})
+def fit(data, neighbors, options="", **arguments):
+    formula = f"y ~ mrf(region, neighbors=nb{options})"
+    return og.fit(formula, data, context={"nb": neighbors}, **arguments)
 
 
 def test_it_is_the_dense_solution_that_sums_to_zero(regions):
-    model = fit(regions, TOUCHING, ", sp=3")
+    model = fit(regions, TOUCHING, ", sp=3", engine=og.engine("newton", tolerance=1e-12))
     indicators = np.eye(len(CELLS))[regions.region]
     allowed = linalg.null_space(indicators.sum(axis=0)[None])
     x = np.column_stack([np.ones(500), indicators @ allowed]) / model.predict().sigma[0]

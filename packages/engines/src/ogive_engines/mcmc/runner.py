@@ -86,10 +86,9 @@ class Runner:
         schedule, everything = self.schedule, self.chains[0].posterior.everything
         visits = np.concatenate(draws[:, :: draws.shape[1] // VISITS_PER_STAGE])
         gradient = np.mean([full_gradient(schedule.likelihood, everything, at) for at in visits], 0)
+        sp = np.median(np.concatenate(sp_draws), axis=0)
         with contextlib.suppress(np.linalg.LinAlgError):
-            schedule.recentre(
-                Centre(visits.mean(axis=0), gradient, np.median(sp_draws, axis=(0, 1)))
-            )
+            schedule.recentre(Centre(visits.mean(axis=0), gradient, sp))
         for chain in self.chains:
             chain.retune()
 

@@ -33,8 +33,12 @@ def draw_truth(family, rng):
 
 def ranks(family, seed, name, **options):
     rng = np.random.default_rng(seed)
-    coefficients, sp, truth = draw_truth(family, rng)
-    y = truth.rvs(random_state=rng)
+    while True:
+        coefficients, sp, truth = draw_truth(family, rng)
+        y = truth.rvs(random_state=rng)
+        # A gamma of tiny shape underflows. Selecting on the data alone keeps ranks uniform.
+        if family != "gamma" or y.min() > 0:
+            break
     engine = og.engine(name, chains=1, draws=DRAWS, warmup=50, thin=3, **PRIORS, **options)
     drawn = og.fit(FORMULAS, ROWS.assign(y=y), family, engine, seed=seed).estimate
     chosen = [0, 1, 2, 7, 9]

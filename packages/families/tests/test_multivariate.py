@@ -8,6 +8,7 @@ from scipy import stats
 import ogive as og
 from helpers import assert_same
 from ogive.testing import Example
+from ogive.testing.likelihood_checks import arguments, slope
 
 COLUMNS = ["a", "b", "c"]
 
@@ -34,16 +35,11 @@ def test_moments_scores_and_weights_against_simulation(any_multivariate_family):
     assert (np.abs(y.mean(axis=0) - at.mean()) < 4 * at.std() / len(y) ** 0.5).all()
     assert_same(np.cov(y.T), at.covariance()[0], 0.15)
     assert_same(at.marginal("y3").std(), at.std()[:, 2])
-    theta = [np.full(len(y), value[0]) for value in at.theta]
-    eta = [link.predictor(v) for link, v in zip(family.links.values(), theta, strict=False)]
-    data = [y, *theta[len(eta) :]]
+    data, eta = arguments(at, y)
     derivatives = family.expand(data, eta)
     for k, score in enumerate(derivatives.score):
-        up, down = (
-            family.loglik(data, [e + h * (j == k) for j, e in enumerate(eta)])
-            for h in (1e-5, -1e-5)
-        )
-        np.testing.assert_allclose(score, (up - down) / 2e-5, 1e-5, 1e-6)
+        differences = slope(lambda moved: family.loglik(data, moved), eta, k, 1e-5)
+        np.testing.assert_allclose(score, differences, 1e-5, 1e-6)
     covariance = np.cov(derivatives.score)
     for j, k in zip(*np.triu_indices(len(eta)), strict=True):
         scale = np.sqrt(covariance[j, j] * covariance[k, k])

@@ -8,6 +8,7 @@ import ogive as og
 from helpers import assert_same
 from ogive.families import Distribution, Family
 from ogive.testing import Example
+from ogive.testing.likelihood_checks import arguments, slope
 
 AWKWARD = [
     ("jsu", [1, 2, -1.5, 1.1]),
@@ -35,16 +36,11 @@ AWKWARD = [
 def test_scores_and_the_whole_information(name, theta):
     family = og.family(name)
     y = Distribution(family, theta).ppf((np.arange(4000) + 0.5) / 4000)
-    columns = [np.full(len(y), float(value)) for value in theta]
-    eta = [link.predictor(c) for link, c in zip(family.links.values(), columns, strict=False)]
-    data = [y, *columns[len(eta) :]]
+    data, eta = arguments(Distribution(family, theta), y)
     derivatives = family.expand(data, eta)
     for k, score in enumerate(derivatives.score):
-        up, down = (
-            family.loglik(data, [e + h * (j == k) for j, e in enumerate(eta)])
-            for h in (1e-6, -1e-6)
-        )
-        np.testing.assert_allclose(score, (up - down) / 2e-6, 1e-5, 1e-5)
+        differences = slope(lambda moved: family.loglik(data, moved), eta, k, 1e-6)
+        np.testing.assert_allclose(score, differences, 1e-5, 1e-5)
     information = np.zeros((len(eta), len(eta)))
     for (j, k), weight in derivatives.weights.items():
         information[j, k] = information[k, j] = np.mean(weight)

@@ -40,7 +40,7 @@ class Linear:
 class Problem:
     def __init__(self, priors: Priors, mode: Estimate) -> None:
         self.priors, self.mode = priors, mode.coefficients
-        self.sp = np.array([sp for smooth in mode.smooths for sp in smooth.sp])
+        self.sp = mode.sp
         self.family = priors.posterior.model.family
         self.family_name = str(family_name(self.family))
 
@@ -96,7 +96,7 @@ class Problem:
             if effects.prior:
                 loadings[-1][:, effects.prior.sp] = effects.loadings
         for prior in self.priors.posterior.everything.priors:
-            if prior.penalty.sp is None and prior.penalty.df is None:
+            if prior.penalty.is_free:
                 variance = self.priors.variances[prior.number]
                 self.variances += [variance] * prior.penalty.count
                 self.sampled[prior.sp] = True

@@ -115,11 +115,11 @@ class Radial(Smooth):
         fields |= {"kernel": dataclasses.asdict(kernel), **common}
         return cls.build(sample, label, variables, np.eye(len(roughness)), roughness, **fields)
 
+    def standardised(self, inputs: list[Array]) -> Array:
+        return (np.column_stack(inputs) - self.centres) / self.scales
+
     def curves(self, inputs: list[Array], level: Array | None, multiplier: Array | None) -> Design:
-        kernel, points = (
-            Kernel(**self.kernel),
-            (np.column_stack(inputs) - self.centres) / self.scales,
-        )
+        kernel, points = Kernel(**self.kernel), self.standardised(inputs)
         batches = np.array_split(points, 1 + len(points) * len(self.knots) // DISTANCES_AT_ONCE)
         eigenfunctions = [kernel.between(batch, self.knots) @ self.expansion for batch in batches]
         values = np.hstack([kernel.polynomials(points), np.vstack(eigenfunctions)])
@@ -129,9 +129,7 @@ class Radial(Smooth):
         return Stencil(Entries(level * width, np.arange(width), values), self.table)
 
     def far_outside(self, rows: Rows) -> Array:
-        points = (
-            np.column_stack([rows.numbers(x) for x in self.inputs]) - self.centres
-        ) / self.scales
+        points = self.standardised([rows.numbers(x) for x in self.inputs])
         margin = FAR * np.ptp(self.knots, axis=0)
         lower, upper = self.knots.min(axis=0) - margin, self.knots.max(axis=0) + margin
         return ((points < lower) | (points > upper)).any(axis=1)

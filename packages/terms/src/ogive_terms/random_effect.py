@@ -15,18 +15,10 @@ from ogive.arrays import Array, Matrix
 from ogive.data import Labels, Levels, Rows, Sample
 from ogive.designs import Design, Indexed
 from ogive.errors import FormulaError
-from ogive.formulas import Call, as_call, label_of, parse, quoted, source_of
+from ogive.formulas import Call, as_call, label_of, operands, parse, quoted, source_of
 from ogive.terms import INTERCEPT, Penalty, Term
 from ogive_terms.group_penalty import Correlated, Independent
 from ogive_terms.smooth import mean_of, root_mean_square
-
-
-def operands(expression: str, operator: type[ast.operator]) -> list[str]:
-    """The a, b and c of a + b + c, or of a/b/c."""
-    tree = parse(expression)
-    if isinstance(tree, ast.BinOp) and isinstance(tree.op, operator):
-        return [*operands(source_of(tree.left), operator), source_of(tree.right)]
-    return [expression]
 
 
 def as_factor(sample: Sample, variable: str) -> str:

@@ -63,6 +63,11 @@ class Estimate:
     def free(self) -> Array:
         return np.bincount(self.index, minlength=len(self.coefficients)) > 0
 
+    @property
+    def sp(self) -> Array:
+        """The smoothing parameters of all `smooths`, end to end."""
+        return np.array([value for smooth in self.smooths for value in smooth.sp])
+
     @functools.cached_property
     def factor(self) -> Factor:
         return Symmetric.of(self.precision).factor(self.equalities)

@@ -45,7 +45,7 @@ class ModeEngine(Engine):
         iwls(search, block)
 
     def estimate(self, posterior: Posterior, start: Estimate | None, run: Run) -> Estimate:
-        chosen = any(p.sp is None and p.df is None for _, p in posterior.penalties)
+        chosen = any(penalty.is_free for _, penalty in posterior.penalties)
         cautions = CAUTIONS if chosen and len(posterior.terms_by_parameter) > 1 else CAUTIONS[:1]
         for caution in cautions:
             search = begin(posterior, start if caution == 1 else None)
@@ -119,7 +119,7 @@ def begin(posterior: Posterior, start: Estimate | None) -> Search:
     coefficients = start.coefficients if start else posterior.start()
     sp = np.zeros(posterior.sp_starts[-1])
     if start and start.smooths:
-        sp[:] = [value for smooth in start.smooths for value in smooth.sp]
+        sp[:] = start.sp
     loglik = posterior.likelihood.value(coefficients)
     if not np.isfinite(loglik):
         raise DataError(

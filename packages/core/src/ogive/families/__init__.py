@@ -2,7 +2,7 @@
 
 from ogive.families.bounded import Censored, Truncated
 from ogive.families.differences import observe
-from ogive.families.discrete import QUANTILE_SLACK
+from ogive.families.discrete import QUANTILE_SLACK, pick
 from ogive.families.distribution import Distribution
 from ogive.families.family import Family
 from ogive.families.intervals import Intervals
@@ -38,4 +38,5 @@ __all__ = [
     "assemble",
     "observe",
     "observed_on",
+    "pick",
 ]

@@ -72,6 +72,15 @@ def source_of(node: ast.AST) -> str:
     return decode(ast.unparse(node), "`")
 
 
+def operands(expression: str, operator: type[ast.operator]) -> list[str]:
+    """The a, b and c of a + b + c, or of a/b/c."""
+    node, later = parse(expression), []
+    while isinstance(node, ast.BinOp) and isinstance(node.op, operator):
+        later.append(node.right)
+        node = node.left
+    return [source_of(operand) for operand in (node, *reversed(later))]
+
+
 def label_of(expression: str) -> str:
     """How results name an expression: a plain column goes without its backticks."""
     tree = parse(expression)

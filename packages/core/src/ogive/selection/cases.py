@@ -14,10 +14,8 @@ from ogive.arrays import Array
 from ogive.data import Table, aligned
 from ogive.errors import ConvergenceWarning
 from ogive.families import Family
-from ogive.models import Frame
+from ogive.models.frame import UNNAMED_PRECISION, Frame
 from ogive.results import Fit
-
-PRECISION = "(precision)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +37,7 @@ class Cases:
         if not isinstance(precision, str | None):
             # As a column, it goes with the rows that are held out.
             values = aligned(precision, table.index, "precision").to_numpy()
-            data, precision = data.assign(**{PRECISION: values}), PRECISION
+            data, precision = data.assign(**{UNNAMED_PRECISION: values}), UNNAMED_PRECISION
         return cls(data, weights, precision, context)
 
     def numbered(self) -> Self:

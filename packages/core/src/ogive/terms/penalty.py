@@ -84,6 +84,11 @@ class Penalty:
     def is_sparse(self) -> bool:
         return sparse.issparse(self.matrices[0])
 
+    @property
+    def is_free(self) -> bool:
+        """Whether the data choose its smoothness."""
+        return self.sp is None and self.df is None
+
     @functools.cached_property
     def fixed_sp(self) -> Array | None:
         sp = 0.0 if self.df == self.size and not self.is_sparse else self.sp

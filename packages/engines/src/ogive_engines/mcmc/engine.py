@@ -48,18 +48,11 @@ class MCMC(Sampler):
             vars(self).update(self.earlier.checkpoint[self.name])
 
     def sample(self, priors: Priors, mode: Estimate, run: Run) -> Chains:
-        posterior = priors.applied()
-        sp = np.array([value for smooth in mode.smooths for value in smooth.sp])
+        posterior, sp = priors.applied(), mode.sp
         schedule = Schedule(priors, posterior, self.updates, self.joint, mode.coefficients, sp)
+        loglik = posterior.likelihood.value(mode.coefficients)
         chains = [
-            Chain(
-                forked(posterior),
-                mode.coefficients,
-                sp,
-                posterior.likelihood.value(mode.coefficients),
-                priors,
-                rng,
-            )
+            Chain(forked(posterior), mode.coefficients, sp, loglik, priors, rng)
             for rng in run.rng.spawn(self.chains)
         ]
         total = self.draws * self.thin + (0 if self.earlier else self.warmup)

@@ -40,15 +40,11 @@ class Marginal:
         return float(np.interp(q, self.cumulative, self.edges))
 
 
-def is_free(prior: Prior) -> bool:
-    return prior.penalty.sp is None and prior.penalty.df is None
-
-
 def tabulate(priors: Priors, quadratics: list[Quadratic], sp: Array) -> list[Marginal]:
     """One for each free smoothing parameter. Each is then held at its median for the next."""
     marginals, sp = [], sp.copy()
     for quadratic in quadratics:
-        for prior in filter(is_free, quadratic.block.priors):
+        for prior in (prior for prior in quadratic.block.priors if prior.penalty.is_free):
             for place in range(prior.sp.start, prior.sp.stop):
                 marginals.append(tabulate_one(priors, quadratic, prior, place, sp))
                 sp[place] = math.exp(marginals[-1].quantile(0.5))

@@ -5,13 +5,12 @@ import math
 from ogive.arrays import Array
 from ogive.models import Block, Prior
 from ogive_engines.mcmc.chain import Chain
-from ogive_engines.mcmc.marginals import is_free
 from ogive_engines.mcmc.slice_sampling import slice_step
 
 
 def update_variances(chain: Chain, block: Block) -> None:
     sp = chain.sp.copy()
-    for prior in filter(is_free, block.priors):
+    for prior in (prior for prior in block.priors if prior.penalty.is_free):
         sp[prior.sp] = draw(chain, prior, chain.coefficients[block.index[prior.columns]])
     chain.sp = sp
 

@@ -7,8 +7,16 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import DataError
-from ogive.families import QUANTILE_SLACK, Derivatives, Distribution, Family, Modified, assemble
-from ogive_families.composed.ingredients import arguments, link_names, on
+from ogive.families import (
+    QUANTILE_SLACK,
+    Derivatives,
+    Distribution,
+    Family,
+    Modified,
+    assemble,
+    pick,
+)
+from ogive_families.composed.ingredients import arguments, link_names
 
 GAMLSS_NAMES = ("mu", "sigma", "nu", "tau")
 
@@ -65,7 +73,7 @@ class Inflation(Family):
 
     def check(self, response: tuple[str, ...], y: Array, *known: Array) -> None:
         inside = ~self.on_end(y)
-        self.inner.check(response, *on(inside, [y, *known]))
+        self.inner.check(response, *pick([y, *known], inside))
 
     def bounds(self, *theta: Array) -> tuple[float, Array | float]:
         return 0.0, self.inner.bounds(*self.own(theta))[1]
@@ -84,13 +92,13 @@ class Inflation(Family):
                 f"The {self.name} family needs values other than its point masses, but the "
                 "response has none. For a response of 0 and 1, use family='binomial'."
             )
-        inner = self.inner.start(*on(inside, [y, weights, *known]))
+        inner = self.inner.start(*pick([y, weights, *known], inside))
         return [*inner, *self.start_added(y, weights)]
 
     def apart(self, y: Array, theta: Sequence[Array], added: Derivatives) -> Derivatives:
         """The derivatives if `inner` cannot give the ends, so that the likelihood factorises."""
         inside, first = ~self.on_end(y), self.added.start
-        given = arguments(self.inner, y[inside], on(inside, self.own(theta)))
+        given = arguments(self.inner, y[inside], pick(self.own(theta), inside))
         inner = assemble(
             theta[:first], [(inside, self.inner.expand(*given))] if inside.any() else []
         )

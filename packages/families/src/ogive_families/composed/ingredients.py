@@ -25,7 +25,3 @@ def arguments(family: Family, y: Array, theta: Sequence[Array]) -> tuple[list[Ar
     links = family.links.values()
     predictors = [link.predictor(value) for link, value in zip(links, theta, strict=False)]
     return [y, *theta[len(links) :]], predictors
-
-
-def on(rows: Array, columns: Sequence[Array]) -> list[Array]:
-    return [column[rows] for column in columns]

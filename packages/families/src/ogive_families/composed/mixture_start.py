@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import DataError
-from ogive_families.composed.ingredients import on
+from ogive.families import pick
 
 if TYPE_CHECKING:
     from ogive_families.composed.mixture import Mixture
@@ -32,7 +32,7 @@ def mixture_starts(
         values = [
             value
             for component, rows, count in zip(mixture.components, possible, counts, strict=True)
-            for value in component.start(*on(rows, [y, count, *known]))
+            for value in component.start(*pick([y, count, *known], rows))
         ]
         return [*values, *counts[1:].sum(axis=1) / counts[0].sum()]
 

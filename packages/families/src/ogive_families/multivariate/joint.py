@@ -12,19 +12,14 @@ from ogive.arrays import Array
 from ogive.data import Rows
 from ogive.errors import FormulaError, OgiveError, check_choice, listing
 from ogive.families import Distribution, Family
-from ogive.formulas import label_of, parse, source_of
+from ogive.formulas import label_of, operands
 
 MOST_PARAMETERS = 250
 
 
 def summands(left: str) -> list[str]:
     """The variables of a left side such as y1 + y2 + y3."""
-    node = parse(left)
-    variables: list[str] = []
-    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
-        variables.insert(0, source_of(node.right))
-        node = node.left
-    return [source_of(node), *variables]
+    return operands(left, ast.Add)
 
 
 class Multivariate(Family):

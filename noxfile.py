@@ -60,6 +60,13 @@ def benchmark_methods(session: nox.Session) -> None:
 
 
 @nox.session
+def benchmark_calls(session: nox.Session) -> None:
+    """Time every method and plot of fourteen further models. Arguments choose models."""
+    session.install(".[arviz]")
+    session.run("python", "tests/benchmarks/calls.py", *session.posargs)
+
+
+@nox.session
 def benchmark_families(session: nox.Session) -> None:
     """Likewise for every family. Arguments choose families."""
     session.install(".")

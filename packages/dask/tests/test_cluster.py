@@ -101,7 +101,7 @@ def test_every_family(any_family, client):
 
 @pytest.mark.slow
 def test_every_term(any_term, client):
-    if as_engines(brief(any_term.engine))[0].on_partitions:
+    if as_engines(brief(any_term.engine))[0].out_of_core:
         assert_same_on_the_cluster(any_term)
     else:
         with pytest.raises(og.OgiveError, match="data in partitions"):

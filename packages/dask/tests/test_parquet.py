@@ -87,7 +87,7 @@ def test_every_multivariate_family(any_multivariate_family, written):
 
 
 def test_every_term(any_term, data, written):
-    if as_engines(brief(any_term.engine))[0].on_partitions:
+    if as_engines(brief(any_term.engine))[0].out_of_core:
         assert_same_fit(any_term.fit(written(data)), any_term.fit(data))
     else:
         with pytest.raises(og.OgiveError, match="data in partitions"):
@@ -98,7 +98,7 @@ def test_every_engine_agrees_or_is_refused_unread(any_engine, data, written, mon
     data = data[::3]
     monkeypatch.setattr(parquet, "BATCH_ROWS", 70)
     engine = as_engines(brief(any_engine.engine))[0]
-    if engine.on_partitions:
+    if engine.out_of_core:
         monkeypatch.setattr(excerpt, "DRAWN_ROWS", len(data))
         fit, expected = any_engine.fit(written(data), "y ~ z"), any_engine.fit(data, "y ~ z")
         assert_same(fit.coef(), expected.coef(), 1e-2)

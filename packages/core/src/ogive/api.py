@@ -122,7 +122,7 @@ def fit(
     if seed is not None:
         check_count("seed", seed, 0)
     source = source_for(data)
-    if source and (unable := [step.name for step in engines if not step.on_partitions]):
+    if source and (unable := [step.name for step in engines if not step.out_of_core]):
         raise needs_all_rows(f"The engine {unable[0]} works on the rows themselves")
     with serial_blas, np.errstate(all="ignore"):
         given = as_family(family), weights, context or {}, precision

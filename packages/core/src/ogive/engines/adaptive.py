@@ -21,7 +21,7 @@ def adapted(posterior: Posterior) -> Posterior:
         return Posterior(model, posterior.rows, posterior.constants, posterior.likelihood)
 
     first = Newton().estimate(with_terms(pilots), None, Run(np.random.default_rng(0)))
-    units = {parameter: posterior.unit(parameter) for parameter in posterior.terms_by_parameter}
+    units = {parameter: posterior.scale(parameter) for parameter in posterior.terms_by_parameter}
     return with_terms(
         [s.term.adapted(first.coefficients[s.columns] / units[s.parameter]) for s in summands]
     )

@@ -32,7 +32,7 @@ class Engine(ABC):
     """Whether it can fit a `Growing` term."""
     integrates = False
     """Whether it integrates random effects out, as a `Latent` likelihood needs."""
-    on_partitions = False
+    out_of_core = False
     """Whether it needs only the likelihood's sums, and neither its chunks nor `posterior.rows`."""
     intervals = True
     """Whether its estimates have a spread, and so give intervals and draws."""

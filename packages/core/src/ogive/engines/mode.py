@@ -30,7 +30,7 @@ class ModeEngine(Engine):
     """
 
     integrates = True
-    on_partitions = True
+    out_of_core = True
 
     def __init__(
         self, *, criterion: str = "reml", max_iterations: int = 300, tolerance: float = 1e-6

@@ -110,9 +110,9 @@ class Feature:
 
     def predictions(self, data: pd.DataFrame) -> Predictions:
         if self.parameter is not None:
-            return self.fit._parameters(data)
+            return self.fit.parameter_predictions(data)
         request = Request.read(self.model, data, self.model.response[1:])
-        return self.fit._predictions(self.model, request)
+        return self.fit.predictions(self.model, request)
 
     def values(self, predictions: Predictions) -> tuple[Array, tuple[float, float]]:
         """Those of each row, and the least and greatest that are possible."""

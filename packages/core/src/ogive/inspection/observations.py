@@ -71,7 +71,7 @@ class Observations:
         if not self.weights.any():
             raise DataError("The data has no complete row to check the fit on.")
         draws = int(np.clip(PREDICTIVE_ENTRIES // self.weights.sum(), FEWEST_DRAWS, MOST_DRAWS))
-        predictions = fit._predictions(fit.model.for_distribution, self.request)
+        predictions = fit.predictions(fit.model.for_distribution, self.request)
         self.distribution = predictions.distribution(draws)
 
     @functools.cached_property

@@ -44,7 +44,7 @@ class Population:
     def __init__(self, fit: Fit, model: Model, data: Any) -> None:
         self.model, self.numeric = model, numeric_columns(model)
         if data is None:
-            rows = fit._request(model, None).rows
+            rows = fit.request(model, None).rows
         else:
             rows = Request.read(model, data, model.response[1:], fit.record.weights).rows
             rows = rows.weighted(rows.frequencies())

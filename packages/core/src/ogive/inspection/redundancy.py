@@ -85,7 +85,7 @@ def concurvity(
             "effect. Check the formula under the default engine."
         )
     model, shares = fit.model.only(terms), {}
-    rows = fit._request(model, data, (), fit.record.weights).rows
+    rows = fit.request(model, data, (), fit.record.weights).rows
     for parameter in model.parameters:
         own = [s for s in model.summands if s.parameter == parameter and s.term.variables]
         if (size := sum(s.term.size for s in own)) > MOST_COLUMNS:

@@ -62,7 +62,7 @@ class Posterior:
             self.mark_aliased()
         for number, (summand, penalty) in enumerate(self.penalties):
             if isinstance(penalty, Lasso) and penalty.alpha < 1:
-                unit = self.unit(summand.parameter)
+                unit = self.scale(summand.parameter)
                 self.penalties[number] = summand, dataclasses.replace(penalty, unit=unit)
 
     @functools.cached_property
@@ -107,7 +107,7 @@ class Posterior:
     def is_unit_free(self, summand: Summand) -> bool:
         return self.model.family.links[summand.parameter].unit_free
 
-    def unit(self, parameter: str) -> float:
+    def scale(self, parameter: str) -> float:
         """One for a log or logit link; else the change that one row can just detect at the start,
         which for a Gaussian mean is the response's standard deviation."""
         if self.model.family.links[parameter].unit_free:

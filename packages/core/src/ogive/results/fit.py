@@ -5,7 +5,7 @@ import functools
 import inspect
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from types import MethodType
 from typing import Any
@@ -14,34 +14,22 @@ import numpy as np
 import pandas as pd
 
 from ogive.data import Source, Table, check_no_unit, source_for
-from ogive.engines import Estimate
 from ogive.errors import OgiveError, check_choice, check_count, check_options
 from ogive.families import Distribution
-from ogive.models import Likelihood, Model, check_support
+from ogive.models import Likelihood
 from ogive.registry import installed
 from ogive.results import chains, criteria, curves, export, features, residuals, storage
 from ogive.results.contrast import contrast
 from ogive.results.criteria import Criterion
+from ogive.results.fitted import Fitted, Terms
 from ogive.results.kinds import kind_of
-from ogive.results.prediction import Predictions
-from ogive.results.record import Record
-from ogive.results.request import Request
 from ogive.results.scores import score_table
 from ogive.results.summary import Summary
-from ogive.sampling import Sampled
-
-Terms = Iterable[str | tuple[str, str]]
-"""Labels such as "s(age)", or pairs such as ("sigma", "s(age)") for one parameter alone."""
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Fit(Fitted):
     """A fitted model. Where `data` is left out, methods use the rows that were fitted."""
-
-    model: Model
-    estimate: Estimate
-    record: Record
-    training: Request | None = None
 
     def __repr__(self) -> str:
         return f"<ogive.Fit {self.model.family.name}: {'; '.join(self.model.formulas)}>"
@@ -84,15 +72,15 @@ class Fit:
 
     def dic(self, data: Any = None) -> Criterion:
         """The deviance information criterion. A loaded model needs its training `data`."""
-        return criteria.dic(self.model, self._sampled("dic()"), self.observed(data))
+        return criteria.dic(self.model, self.sampled("dic()"), self.observed(data))
 
     def waic(self, data: Any = None) -> Criterion:
         """The widely applicable information criterion; `data` as for `dic`."""
-        return criteria.waic(self.model, self._sampled("waic()"), self.observed(data))
+        return criteria.waic(self.model, self.sampled("waic()"), self.observed(data))
 
     def loo(self, data: Any = None) -> Criterion:
         """Leave-one-out cross-validation by importance sampling; `data` as for `dic`."""
-        return criteria.loo(self.model, self._sampled("loo()"), self.observed(data))
+        return criteria.loo(self.model, self.sampled("loo()"), self.observed(data))
 
     def summary(self) -> Summary:
         """Tables that print as text or in a notebook. Each is also a data frame."""
@@ -104,7 +92,7 @@ class Fit:
         Coefficients that differ by row, as those of a tree do, always have a row for each row.
         """
         if self.model.partition:
-            request = self._request(self.model.only([]), data)
+            request = self.request(self.model.only([]), data)
             values = self.model.to_data_units @ self.estimate.at(self.model, request.rows)
             return pd.DataFrame(request.fill(values).T, request.index, self.model.index)
         values = self.model.to_data_units @ self.estimate.coefficients
@@ -162,7 +150,7 @@ class Fit:
             }
             predict = functools.partial(dataclasses.replace(self, training=None).predict, **options)
             return source.apply(predict, self._columns(source))
-        return self._parameters(data, terms, exclude).table(scale, interval)
+        return self.parameter_predictions(data, terms, exclude).table(scale, interval)
 
     def distribution(
         self, data: Any = None, *, exclude: Terms = (), draws: int | None = None
@@ -172,11 +160,11 @@ class Fit:
         For a sampled model it is the posterior predictive, over at most `draws` draws, or 500.
         """
         if draws is not None:
-            self._sampled("distribution(draws=)")
+            self.sampled("distribution(draws=)")
             check_count("draws", draws)
         model = (self.model.only(None, exclude) if exclude else self.model).for_distribution
-        request = self._request(model, data, model.response[1:])
-        return self._predictions(model, request, reported=bool(exclude)).distribution(draws)
+        request = self.request(model, data, model.response[1:])
+        return self.predictions(model, request, reported=bool(exclude)).distribution(draws)
 
     def draws(
         self, data: Any = None, *, draws: int | None = None, seed: Any = None
@@ -187,14 +175,14 @@ class Fit:
         """
         count = self.estimate.usual_draws() if draws is None else draws
         check_count("draws", count)
-        return self._parameters(data).draws(count, self.rng(seed))
+        return self.parameter_predictions(data).draws(count, self.rng(seed))
 
     def trace(self, terms: Terms | None = None, *, per_term: int = 4) -> pd.DataFrame:
         """By chain and draw: the terms' log sp, and at most `per_term` coefficients of each.
 
         By default, a few linear coefficients, log sp and the log-likelihood.
         """
-        return chains.trace(self.model, self._sampled("A trace"), terms, per_term)
+        return chains.trace(self.model, self.sampled("A trace"), terms, per_term)
 
     def autocorrelation(
         self, terms: Terms | None = None, *, per_term: int = 4, lags: int = 40
@@ -216,7 +204,7 @@ class Fit:
         function of the distribution.
         """
         model, method = self.model.for_distribution, kind_of(self.estimate).contrast
-        predictions = functools.partial(self._predictions, model)
+        predictions = functools.partial(self.predictions, model)
         return contrast(model, predictions, method, (a, b), of, kind, level)
 
     def feature(
@@ -241,8 +229,8 @@ class Fit:
             check_choice("parameter for this data", of, table.columns)
             return table.filter(names).rename(columns=names)
         model = self.model.for_distribution
-        request = self._request(model, data, model.response[1:])
-        predictions = functools.partial(self._predictions, model)
+        request = self.request(model, data, model.response[1:])
+        predictions = functools.partial(self.predictions, model)
         return features.feature_table(predictions, request, of, interval, draws, self.rng(seed))
 
     def residuals(self, data: Any = None, *, seed: Any = None) -> Any:
@@ -251,7 +239,7 @@ class Fit:
         A multivariate response gives a frame, with each column conditional on those before it.
         """
         request = self.observed(data, weighted=False)
-        predictions = self._predictions(self.model.for_distribution, request)
+        predictions = self.predictions(self.model.for_distribution, request)
         return residuals.residuals(self.model, request, predictions.distribution(), self.rng(seed))
 
     def scores(self, data: Any = None) -> pd.DataFrame:
@@ -282,17 +270,17 @@ class Fit:
     ) -> pd.DataFrame:
         """Quantiles along one column. The others are held `at` given values, or typical ones."""
         model = self.model.for_distribution
-        predictions = functools.partial(self._predictions, model)
+        predictions = functools.partial(self.predictions, model)
         return curves.centiles(model, predictions, along, levels, at or {}, points)
 
     def data(self) -> pd.DataFrame:
         """The columns in use, in the rows that were fitted."""
-        training = self._request(self.model, None)
+        training = self.request(self.model, None)
         return curves.shown_rows(self.model, training.rows, training.index)
 
     def response(self, data: Any = None) -> Any:
         """The formula's left side as numbers; for an interval, its middle or its closed end."""
-        request = self._request(self.model.only([]), data, self.model.response)
+        request = self.request(self.model.only([]), data, self.model.response)
         return residuals.by_column(
             self.model, residuals.response(self.model, request), request.index
         )
@@ -301,7 +289,7 @@ class Fit:
         """The `lower` and `upper` end and the `entry` of a `Surv` or `Interval` response."""
         if not self.model.has_intervals:
             raise OgiveError(f"The response {self.model.response[0]} is no Surv() or Interval().")
-        request = self._request(self.model.only([]), data, self.model.response)
+        request = self.request(self.model.only([]), data, self.model.response)
         return pd.DataFrame(residuals.intervals(self.model, request)._asdict(), request.index)
 
     def plot(self, kind: str | None = None, **options: Any) -> Any:
@@ -330,60 +318,7 @@ class Fit:
             )
         return -2 * self.loglik() + price * self.edf
 
-    def rng(self, seed: Any) -> np.random.Generator:
-        """For a method's `seed`. It is a stream of its own, because users often simulate their
-        data from the very seed that they pass."""
-        if isinstance(seed, np.random.Generator):
-            return seed
-        return np.random.default_rng([self.record.seed if seed is None else seed, 1])
-
-    def _sampled(self, asked: str) -> Sampled:
-        if not (isinstance(self.estimate, Sampled) and self.estimate.from_posterior):
-            raise OgiveError(
-                f'{asked} needs posterior draws, and this fit has none. Fit with engine="mcmc", '
-                "or compare fits by aic() or bic()."
-            )
-        return self.estimate
-
     def _columns(self, source: Source) -> list[str]:
         check_no_unit(self.model.family.unit)
         used = {*self.model.scope.kinds, self.record.weights}
         return [name for name in source.keys if name in used]
-
-    def _request(self, model: Model, data: Any, *how: Any) -> Request:
-        if data is not None:
-            return Request.read(model, data, *how)
-        if self.training is None:
-            raise OgiveError(
-                "A loaded model holds no training rows, nor does a fit to partitions. Pass data."
-            )
-        return self.training
-
-    def observed(self, data: Any, weighted: bool = True) -> Request:
-        """The rows with their checked responses, for the methods that plugins add as well."""
-        weights = self.record.weights if weighted else None
-        family = self.model.family
-        if data is not None:
-            data, weights = family.prepare(data, weights if weights in Table(data).keys else None)
-        request = self._request(self.model, data, self.model.response, weights, family.further)
-        check_support(family, self.model.response, request.rows)
-        return request
-
-    def _parameters(
-        self, data: Any, terms: Terms | None = None, exclude: Terms = ()
-    ) -> Predictions:
-        partial, family = terms is not None or bool(exclude), self.model.family
-        model = self.model.only(terms, exclude) if partial else self.model
-        given = family.running if data is None or not family.running else Table(data).keys
-        model = model.for_parameters(given)
-        reported = partial or bool(family.shares_level)
-        return self._predictions(model, self._request(model, data), reported)
-
-    def _predictions(self, model: Model, request: Request, reported: bool = False) -> Predictions:
-        """`reported` keeps the centring of a linear term out of the other terms' level."""
-        units = self.model.to_data_units if reported else None
-        estimate = self.estimate
-        if model.partition:
-            local = estimate.at(self.model, request.rows)
-            estimate = dataclasses.replace(estimate, coefficients=local)
-        return kind_of(estimate).predictions(model, estimate, request, units)

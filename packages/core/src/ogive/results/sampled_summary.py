@@ -33,7 +33,7 @@ class SampledSummary(summary.Summary):
 
 
 def summarise(fit: "Fit") -> SampledSummary:
-    estimate = fit._sampled("A summary of draws")
+    estimate = fit.sampled("A summary of draws")
     diagnostics = pd.DataFrame(
         [row[2:] for row in estimate.diagnostics],
         labelled([row[:2] for row in estimate.diagnostics], list(Diagnostic._fields[:2])),

@@ -25,7 +25,7 @@ class Priors:
 
     def __init__(self, posterior: Posterior, variance_prior: Any, linear_sd: Any) -> None:
         self.posterior = posterior
-        units = {parameter: posterior.unit(parameter) for parameter in posterior.terms_by_parameter}
+        units = {name: posterior.scale(name) for name in posterior.terms_by_parameter}
         priors = posterior.everything.priors
         self.variances = [
             VariancePrior.read(

@@ -28,7 +28,7 @@ class LassoEngine(Engine):
 
     name = "lasso"
     intervals = False
-    on_partitions = True
+    out_of_core = True
 
     def __init__(
         self,

@@ -27,7 +27,7 @@ class MCMC(Sampler):
     its other options are kept."""
 
     joint = "hmc"
-    on_partitions = True
+    out_of_core = True
 
     def __init__(
         self,

@@ -3,10 +3,19 @@
 Run it once for each new format. The files of a released format are never written again.
 """
 
+import dataclasses
+import inspect
+import json
 from pathlib import Path
 
 import ogive as og
+from ogive.data import Profile
+from ogive.engines import Smooth
+from ogive.families import MODIFIERS
+from ogive.registry import installed
+from ogive.results import Record
 from ogive.results.storage import FORMAT
+from ogive.terms import Linear
 from ogive.testing import Example
 from ogive_survival.joint.simulation import simulate_joint
 
@@ -46,9 +55,24 @@ def answers(model, rows):
     return predicted.assign(centile=model.distribution(rows).ppf(0.9))
 
 
+def layout():
+    """The names under which each class is saved: its fields, or a family's options."""
+
+    def offered(kind):
+        return {f"{kind} {name}": installed().find(kind, name) for name in installed().names(kind)}
+
+    records = offered("term") | {name: kind.estimate for name, kind in offered("result").items()}
+    records |= {kind.__name__: kind for kind in (Linear, Profile, Record, Smooth)}
+    names = {name: [f.name for f in dataclasses.fields(kind)] for name, kind in records.items()}
+    for name, family in (offered("family") | MODIFIERS).items():
+        names[name] = list(inspect.signature(family.__init__).parameters)[1:]
+    return {name: " ".join(sorted(own)) for name, own in sorted(names.items())}
+
+
 if __name__ == "__main__":
     folder = Path(__file__).with_name(f"format_{FORMAT}")
     folder.mkdir()
+    (folder / "layout.json").write_text(json.dumps(layout(), indent=1) + "\n")
     rows = Example(rows=12, seed=9).covariates()
     rows.to_csv(folder / "rows.csv", index=False)
     for name, model in models():

@@ -1,5 +1,6 @@
 """A family as plain state: its name and options, among which may be other families."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,10 +13,16 @@ def recipe(value: Any) -> Any:
         return type(value)(map(recipe, value))
     if not isinstance(value, Family):
         return value
-    options = {option: recipe(given) for option, given in value.options.items()}
+    options = {option: recipe(given) for option, given in all_options(value).items()}
     if type(value) in MODIFIERS.values():
         return {"modifier": type(value).__name__, "options": options}
     return {"family": value.name, "options": options}
+
+
+def all_options(family: Family) -> dict[str, Any]:
+    """With the defaults written out, which a later version may change."""
+    parameters = inspect.signature(type(family).__init__).parameters.values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty} | family.options
 
 
 def follow(state: Any, context: Mapping[str, Any]) -> Any:

@@ -157,7 +157,7 @@ def rebuild(state: dict[str, Any], context: Mapping[str, Any]) -> Model:
         scope,
         size,
         state["precision"],
-        state.get("partition", ()),
+        state["partition"],
     )
 
     variables = [*model.covariates, *model.response, *model.partition]

@@ -51,7 +51,7 @@ def spread(
     return pool(os.getpid()).map(quietly, items)
 
 
-class SerialBlas:
+class SerialBlas(contextlib.ContextDecorator):
     """Holds BLAS to one thread while any fit runs: its threads would fight ours for the cores."""
 
     def __init__(self) -> None:

@@ -8,10 +8,9 @@ from ogive.engines.estimate import Estimate, Smooth, central_levels, normal_mult
 from ogive.engines.loop import State, Update, sweeps
 from ogive.engines.marginal import Marginalise
 from ogive.engines.mode import Backfit, ModeEngine, Newton
-from ogive.engines.pilot import best_start, head_start
 from ogive.engines.quadratic import TRUST_RADIUS, Quadratic
 from ogive.engines.search import Search
-from ogive.engines.tuning import tuned
+from ogive.engines.sequence import run_engines
 
 __all__ = [
     "TRUST_RADIUS",
@@ -30,10 +29,8 @@ __all__ = [
     "Working",
     "adapted",
     "anderson",
-    "best_start",
     "central_levels",
-    "head_start",
     "normal_multiple",
+    "run_engines",
     "sweeps",
-    "tuned",
 ]

@@ -45,6 +45,11 @@ class Engine(ABC):
     def name(self) -> str:
         return type(self).__name__.lower()
 
+    @property
+    def splits(self) -> bool:
+        """Whether its coefficients differ by row, along a `partition`."""
+        return type(self).partition is not Engine.partition
+
     def partition(self, unused: Sequence[str]) -> tuple[str, ...]:
         """The variables for `Model.partition`, given the columns that no formula names."""
         return ()

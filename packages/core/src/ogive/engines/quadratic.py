@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.linalg import Factor, Symmetric
-from ogive.models import Block
+from ogive.models import Block, Likelihood
 
 TRUST_RADIUS = 3.0
 """The most that a step may move a unit-free predictor, as a root mean square over the rows."""
@@ -30,6 +30,13 @@ class Quadratic:
     coefficients: Array
     gradient: Array
     curvature: Symmetric
+
+    @classmethod
+    def at(cls, likelihood: Likelihood, block: Block, coefficients: Array) -> "Quadratic":
+        """That of the likelihood, with any negative curvature reflected."""
+        gradient, curvature = likelihood.quadratic(coefficients, block.terms)
+        positive = block.restrict(curvature).reflected()
+        return cls(block, coefficients[block.index], gradient[block.free], positive)
 
     def slope(self, sp: Array) -> Array:
         return self.gradient - self.block.pull(self.coefficients, sp)

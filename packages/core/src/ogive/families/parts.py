@@ -84,6 +84,19 @@ class Predictor:
                 values += (design.matrix() * own.T).sum(axis=1)
         return values
 
+    def at_draws(self, coefficients: Array) -> Array:
+        """With shape (row, draw), from coefficients of shape (coefficient, draw)."""
+        matrices = {columns: design.matrix() for columns, design in self.designs.items()}
+        joined = {c: matrix for c, matrix in matrices.items() if not sparse.issparse(matrix)}
+        left = np.hstack([np.empty((self.rows, 0)), *joined.values()])
+        values = left @ coefficients[[column for columns in joined for column in columns]]
+        for columns, matrix in matrices.items():
+            if columns not in joined:
+                values += matrix @ coefficients[columns.start : columns.stop]
+        if np.any(self.offset):
+            values += np.reshape(self.offset, (-1, 1))
+        return values
+
     def matrix(self, size: int) -> Array:
         """The derivative of each row by all `size` coefficients, written out."""
         matrix = np.zeros((self.rows, size))

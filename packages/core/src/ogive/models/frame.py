@@ -11,8 +11,6 @@ import pandas as pd
 
 from ogive.arrays import Array
 from ogive.data import (
-    Labels,
-    Profile,
     Rows,
     Sample,
     Scope,
@@ -24,14 +22,16 @@ from ogive.data import (
     open_ended,
     source_for,
 )
-from ogive.errors import DataError, FormulaError, check_choice, counted
+from ogive.errors import DataError, FormulaError, check_choice, check_count, counted
 from ogive.families import Family
-from ogive.formulas import Formula, functions_in, label_of, names_in, only_in, parse_formula, quoted
+from ogive.formulas import Formula, functions_in, label_of, names_in, only_in, parse_formula
 from ogive.models.model import Model, Summand, labelled
 from ogive.models.posterior import Posterior
+from ogive.models.profiles import profile_columns
 from ogive.models.reading import read_rows
 from ogive.models.response import Observations, check_support, check_variation, response_variables
 from ogive.models.right_side import RightSide
+from ogive.parallel import serial_blas
 from ogive.terms import INTERCEPT, Term, check_size
 
 UNNAMED_PRECISION = "(precision)"
@@ -71,74 +71,85 @@ class Frame:
         return Posterior(self.model, rows, constants)
 
 
+@serial_blas
+@np.errstate(all="ignore")
 def build_frame(
     formula: str | Sequence[str],
     data: Any,
     family: Family,
     weights: Any,
-    context: Mapping[str, Any],
+    context: Mapping[str, Any] | None,
     precision: Any = None,
-    seed: int = 0,
+    seed: int | None = None,
     partition_of: Callable[[Sequence[str]], tuple[str, ...]] = lambda unused: (),
 ) -> Frame:
+    if seed is not None:
+        check_count("seed", seed, 0)
     if source := source_for(data):
         check_no_unit(family.unit)
     data, weights = family.prepare(source or data, weights)
     table = data if isinstance(data, Source) else Table(data)
-    texts = tuple(formula) if isinstance(formula, list | tuple) else (formula,)
+    scope = Scope(context=dict(context or {}))
     precision = add_precision(table, precision)
     family = family if precision is None else family.precise(precision)
+
+    # Which variables the formulas name, and the rows that have them all
+    texts = tuple(formula) if isinstance(formula, list | tuple) else (formula,)
     formulas = parse_formulas(texts, family, table, weights)
-    left, covariates = formulas[0].left, [RightSide.read(f, context).variables for f in formulas]
+    covariates = [RightSide.read(f, scope.context).variables for f in formulas]
+    left = formulas[0].left
     variables = [*family.response(left), *family.further, *itertools.chain(*covariates)]
     used = {name for variable in variables for name in names_in(variable)}
     used |= {weights} if isinstance(weights, str) else set()
     partition = partition_of([name for name in table.keys if name not in used])
-
-    scope = Scope(context=dict(context))
     optional = {*open_ended(variables), *only_in(partition, variables), *family.optional}
     rows, index, incomplete = read_rows(table, scope, [*variables, *partition], weights, optional)
+
+    # The family learns from the response, and then checks it
     family = family.expecting([label_of(f.left) for f in formulas[1:]]).learn(left, rows)
-    response = family.response(left)
-    assigned = assign_formulas(formulas, family)
+    response, assigned = family.response(left), assign_formulas(formulas, family)
     if idle := rows.total(functools.partial(screen, family, response)):
         index = index[informative(family, response, rows)]
         rows = without_idle(family, response, rows, idle)
     check_variation(family, response, rows)
     family = family.suited_to(assigned, rows)
-    sides = {p: RightSide.read(f, context) for p, f in family.amend(assigned).items()}
 
-    sample = Sample(rows, [v for v in variables if v not in family.further], seed)
+    # The terms learn from the covariates
+    sides = {p: RightSide.read(f, scope.context) for p, f in family.amend(assigned).items()}
+    sample = Sample(rows, [v for v in variables if v not in family.further], seed or 0)
+    note_rows(sample, idle)
+    summands = learn_terms(sample, family, assigned, sides)
+    offsets = tuple((p, variable) for p, side in sides.items() for variable in side.offsets)
+    size = summands[-1].columns.stop
+    model = Model(texts, family, response, summands, offsets, scope, size, precision, partition)
+
+    profile_columns(sample, model)
+    needed = {name for v in (*variables, *partition) for name in (*names_in(v), *functions_in(v))}
+    scope.context = {name: value for name, value in scope.context.items() if name in needed}
+    return Frame(model, rows, index, incomplete, tuple(sample.notes))
+
+
+def note_rows(sample: Sample, idle: int) -> None:
     if idle:
         sample.note(f"Left out for being censored on both sides: {counted(idle)}.")
-    if sample.weight < (count := rows.size[0]) / 2:
+    if sample.weight < (count := sample.rows.size[0]) / 2:
         sample.note(
             f"The weights are frequencies, so {counted(count)} count as {sample.weight:.3g}. "
             "If they are only relative, scale them to a mean of one, or pass them as precision=."
         )
+
+
+def learn_terms(
+    sample: Sample, family: Family, formulas: dict[str, Formula], sides: dict[str, RightSide]
+) -> tuple[Summand, ...]:
     learnt: dict[str, Term] = {}
-    own = family.own_terms(sample, assigned)
+    own = family.own_terms(sample, formulas)
     terms = [(p, t) for p, side in sides.items() for t in own.get(p) or side.learn(sample, learnt)]
     terms = [(p, t) for p, t in terms if t.label != INTERCEPT or p not in family.shares_level]
     if not terms:
         raise FormulaError("The formulas have no term to fit, not even an intercept.")
-    size = sum(term.size for _, term in terms)
     check_size("The model", sum(term.size for _, term in terms if not term.sparse))
-    offsets = tuple((p, variable) for p, side in sides.items() for variable in side.offsets)
-    summands = Summand.arrange(terms)
-    model = Model(texts, family, response, summands, offsets, scope, size, precision, partition)
-
-    axes = [axis for _, term in terms for axis in term.axes()]
-    for variable in [*axes, *map(quoted, scope.columns(*model.covariates))]:
-        sample.profile(variable)
-    profile_known(sample, model)
-    for name in map(quoted, scope.columns(*partition)):
-        if (present := rows.present(name)).any():
-            Sample(rows if present.all() else rows.take(present), []).profile(name)
-        scope.profiles.setdefault(name, Profile(np.nan))
-    needed = {name for v in (*variables, *partition) for name in (*names_in(v), *functions_in(v))}
-    scope.context = {name: value for name, value in context.items() if name in needed}
-    return Frame(model, rows, index, incomplete, tuple(sample.notes))
+    return Summand.arrange(terms)
 
 
 def parse_formulas(
@@ -202,18 +213,3 @@ def without_idle(family: Family, response: tuple[str, ...], rows: Rows, idle: in
     states = rows.scope.states.items()
     rows.scope.states = {call: state for call, state in states if call in " ".join(response)}
     return rows.changed(lambda own: own.take(informative(family, response, own)))
-
-
-def profile_known(sample: Sample, model: Model) -> None:
-    """Typical values of the columns of known values, in which a bound may be infinite."""
-    for name in model.scope.columns(*model.response[1:]):
-        values = sample.rows.columns[name]
-        if name == model.precision:
-            model.scope.profiles.setdefault(quoted(name), Profile(1.0, 1.0, 1.0))
-        elif isinstance(values, Labels):
-            sample.profile(quoted(name))
-        else:
-            # A value that occurs, because a number of trials must be whole.
-            ends = np.quantile(values, [0.5, 0, 1], method="nearest").astype(float).tolist()
-            profile = Profile(*ends)
-            model.scope.profiles.setdefault(quoted(name), profile)

@@ -58,8 +58,7 @@ def draws(
     total = flat.shape[1]
 
     def evaluate(rows: Rows) -> Array:
-        predictors = model.predictors(rows)
-        return np.vstack([(design_matrix(p, estimate) @ flat).T + p.offset for p in predictors])
+        return np.vstack([predictor.at_draws(flat).T for predictor in model.predictors(rows)])
 
     values = request.map(evaluate, len(model.outputs) * total, estimate.width + total + 1)
     values = values.reshape(len(model.outputs), total, -1)

@@ -1,0 +1,53 @@
+"""From a frame to its estimate: what terms learn first, the start, and then each engine in turn."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from ogive.engines.adaptive import adapted
+from ogive.engines.engine import Engine, Run
+from ogive.engines.estimate import Estimate
+from ogive.engines.pilot import best_start, head_start
+from ogive.engines.tuning import tuned
+from ogive.errors import OgiveError
+from ogive.models import Frame, Model, Posterior
+from ogive.terms import Growing
+
+
+def run_engines(frame: Frame, engines: Sequence[Engine], run: Run) -> tuple[Frame, Estimate]:
+    """The frame comes back with its terms as the fit has left them."""
+    check_order(frame.model, engines)
+    frame = tuned(frame, run)
+    constants, start = best_start(frame)
+    posterior = adapted(frame.posterior(constants))
+    frame = dataclasses.replace(frame, model=posterior.model)
+    check_integration(posterior, engines)
+    start = head_start(frame, posterior, start)
+    for engine in engines:
+        if posterior.model is not frame.model:
+            posterior = frame.posterior(constants)
+        start = estimate = engine.estimate(posterior, start, run)
+        if estimate.terms:
+            frame = dataclasses.replace(frame, model=frame.model.with_terms(estimate.terms))
+    return frame, estimate
+
+
+def check_order(model: Model, engines: Sequence[Engine]) -> None:
+    for early in engines[:-1]:
+        if early.splits:
+            raise OgiveError(
+                f"The coefficients of {early.name} differ by row, so no other engine can start "
+                "from them. Put it last in the list."
+            )
+    growing = [s.term.label for s in model.summands if isinstance(s.term, Growing)]
+    if growing and not (len(engines) == 1 and engines[0].grows):
+        raise OgiveError(f'{growing[0]} grows step by step. Fit it with engine="boost" alone.')
+
+
+def check_integration(posterior: Posterior, engines: Sequence[Engine]) -> None:
+    unable = [engine.name for engine in engines if not engine.integrates]
+    if unable and posterior.likelihood.is_latent:
+        raise OgiveError(
+            f"The {posterior.model.family.name} family is biased unless its random effects are "
+            f'integrated out, which the {unable[0]} engine does not do. Use "newton" or "mcmc"; '
+            "both take lasso() terms and shrink=True, to select effects."
+        )

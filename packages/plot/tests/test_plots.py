@@ -44,6 +44,10 @@ def test_a_loaded_model_plots_against_dates(data, tmp_path):
     data["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.round(700 * data.x), "D")
     og.fit("y ~ s(day)", data).save(tmp_path / "model")
     model = og.load(tmp_path / "model")
-    for axes in (model.plot()[0], model.plot("centiles"), model.plot("centiles", points=data)):
+    for axes in (
+        model.plot()[0],
+        model.plot("centiles"),
+        model.plot("centiles", observations=data),
+    ):
         axes.figure.canvas.draw()
         assert "2021" in [label.get_text() for label in axes.get_xticklabels()]

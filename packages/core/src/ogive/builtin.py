@@ -3,8 +3,8 @@
 from ogive.hooks import hookimpl
 
 INSPECTIONS = [
-    *("ale", "densities", "interactions", "partial_dependence", "slices", "surface"),
-    *("check_basis", "concurvity", "coverage", "pit", "qq", "rootogram", "worm"),
+    *("ale", "centiles", "densities", "interactions", "partial_dependence", "slices", "surface"),
+    *("check_basis", "concurvity", "coverage", "diagnostics", "pit", "qq", "rootogram", "worm"),
 ]
 
 

@@ -1,42 +1,37 @@
 """Centile curves, as on a growth chart."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ogive import inspection
 from ogive.data import Labels, Table
-from ogive.results import CENTILES, Fit, numeric_columns
+from ogive.results import Fit
 from ogive_plot.canvas import GREY, finish, panels, title_held
 from ogive_plot.observations import covariates, name_categories
+from ogive_plot.options import with_options_of
 
 MOST_POINTS = 20_000
 LABEL_POINTS = 9
 """The height that one curve's label needs."""
 
 
-def centiles(
-    fit: Fit,
-    *,
-    along: str | None = None,
-    levels: Sequence[float] = CENTILES,
-    at: Mapping[str, Any] | None = None,
-    points: Any = True,
-    ax: Axes | None = None,
-) -> Axes:
+@with_options_of(inspection.centiles)
+def centiles(fit: Fit, *, observations: Any = True, ax: Axes | None = None, **options: Any) -> Axes:
     """A fan of quantiles along one column; `Fit.centiles` gives the numbers.
 
-    `points` is a table of observations to show, True for the training rows, or False for none.
+    `observations` is a table of rows to show, True for the training rows, or False for none.
     Only those are shown that have the factor levels in `at`.
     """
-    curves = fit.centiles(along, sorted(levels), at=at)
+    curves, at = fit.centiles(**options).sort_index(axis=1), options["at"]
     (ax,) = panels(1, ax, (7.5, 5))
     seen = np.empty(0)
-    if points is not False and (points is not True or fit.training is not None):
-        data = fit.data() if points is True else points
+    if observations is not False and (observations is not True or fit.training is not None):
+        data = fit.data() if observations is True else observations
         draw_points(ax, fit, data, curves.index.name, at or {})
         seen = fit.response(data).dropna().to_numpy() if fit.model.has_intervals else seen
     pairs = [(q, p) for q in curves for p in curves if q < 0.5 and abs(q + p - 1) < 1e-9]
@@ -77,7 +72,7 @@ def draw_points(ax: Axes, fit: Fit, data: Any, along: str, at: Mapping[str, Any]
         shown.loc[(lower < upper) & (upper == y), "marker"] = "v"
     kept = np.ones(len(shown), dtype=bool)
     for name, value in at.items():
-        if name in table and name not in numeric_columns(fit.model):
+        if name in table and name not in inspection.numeric_columns(fit.model):
             kept &= Labels.of(table.read(name)[0]).equals(value)
     shown = shown[kept].sample(min(kept.sum(), MOST_POINTS), random_state=0)
     size = np.interp(np.log10(len(shown) + 1), [2.5, 4.3], [12, 2])

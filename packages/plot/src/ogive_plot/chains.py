@@ -1,6 +1,5 @@
 """How a sampler's chains moved: one panel per quantity, and one colour per chain."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,31 +7,25 @@ import pandas as pd
 
 from ogive.arrays import Array
 from ogive.results import Fit
-from ogive_plot.canvas import finish, panels, plain
+from ogive_plot.canvas import finish, panels, title, zero_line
+from ogive_plot.options import with_options_of
 
 PANEL_INCHES = (4.2, 2.2)
 
 
-def trace(
-    fit: Fit, *, terms: Iterable[Any] | None = None, per_term: int = 4, ax: Any = None
-) -> Array:
+@with_options_of(Fit.trace)
+def trace(fit: Fit, *, ax: Any = None, **options: Any) -> Array:
     """Each quantity against the number of the draw. `Fit.trace` gives the numbers."""
-    return draw(fit.trace(terms, per_term=per_term), ax, "", 0.6)
+    return draw(fit.trace(**options), ax, "", 0.6)
 
 
-def autocorrelation(
-    fit: Fit,
-    *,
-    terms: Iterable[Any] | None = None,
-    per_term: int = 4,
-    lags: int = 40,
-    ax: Any = None,
-) -> Array:
+@with_options_of(Fit.autocorrelation)
+def autocorrelation(fit: Fit, *, ax: Any = None, **options: Any) -> Array:
     """Each quantity's correlation with its past. `Fit.autocorrelation` gives the numbers."""
-    table = fit.autocorrelation(terms, per_term=per_term, lags=lags)
+    table = fit.autocorrelation(**options)
     axes = draw(table, ax, "autocorrelation", 1.2)
     for panel in axes:
-        panel.axhline(0, color="0.7", linewidth=0.8, zorder=0)
+        zero_line(panel)
         panel.set_ylim(min(table.min(axis=None), 0) - 0.05, 1.05)
     return axes
 
@@ -43,6 +36,6 @@ def draw(table: pd.DataFrame, ax: Any, label: str, linewidth: float) -> Array:
         by_chain = values.unstack("chain")
         for chain, line in by_chain.items():
             panel.plot(line, color=f"C{chain}", linewidth=linewidth, alpha=0.8)
-        panel.set_title(plain(name), fontsize="medium")
+        title(panel, name)
         finish(panel, by_chain.index, label)
     return np.array(axes)

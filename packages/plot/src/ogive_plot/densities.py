@@ -1,34 +1,28 @@
 """The distribution of the response in a few rows."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ogive import inspection
 from ogive.results import Fit
 from ogive_plot.canvas import colours, finish, plain, single, text_of, title_held
 from ogive_plot.observations import name_categories
+from ogive_plot.options import with_options_of
 
 MOST_OVERLAID = 4
 RIDGE_HEIGHT = 1.8
 MOST_BARS = 60
 
 
+@with_options_of(inspection.densities)
 def densities(
-    fit: Fit,
-    *,
-    data: Any = None,
-    along: str | None = None,
-    values: Sequence[Any] | None = None,
-    at: Mapping[str, Any] | None = None,
-    points: int = 300,
-    stacked: bool | None = None,
-    ax: Axes | None = None,
+    fit: Fit, *, stacked: bool | None = None, ax: Axes | None = None, **options: Any
 ) -> Axes:
     """`Fit.densities` gives the numbers. More than four are `stacked` as ridges by default."""
-    table = fit.densities(data, along=along, values=values, at=at, points=points)
+    table, data, at = fit.densities(**options), options["data"], options["at"]
     rows, y = (table.index.unique(n) for n in (0, 1))
     stacked = len(rows) > MOST_OVERLAID if stacked is None else stacked
     discrete, ax = fit.model.family.support.discrete, single(ax)

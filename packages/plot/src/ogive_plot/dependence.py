@@ -3,105 +3,60 @@
 Each plot has the options of the method of the same name, which gives its numbers.
 """
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ogive.inspection import Feature
-from ogive.results import Fit, numeric_columns
+from ogive import inspection
+from ogive.results import Fit
 from ogive_plot.canvas import single, title_held
 from ogive_plot.grids import draw
 from ogive_plot.observations import covariates
+from ogive_plot.options import with_options_of
 
 
-def ale(
-    fit: Fit,
-    *,
-    along: str | Sequence[str],
-    of: Any = None,
-    data: Any = None,
-    main_effects: bool = False,
-    level: float | None = 0.95,
-    points: int | None = None,
-    rows: int | None = None,
-    ax: Axes | None = None,
-) -> Axes:
-    level = shown_level(fit, along, level)
-    table = fit.ale(
-        along, of, data=data, main_effects=main_effects, level=level, points=points, rows=rows
+@with_options_of(inspection.ale)
+def ale(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Axes:
+    table = fit.ale(**without_unseen_band(fit, options))
+    pure = table.index.nlevels == 2 and not options["main_effects"]
+    return show(
+        fit, table, options, ax, "interaction in" if pure else "local effect on", centred=True
     )
-    kind = "interaction in" if table.index.nlevels == 2 and not main_effects else "local effect on"
-    return show(fit, table, f"{kind} {Feature(fit, of).label}", ax, data, centred=True)
 
 
-def partial_dependence(
-    fit: Fit,
-    *,
-    along: Any,
-    of: Any = None,
-    data: Any = None,
-    at: Mapping[str, Any] | None = None,
-    level: float | None = 0.95,
-    points: int | None = None,
-    rows: int | None = None,
-    ax: Axes | None = None,
-) -> Axes:
-    level = shown_level(fit, along, level)
-    table = fit.partial_dependence(
-        along, of, data=data, at=at, level=level, points=points, rows=rows
-    )
-    return show(fit, table, f"average {Feature(fit, of).label}", ax, data, at)
+@with_options_of(inspection.partial_dependence)
+def partial_dependence(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Axes:
+    table = fit.partial_dependence(**without_unseen_band(fit, options))
+    return show(fit, table, options, ax, "average")
 
 
-def surface(
-    fit: Fit,
-    *,
-    along: Any,
-    of: Any = None,
-    at: Mapping[str, Any] | None = None,
-    level: float | None = 0.95,
-    points: int = 60,
-    ax: Axes | None = None,
-) -> Axes:
-    level = shown_level(fit, along, level)
-    table = fit.surface(along, of, at=at, level=level, points=points)
-    return show(fit, table, Feature(fit, of).label, ax, at=at)
+@with_options_of(inspection.surface)
+def surface(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Axes:
+    return show(fit, fit.surface(**without_unseen_band(fit, options)), options, ax)
 
 
-def slices(
-    fit: Fit,
-    *,
-    along: str,
-    by: str | None = None,
-    of: Any = None,
-    values: Sequence[Any] | None = None,
-    at: Mapping[str, Any] | None = None,
-    level: float | None = 0.95,
-    points: int = 200,
-    ax: Axes | None = None,
-) -> Axes:
-    table = fit.slices(along, by, of, values=values, at=at, level=level, points=points)
-    return show(fit, table, Feature(fit, of).label, ax, at=at, curves=True)
+@with_options_of(inspection.slices)
+def slices(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Axes:
+    return show(fit, fit.slices(**options), options, ax, curves=True)
 
 
-def shown_level(fit: Fit, along: Any, level: float | None) -> float | None:
+def without_unseen_band(fit: Fit, options: dict[str, Any]) -> dict[str, Any]:
     """Two numbers make a surface, which shows no band, and so need not wait for one."""
-    columns = [along] if isinstance(along, str) else along
-    return None if sum(name in numeric_columns(fit.model) for name in columns) == 2 else level
+    along, numeric = options["along"], inspection.numeric_columns(fit.model)
+    is_surface = isinstance(along, list | tuple) and sum(name in numeric for name in along) == 2
+    return options | {"level": None} if is_surface else options
 
 
 def show(
     fit: Fit,
     table: pd.DataFrame,
-    label: str,
+    options: dict[str, Any],
     ax: Axes | None,
-    data: Any = None,
-    at: Mapping[str, Any] | None = None,
+    prefix: str = "",
     **style: bool,
 ) -> Axes:
-    ax = single(ax)
-    draw(ax, table, label, covariates(fit, table.index.names, data), **style)
-    title_held(ax, at)
+    ax, label = single(ax), f"{prefix} {inspection.Quantity.read(fit, options['of']).label}"
+    draw(ax, table, label.strip(), covariates(fit, table.index.names, options.get("data")), **style)
+    title_held(ax, options.get("at"))
     return ax

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 
 from ogive.data import Labels, Levels
 from ogive.errors import DataError, OgiveError, check_choice, listing
-from ogive.inspection import Feature
+from ogive.inspection import Quantity
 from ogive.results import Fit
 from ogive_plot.canvas import BAND, panels, plain, title, title_held
 from ogive_plot.outlines import outlines
@@ -45,7 +45,7 @@ def regions(
         label = f"effect on {fit.model.predictor_label(parameter)}"
     else:
         along = along or regional_term(fit, term, parameter)[2]
-        table, label = fit.surface(along, of, at=at, level=None), Feature(fit, of).label
+        table, label = fit.surface(along, of, at=at, level=None), Quantity.read(fit, of).label
     paths = outlines(polygons, along)
     known = Levels(list(map(str, table.index)))
     places = known.positions(Labels.of(np.array(list(paths), dtype=object)))

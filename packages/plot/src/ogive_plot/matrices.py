@@ -1,35 +1,30 @@
 """A number for each pair of covariates or terms."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ogive import inspection
 from ogive.arrays import Array
 from ogive.errors import OgiveError, check_choice
-from ogive.inspection import Feature
 from ogive.results import Fit
 from ogive_plot.canvas import SLANTED, panels, plain, title
+from ogive_plot.options import with_options_of
 
 MOST_WRITTEN = 10
 
 
-def interactions(
-    fit: Fit,
-    *,
-    of: Any = None,
-    columns: Sequence[str] | None = None,
-    data: Any = None,
-    ax: Axes | None = None,
-) -> Axes:
+@with_options_of(inspection.interactions)
+def interactions(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Axes:
     """Main effects on the diagonal, and pairs below. `Fit.interactions` gives the numbers."""
-    table = fit.interactions(of, columns=columns, data=data)
+    table = fit.interactions(**options)
     (ax,) = panels(1, ax, (6, 5))
     lower = table.where(np.tri(len(table), dtype=bool))
     draw_matrix(ax, lower, table.max(axis=None) or 1, "standard deviation of the effect")
-    title(ax, f"Effects and interactions in {Feature(fit, of).label}")
+    title(ax, f"Effects and interactions in {inspection.Quantity.read(fit, options['of']).label}")
     return ax
 
 

@@ -15,12 +15,15 @@ from scipy import ndimage, sparse
 
 from ogive.arrays import Array, Matrix
 from ogive.errors import DataError, OgiveError, check_choice, check_count
-from ogive.inspection.features import Feature, Sums
-from ogive.inspection.population import ROWS_EVALUATED, Population, chosen_columns, product
+from ogive.inspection.grids import chosen_columns, product
+from ogive.inspection.population import ROWS_EVALUATED, Population
+from ogive.inspection.quantities import Quantity
+from ogive.inspection.sums import Sums, tabulate
 from ogive.results import Fit
 
 MOST_NODES = 3000
 MOST_PAIRED = 8
+BAND_BUDGET = 0.75
 SCREENING_POINTS, SCREENING_ROWS = 11, 500
 
 
@@ -164,16 +167,17 @@ def ale(
     Of two columns it is their interaction alone, unless `main_effects` adds each one's own effect.
     The column `weight` says how many rows lie around each point. At most about `rows` are moved.
     """
-    feature = Feature(fit, of)
-    columns = chosen_columns(feature.model, along)
+    quantity = Quantity.read(fit, of)
+    columns = chosen_columns(quantity.model, along)
     points = (50 if len(columns) == 1 else 20) if points is None else points
     rows = ROWS_EVALUATED // 2 ** len(columns) if rows is None else rows
     check_count("points", points, 2)
     check_count("rows", rows)
-    population = Population(fit, feature.model, data)
+    population = Population(fit, quantity.model, data)
     grid = Grid(population, [Axis(population, column, points) for column in columns])
     build = grid.with_main_effects if main_effects and len(columns) == 2 else grid.sums
-    return feature.sums(build, rows, level).assign(weight=grid.node_weights).set_axis(grid.index)
+    table = tabulate(quantity, build, rows, level, BAND_BUDGET)
+    return table.assign(weight=grid.node_weights).set_axis(grid.index)
 
 
 def interactions(
@@ -183,9 +187,9 @@ def interactions(
 
     The diagonal has that of each column's own effect. By default, for the eight strongest columns.
     """
-    feature = Feature(fit, of)
-    population = Population(fit, feature.model, data)
-    names = feature.model.scope.columns(*feature.model.covariates, *feature.model.partition)
+    quantity = Quantity.read(fit, of)
+    population = Population(fit, quantity.model, data)
+    names = quantity.model.scope.columns(*quantity.model.covariates, *quantity.model.partition)
     for column in columns or ():
         check_choice("covariate", column, names)
     sizes = {name: len(population.distinct(name)) for name in names}
@@ -196,7 +200,7 @@ def interactions(
 
     def spread(*pair: str) -> float:
         grid = Grid(population, [axes[name] for name in pair])
-        effect = feature.sums(grid.sums, SCREENING_ROWS, None)["estimate"].to_numpy()
+        effect = tabulate(quantity, grid.sums, SCREENING_ROWS, None)["estimate"].to_numpy()
         squares = (grid.interpolation @ effect) ** 2
         return float(np.sqrt(np.average(squares, weights=population.weights[grid.rows])))
 

@@ -13,12 +13,11 @@ from scipy import special
 
 from ogive.arrays import Array
 from ogive.engines.estimate import central_levels
-from ogive.errors import OgiveError, check_count
+from ogive.errors import check_count
+from ogive.inspection.distributions import CENTILES, checked_levels
+from ogive.inspection.frequencies import has_rootogram, rootogram
 from ogive.inspection.observations import Observations, Placed
-from ogive.results import CENTILES, Fit
-
-MOST_COUNTS = 50
-CONTINUOUS_BINS = 30
+from ogive.results import Fit
 
 
 def qq(
@@ -52,7 +51,7 @@ def qq(
         index = pd.Index(special.ndtri(levels), name="expected")
         return pd.DataFrame({"observed": observed, "lower": lower, "upper": upper}, index)
 
-    return Observations(fit, data).table(order_statistics, by, groups)
+    return Observations.of(fit, data).table(order_statistics, by, groups)
 
 
 def worm(
@@ -66,7 +65,10 @@ def worm(
     seed: Any = None,
 ) -> pd.DataFrame:
     """`qq` less what is expected (van Buuren and Fredriks, 2001)."""
-    table = qq(fit, data, by=by, groups=groups, level=level, points=points, seed=seed)
+    return deviations(qq(fit, data, by=by, groups=groups, level=level, points=points, seed=seed))
+
+
+def deviations(table: pd.DataFrame) -> pd.DataFrame:
     expected = table.index.get_level_values(-1).to_numpy()
     return table.sub(expected, axis=0).rename(columns={"observed": "deviation"})
 
@@ -104,7 +106,7 @@ def pit(
         index = pd.Index((edges[1:] + edges[:-1]) / 2, name="centile")
         return count * pd.DataFrame({"density": shares, "lower": lower, "upper": upper}, index)
 
-    return Observations(fit, data).table(histogram, by, groups)
+    return Observations.of(fit, data).table(histogram, by, groups)
 
 
 def coverage(
@@ -117,9 +119,7 @@ def coverage(
     level: float = 0.95,
 ) -> pd.DataFrame:
     """The share of the rows `below` each fitted centile. Ties and censoring count as in `pit`."""
-    centiles = np.unique(np.asarray(levels, dtype=float))
-    if not (len(centiles) and ((centiles > 0) & (centiles < 1)).all()):
-        raise OgiveError(f"levels must lie between 0 and 1, as in [0.03, 0.97], not {levels!r}.")
+    centiles = np.unique(checked_levels(levels))
 
     def shares(placed: Placed) -> pd.DataFrame:
         total = placed.weights.sum()
@@ -127,49 +127,16 @@ def coverage(
         columns = {"below": placed.share_below(centiles), "lower": lower, "upper": upper}
         return pd.DataFrame(columns | {"rows": total}, pd.Index(centiles, name="centile"))
 
-    return Observations(fit, data).table(shares, by, groups)
+    return Observations.of(fit, data).table(shares, by, groups)
 
 
-def rootogram(
-    fit: Fit, data: Any = None, *, bins: int | None = None, level: float = 0.95
-) -> pd.DataFrame:
-    """How many responses were `observed` and `expected` in each bin (Kleiber and Zeileis, 2016).
-
-    The index has the bins' middles, and `width` their size. The first and the last bin are open.
-    """
-    if fit.model.has_intervals or fit.model.family.multivariate:
-        raise OgiveError(
-            f"A rootogram counts known single values, which {fit.model.response[0]} does not "
-            "give. Use the 'pit' or 'worm' plot."
-        )
-    if bins is not None:
-        check_count("bins", bins, 2)
+def diagnostics(fit: Fit, data: Any = None, *, seed: Any = None) -> dict[str, pd.DataFrame]:
+    """The tables of `qq`, `worm`, `pit`, and `rootogram` or else `coverage`, from one pass."""
     seen = Observations(fit, data)
-    used, support = seen.weights > 0, fit.model.family.support
-    y, weights, distribution = seen.y[used], seen.weights[used], seen.distribution[used]
-    low, high = np.quantile(y, [0.001, 0.999], weights=weights, method="inverted_cdf")
-    if support.discrete:
-        low, high = min(low, y.min()), y.max() if np.ptp(y) < MOST_COUNTS else high
-        width = np.ceil((high - low + 1) / (bins or MOST_COUNTS))
-        middles = np.arange(low, high + 1, width) + (width - 1) / 2
-        tops = middles + (width - 1) / 2
-    else:
-        # A point mass at the lower end is the top of a bin that holds nothing else.
-        own = int(support.mass_at_lower and (y == low).sum() > 1)
-        width = (high - low) / (bins or CONTINUOUS_BINS) or 1.0
-        tops = low + width * np.arange(1 - own, (bins or CONTINUOUS_BINS) + 1)
-        middles = tops - width / 2
-    observed = np.bincount(np.searchsorted(tops[:-1], y), weights, len(tops))
-    expected, variance, before = np.zeros(len(tops)), np.zeros(len(tops)), np.zeros(len(y))
-    for number, top in enumerate([*tops[:-1], np.inf]):
-        below = distribution.cdf(top)
-        inside, before = np.clip(below - before, 0, 1), below
-        expected[number], variance[number] = weights @ inside, weights @ (inside * (1 - inside))
-    # The square root steadies the variance of a count, and is nearly normal.
-    error = np.sqrt(np.divide(variance, 4 * expected, np.zeros(len(tops)), where=expected > 0))
-    roots = np.sqrt(expected) + special.ndtri(central_levels(level))[:, None] * error
-    lower, upper = np.maximum(roots, 0) ** 2
-    columns = {"observed": observed, "expected": expected, "lower": lower, "upper": upper}
-    return pd.DataFrame(
-        columns | {"width": width}, pd.Index(middles, name=fit.model.response_label)
-    )
+    table, last = qq(fit, seen, seed=seed), rootogram if has_rootogram(fit.model) else coverage
+    return {
+        "qq": table,
+        "worm": deviations(table),
+        "pit": pit(fit, seen),
+        last.__name__: last(fit, seen),
+    }

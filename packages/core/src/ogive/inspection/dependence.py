@@ -7,66 +7,26 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ogive.errors import OgiveError, check_count
-from ogive.formulas import quoted
-from ogive.inspection.features import Feature, Sums
-from ogive.inspection.population import (
-    ROWS_EVALUATED,
-    Population,
-    check_held,
+from ogive.errors import check_count
+from ogive.inspection.grids import (
+    Along,
     chosen_columns,
-    columns_of,
-    product,
+    grid_of,
+    numeric_columns,
+    set_columns,
+    training_range,
+    typical_rows,
 )
-from ogive.models import Model
+from ogive.inspection.population import ROWS_EVALUATED, Population, evenly
+from ogive.inspection.quantities import Quantity
+from ogive.inspection.sums import Sums, tabulate
 from ogive.results import Fit
-from ogive.results.curves import numeric_columns, shown, typical_rows
 
-Along = str | Sequence[str] | Mapping[str, Any]
-"""One or two columns; or a dict from each to its values, or to None for its training range."""
-
-FEWEST_ROWS = 100
-FEW_VALUES = 6
+FEWEST_ROWS = 50
+POOL_PER_ROW = 20
+BAND_BUDGET = 4
+"""Few rows widen a partial dependence's band, because their other effects do not average out."""
 SLICES = np.array([0.1, 0.5, 0.9])
-
-
-def training_range(fit: Fit, model: Model, column: str, points: int) -> pd.Index:
-    """Evenly spaced numbers; or all the values of a factor, or of a number that has few."""
-    profiles = model.scope.profiles
-    profile = profiles[quoted(column)]
-    if column in numeric_columns(model):
-        values = np.unique(np.linspace(profile.lower, profile.upper, points))
-        if fit.training is not None:
-            seen = pd.Series(fit.training.rows.columns[column]).dropna().unique()
-            values = np.sort(seen) if len(seen) <= FEW_VALUES else values
-        return pd.Index(shown(model, quoted(column), values), name=column)
-    uses = [p for v, p in profiles.items() if p.levels and model.scope.columns(v) == [column]]
-    levels = max((use.levels for use in uses), key=len, default=())
-    if not levels:
-        raise OgiveError(
-            f"Say which values of {column} to show, as in along={{{column!r}: [1, 2]}}."
-        )
-    if model.scope.kinds[column] == "number":
-        levels = pd.to_numeric([{"True": "1", "False": "0"}.get(text, text) for text in levels])
-    return pd.CategoricalIndex(levels, levels, name=column)
-
-
-def grid_of(fit: Fit, model: Model, along: Along, at: Mapping[str, Any], points: int) -> pd.Index:
-    check_count("points", points, 2)
-    columns = chosen_columns(model, along)
-    check_held(model, at, columns)
-    axes = []
-    for column in columns:
-        given = along[column] if isinstance(along, Mapping) else None
-        if given is None:
-            axes.append(training_range(fit, model, column, points))
-            continue
-        values = pd.Index(np.atleast_1d(given), name=column).unique()
-        if values.hasnans or values.empty:
-            raise OgiveError(f"The values of {column} must be some, and none missing: {given!r}.")
-        numeric = column in numeric_columns(model)
-        axes.append(values if numeric else pd.CategoricalIndex(values, values, name=column))
-    return product(axes)
 
 
 def partial_dependence(
@@ -83,21 +43,29 @@ def partial_dependence(
     """The average of a feature over the rows, if all had the same values of one or two columns.
 
     `at` fixes further columns. At most `rows` distinct rows are averaged; by default, as many as
-    make about 20,000 predictions.
+    make about 10,000 predictions.
     """
-    feature, at = Feature(fit, of), at or {}
-    usual = 40 if len(chosen_columns(feature.model, along)) == 1 else 20
-    grid = grid_of(fit, feature.model, along, at, usual if points is None else points)
-    rows = max(ROWS_EVALUATED // len(grid), FEWEST_ROWS) if rows is None else rows
+    quantity = Quantity.read(fit, of)
+    model = quantity.model
+    usual = 40 if len(chosen_columns(model, along)) == 1 else 20
+    grid = grid_of(fit, model, along, usual if points is None else points)
+    rows = max(ROWS_EVALUATED // 2 // len(grid), FEWEST_ROWS) if rows is None else rows
     check_count("rows", rows)
-    population = Population(fit, feature.model, data)
+    population = Population(fit, model, data)
 
     def averages(most: int) -> Sums:
-        kept, shares = population.sample(np.arange(len(population.weights)), most)
-        frame = population.frame(np.tile(kept, len(grid)), columns_of(grid, len(kept)) | dict(at))
+        everyone = np.arange(len(population.weights))
+        kept, shares = population.sample(everyone, min(POOL_PER_ROW, len(grid)) * most)
+        if len(kept) > most:
+            # Rows that span the quantity's distribution at one point stand for a far larger pool.
+            pool = population.frame(kept, set_columns(model, grid[[len(grid) // 2]], at, len(kept)))
+            order = np.argsort(quantity.values(quantity.predictions(pool)), kind="stable")
+            chosen, shares = evenly(shares[order], most)
+            kept = kept[order[chosen]]
+        frame = population.frame(np.tile(kept, len(grid)), set_columns(model, grid, at, len(kept)))
         return Sums(frame, sparse.kron(sparse.eye_array(len(grid)), shares[None], "csr"))
 
-    return feature.sums(averages, rows, level).set_axis(grid)
+    return tabulate(quantity, averages, rows, level, BAND_BUDGET).set_axis(grid)
 
 
 def surface(
@@ -110,11 +78,10 @@ def surface(
     points: int = 60,
 ) -> pd.DataFrame:
     """A feature along one or two columns. The others are held `at` given or typical values."""
-    feature, at = Feature(fit, of), at or {}
-    grid = grid_of(fit, feature.model, along, at, points)
-    frame = pd.DataFrame(typical_rows(feature.model, len(grid)) | columns_of(grid) | dict(at))
-    each = Sums(frame, sparse.eye_array(len(grid), format="csr"))
-    return feature.sums(lambda _: each, 0, level).set_axis(grid)
+    quantity = Quantity.read(fit, of)
+    grid = grid_of(fit, quantity.model, along, points)
+    each = Sums(typical_rows(quantity.model, grid, at), sparse.eye_array(len(grid), format="csr"))
+    return tabulate(quantity, lambda _: each, 1, level).set_axis(grid)
 
 
 def slices(
@@ -135,7 +102,7 @@ def slices(
     """
     if by is None:
         return surface(fit, along, of, at=at, level=level, points=points)
-    model = Feature(fit, of).model
+    model = Quantity.read(fit, of).model
     chosen_columns(model, [along, by])
     if values is None and by in numeric_columns(model):
         if fit.training is None:

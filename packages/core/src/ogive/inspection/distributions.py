@@ -1,4 +1,4 @@
-"""The whole distribution of the response in a few rows."""
+"""The whole distribution of the response along one column, or in a few rows."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,16 +6,53 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ogive.arrays import Array
 from ogive.data import Table
-from ogive.errors import DataError, OgiveError, check_count, counted
-from ogive.inspection.dependence import grid_of
-from ogive.inspection.population import columns_of, decimals
+from ogive.errors import DataError, OgiveError, check_choice, check_count, counted
+from ogive.formulas import quoted
+from ogive.inspection.grids import (
+    decimals,
+    grid_of,
+    numeric_columns,
+    profiles_of,
+    typical_rows,
+    usual_axis,
+)
 from ogive.results import Fit
-from ogive.results.curves import numeric_columns, profiles_of, typical_rows, usual_axis
+from ogive.results.curves import shown
 
+CENTILES = (0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97)
 MOST_ROWS = 60
 CURVES = 9
 TAIL = 0.002
+
+
+def checked_levels(levels: Sequence[float]) -> Array:
+    values = np.atleast_1d(np.asarray(levels, dtype=float))
+    if not (len(values) and ((values > 0) & (values < 1)).all()):
+        raise OgiveError(f"levels must lie between 0 and 1, as in [0.03, 0.97], not {levels!r}.")
+    return values
+
+
+def centiles(
+    fit: Fit,
+    along: str | None = None,
+    levels: Sequence[float] = CENTILES,
+    *,
+    at: Mapping[str, Any] | None = None,
+    points: int = 200,
+) -> pd.DataFrame:
+    """Quantiles along one column. The others are held `at` given values, or typical ones."""
+    check_count("points", points, 2)
+    model, columns = fit.model.for_distribution, pd.Index(checked_levels(levels), name="centile")
+    along = along or usual_axis(model)
+    check_choice("numeric covariate", along, numeric_columns(model))
+    # Denser at the ends, where growth and decay are steepest.
+    spacing, profile = (1 - np.cos(np.linspace(0, np.pi, points))) / 2, profiles_of(model)[along]
+    values = np.interp(spacing, [0, 1], [profile.lower, profile.upper])
+    grid = pd.Index(shown(model, quoted(along), values), name=along)
+    curves = fit.distribution(typical_rows(model, grid, at)).ppf(columns.to_numpy()[:, None])
+    return pd.DataFrame(curves.T, grid, columns)
 
 
 def densities(
@@ -47,10 +84,10 @@ def densities(
         along = along or (
             usual_axis(model) if numeric_columns(model) else next(iter(profiles_of(model)))
         )
-        index = grid_of(fit, model, {along: values}, at or {}, CURVES)
+        index = grid_of(fit, model, {along: values}, CURVES)
         if values is None and index.dtype.kind == "f" and len(index) == CURVES:
             index = index.round(decimals(np.ptp(index)))
-        data = typical_rows(model, len(index)) | columns_of(index) | dict(at or {})
+        data = typical_rows(model, index, at)
     if len(index) > MOST_ROWS:
         raise OgiveError(f"Choose at most {MOST_ROWS} distributions, not {counted(len(index))}.")
     distribution, support = fit.distribution(data), model.family.support

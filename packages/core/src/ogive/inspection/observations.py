@@ -11,7 +11,7 @@ from scipy import special
 from ogive.arrays import Array
 from ogive.data import Table, aligned
 from ogive.errors import DataError, OgiveError, check_count, unknown
-from ogive.inspection.population import decimals
+from ogive.inspection.grids import decimals
 from ogive.results import Fit
 from ogive.results.residuals import response, zscores
 
@@ -57,6 +57,11 @@ class Placed(NamedTuple):
 
 
 class Observations:
+    @classmethod
+    def of(cls, fit: Fit, data: Any) -> "Observations":
+        """Several checks may share one, which they then get as their `data`."""
+        return data if isinstance(data, cls) else cls(fit, data)
+
     def __init__(self, fit: Fit, data: Any) -> None:
         family = fit.model.family
         if family.unit is not None:
@@ -78,21 +83,22 @@ class Observations:
     def y(self) -> Array:
         return response(self.fit.model, self.request)
 
-    def ends(self) -> tuple[Array, Array]:
-        """The normal quantiles at both ends of each range, with shape (column, row)."""
-        model, support = self.fit.model, self.fit.model.family.support
-
-        def at(position: float) -> Array:
-            with np.errstate(all="ignore"):
-                return np.atleast_2d(zscores(model, self.request, self.distribution, position).T)
-
-        if model.has_intervals or support.discrete or support.has_masses:
-            return at(0.0), at(1.0)
-        return (at(0.5),) * 2
+    @functools.cached_property
+    def ends(self) -> Array:
+        """The normal quantiles at both ends of each range, with shape (end, column, row)."""
+        model, family = self.fit.model, self.fit.model.family
+        ranged = model.has_intervals or family.support.discrete or family.support.has_masses
+        positions = np.array([0.0, 1.0] if ranged else [0.5])
+        at = functools.partial(zscores, model, self.request, self.distribution)
+        with np.errstate(all="ignore"):
+            if family.multivariate:
+                return np.array([at(position).T for position in positions])[[0, -1]]
+            # Both ends follow from the same tails, which are evaluated once.
+            return np.atleast_2d(at(positions[:, None]))[[0, -1], None]
 
     def table(self, make: Callable[[Placed], pd.DataFrame], by: Any, groups: int) -> pd.DataFrame:
         """A table for each column of the response and each group, under their names."""
-        lower, upper = self.ends()
+        lower, upper = self.ends
         family, tables = self.fit.model.family, {}
         labels = pd.Series(0, range(len(self.weights))) if by is None else self.groups(by, groups)
         members = labels[self.weights > 0].groupby(labels, observed=True).groups

@@ -1,7 +1,7 @@
-"""The covariates over which an effect is averaged, and the values at which it is shown."""
+"""The covariates over which an effect is averaged."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,30 +9,31 @@ import pandas as pd
 
 from ogive.arrays import Array
 from ogive.data import Labels
-from ogive.errors import DataError, OgiveError, check_choice
+from ogive.errors import DataError
 from ogive.formulas import quoted
+from ogive.inspection.grids import numeric_columns, profiles_of
 from ogive.models import Model
 from ogive.results import Fit, Request
-from ogive.results.curves import numeric_columns, profiles_of, shown
+from ogive.results.curves import shown
 
 ROWS_EVALUATED = 20_000
 """About how many predictions one picture takes by default, however many rows there are."""
 
 
-def chosen_columns(model: Model, along: str | Iterable[str]) -> list[str]:
-    columns = [along] if isinstance(along, str) else list(along)
-    if len(columns) not in (1, 2) or len(set(columns)) < len(columns):
-        raise OgiveError(f"along must name one column or two different ones, not {along!r}.")
-    for column in columns:
-        check_choice("covariate", column, profiles_of(model))
-    return columns
+def distinct_rows(table: Any) -> tuple[Array, Array, Array]:
+    """Their sorted hashes, a position of each, and which of them each row is."""
+    hashes = pd.util.hash_pandas_object(pd.DataFrame(table), index=False).to_numpy()
+    return np.unique(hashes, return_index=True, return_inverse=True)
 
 
-def check_held(model: Model, at: Mapping[str, Any], along: Sequence[str]) -> None:
-    for column, value in at.items():
-        check_choice("covariate", column, [c for c in profiles_of(model) if c not in along])
-        if not pd.api.types.is_scalar(value) or pd.isna(value):
-            raise OgiveError(f"at must hold {column} at one value, not at {value!r}.")
+def evenly(weights: Array, count: int) -> tuple[Array, Array]:
+    """Positions at equal steps of the cumulative weight, with the share that each stands for.
+
+    If neighbours are alike, such a sample gives averages far better than a random one does.
+    """
+    steps = (np.arange(count) + 0.5) / count * weights.sum()
+    positions, repeats = np.unique(np.searchsorted(np.cumsum(weights), steps), return_counts=True)
+    return positions, repeats / count
 
 
 class Population:
@@ -52,8 +53,7 @@ class Population:
             raise DataError("The data has no complete row to average over.")
         columns = {name: rows.columns[name] for name in profiles_of(model)}
         codes = {n: c.codes if isinstance(c, Labels) else 1.0 * c for n, c in columns.items()}
-        hashes = pd.util.hash_pandas_object(pd.DataFrame(codes), index=False).to_numpy()
-        self.hashes, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+        self.hashes, first, inverse = distinct_rows(codes)
         self.weights = np.bincount(inverse, rows.frequencies())
         self.columns = {name: column[first] for name, column in columns.items()}
 
@@ -109,16 +109,3 @@ class Population:
         if name in self.numeric:
             return pd.Index(labels, name=name)
         return pd.CategoricalIndex(labels, labels, name=name)
-
-
-def product(axes: Sequence[pd.Index]) -> pd.Index:
-    return axes[0] if len(axes) == 1 else pd.MultiIndex.from_product(axes)
-
-
-def columns_of(grid: pd.Index, repeats: int = 1) -> dict[str, Any]:
-    return {name: grid.get_level_values(name).repeat(repeats).array for name in grid.names}
-
-
-def decimals(span: float) -> int:
-    """The decimal places that resolve about a hundredth of a range."""
-    return max(2 - int(np.floor(np.log10(span or 1))), 0)

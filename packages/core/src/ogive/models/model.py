@@ -62,12 +62,18 @@ class Model:
         return is_interval(self.response[0])
 
     @property
-    def response_label(self) -> str:
-        """The response as an axis names it: the time in `Surv(time, event)`."""
+    def survival_time(self) -> str | None:
+        """The time in `Surv(time, event)`, if that is the response."""
         call = as_call(self.response[0])
-        if call and call.function in ("Surv", "Numbered", "Indicators"):
-            return label_of(call.arguments[-2 if call.function == "Surv" else 0])
-        return label_of(self.response[0])
+        return call.arguments[-2] if call and call.function == "Surv" else None
+
+    @property
+    def response_label(self) -> str:
+        """The response as an axis names it."""
+        call = as_call(self.response[0])
+        if call and call.function in ("Numbered", "Indicators"):
+            return label_of(call.arguments[0])
+        return label_of(self.survival_time or self.response[0])
 
     @property
     def response_categories(self) -> dict[str, float]:

@@ -12,6 +12,9 @@ def profile_columns(sample: Sample, model: Model) -> None:
     axes = [axis for summand in model.summands for axis in summand.term.axes()]
     for variable in [*axes, *map(quoted, scope.columns(*model.covariates))]:
         sample.profile(variable)
+    if time := model.survival_time:
+        # A baseline may have set the range already, to that of its basis.
+        sample.profile(time).typical = rows.extent(time).mean
     profile_known(sample, model)
     for name in map(quoted, scope.columns(*model.partition)):
         if (present := rows.present(name)).any():

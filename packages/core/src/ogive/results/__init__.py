@@ -1,7 +1,6 @@
 """The fitted model, and all that users ask of it."""
 
 from ogive.results.criteria import Criterion
-from ogive.results.curves import CENTILES, numeric_columns
 from ogive.results.drawn import at_draws
 from ogive.results.fit import Fit
 from ogive.results.kinds import MODE, SAMPLED, Kind
@@ -13,7 +12,6 @@ from ogive.results.storage import load
 from ogive.results.summary import Summary, formatted, notes, overview, unpenalised
 
 __all__ = [
-    "CENTILES",
     "MODE",
     "SAMPLED",
     "Criterion",
@@ -27,7 +25,6 @@ __all__ = [
     "formatted",
     "load",
     "notes",
-    "numeric_columns",
     "overview",
     "score_table",
     "unpenalised",

@@ -1,8 +1,6 @@
 """Compares a feature of the distribution between two sets of rows."""
 
-import operator
 from collections.abc import Callable
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,64 +8,15 @@ import pandas as pd
 
 from ogive.arrays import Array
 from ogive.engines.estimate import central_levels, normal_multiple
-from ogive.errors import DataError, OgiveError, check_choice, unknown
-from ogive.families import Distribution
+from ogive.errors import DataError, check_choice
 from ogive.models import Model
 from ogive.parallel import serial_blas, spread
 from ogive.results.drawn import pieces
-from ogive.results.prediction import Predictions, distribution_at
+from ogive.results.features import Feature
+from ogive.results.prediction import Predictions
 from ogive.results.request import Request
 from ogive.results.sampled_prediction import SampledPredictions
 from ogive.sampling.sampled import quantiles
-
-Feature = Callable[[Distribution], Array]
-
-
-def read_feature(model: Model, of: Any) -> tuple[Feature, bool]:
-    """The feature, and whether it is a quantile."""
-    match of:
-        case "mean" | "std":
-            return operator.methodcaller(of), False
-        case "median":
-            return Distribution.median, True
-        case ("quantile", Real() as level) | (Real() as level):
-            return lambda distribution: distribution.ppf(float(level)), True
-        case ("survival", Real() as time):
-            return lambda distribution: distribution.sf(float(time)), False
-        case str() if model.outputs.count(of) == 1:
-            return lambda at: at.theta[model.outputs.index(of)], False
-    if callable(of):
-        return of, False
-    choices = ["mean", "median", "std", *model.parameters, "('quantile', q)", "('survival', t)"]
-    raise OgiveError(unknown("feature", of, choices))
-
-
-def one_per_row(feature: Feature, distribution: Distribution) -> Array:
-    value = feature(distribution)
-    if np.ndim(value) > len(distribution.shape):
-        raise OgiveError(
-            "This needs one number per row. Choose a column of the response, as in "
-            "of=lambda distribution: distribution.marginal(column).mean()."
-        )
-    return value
-
-
-def secant_reach(model: Model, is_quantile: bool, multiple: float) -> float:
-    """A discrete quantile moves in jumps, so only a wide secant shows its slope."""
-    return multiple if is_quantile and model.family.support.discrete else 1e-3
-
-
-def linearise(predictions: Predictions, feature: Feature, reach: float) -> tuple[Array, Array]:
-    """The feature, and its slope by each predictor over `reach` standard errors to either side."""
-    model, known = predictions.model, predictions.known()
-    eta, steps = predictions.predictors(), reach * predictions.standard_errors()
-    value, slopes = one_per_row(feature, distribution_at(model, eta, known)), np.zeros_like(eta)
-    for k, link in enumerate(predictions.links):
-        step = np.zeros_like(eta)
-        step[k] = np.minimum(steps[k], reach) if link.unit_free else steps[k]
-        up, down = (feature(distribution_at(model, eta + s, known)) for s in (step, -step))
-        np.divide(up - down, 2 * step[k], out=slopes[k], where=step[k] > 0)
-    return value, slopes
 
 
 def jacobian(predictions: Predictions, slopes: Array, chosen: Array) -> Array:
@@ -103,13 +52,13 @@ def contrast(
 
 def by_draws(sides: list[SampledPredictions], of: Any, kind: str, level: float) -> Array:
     """The posterior mean of the contrast, and its equal-tailed interval."""
-    levels, (feature, _) = central_levels(level), read_feature(sides[0].model, of)
+    levels, feature = central_levels(level), Feature.read(sides[0].model, of)
     drawn, complete = [side.drawn() for side in sides], sides[0].request.complete
     complete = complete & sides[1].request.complete
 
     def evaluate(rows: Array) -> Array:
         first, second = (
-            one_per_row(feature, side.distributions(rows if len(side.places) > 1 else rows[:1] * 0))
+            feature.one_per_row(side.distributions(rows if len(side.places) > 1 else rows[:1] * 0))
             for side in drawn
         )
         values = first / second if kind == "ratio" else first - second
@@ -124,9 +73,9 @@ def by_draws(sides: list[SampledPredictions], of: Any, kind: str, level: float) 
 
 
 def without_interval(sides: list[Predictions], of: Any, kind: str, level: float) -> Array:
-    feature, _ = read_feature(sides[0].model, of)
+    feature = Feature.read(sides[0].model, of)
     with np.errstate(all="ignore"):
-        first, second = (one_per_row(feature, side.distribution()) for side in sides)
+        first, second = (feature.one_per_row(side.distribution()) for side in sides)
         centre = first / second if kind == "ratio" else first - second
     return np.array([centre, np.nan * centre, np.nan * centre])
 
@@ -135,13 +84,13 @@ def by_delta_method(sides: list[Predictions], of: Any, kind: str, level: float) 
     model, estimate = sides[0].model, sides[0].estimate
     if not estimate.has_spread:
         return without_interval(sides, of, kind, level)
-    multiple, (feature, is_quantile) = normal_multiple(level), read_feature(model, of)
+    multiple, feature = normal_multiple(level), Feature.read(model, of)
     lengths = [len(side.request.index) for side in sides]
-    reach = secant_reach(model, is_quantile, multiple)
     with np.errstate(all="ignore"):
-        values, slopes = zip(*(linearise(side, feature, reach) for side in sides), strict=True)
+        values = [feature.one_per_row(side.distribution()) for side in sides]
+        slopes = [feature.slopes(side, side.standard_errors(), level) for side in sides]
         if kind == "ratio":
-            slopes = tuple(slope / value for slope, value in zip(slopes, values, strict=True))
+            slopes = [slope / value for slope, value in zip(slopes, values, strict=True)]
         centre = values[0] / values[1] if kind == "ratio" else values[0] - values[1]
         error = np.full(len(centre), np.nan)
         for rows in pieces(np.flatnonzero(np.isfinite(centre)), model.size):

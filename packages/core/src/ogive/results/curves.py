@@ -1,6 +1,5 @@
-"""The numbers behind effect plots and centile charts."""
+"""The numbers behind effect plots."""
 
-from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,16 +7,13 @@ import pandas as pd
 from scipy import sparse
 
 from ogive.arrays import Array, Matrix
-from ogive.data import Labels, Profile, Rows, as_dates
+from ogive.data import Labels, Rows, as_dates
 from ogive.engines import Estimate
-from ogive.errors import OgiveError, check_choice, check_count, listing
+from ogive.errors import OgiveError, check_count, listing
 from ogive.families import Predictor
 from ogive.formulas import label_of, quoted
 from ogive.models import Model, Summand
-from ogive.results.prediction import Predictions
-from ogive.results.request import Request
 
-CENTILES = (0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97)
 MOST_GRID_POINTS = 40_000
 
 
@@ -38,7 +34,7 @@ def find_summand(model: Model, term: str, parameter: str | None) -> Summand:
 
 
 def effect(
-    model: Model, estimate: Estimate, summand: Summand, level: float, points: int
+    model: Model, estimate: Estimate, summand: Summand, level: float | None, points: int
 ) -> pd.DataFrame:
     check_count("points", points, 2)
     term, profiles = summand.term, model.scope.profiles
@@ -63,7 +59,7 @@ def effect(
     values = matrix @ estimate.coefficients
     # A centred smooth is certain where it crosses zero, and its band would pinch there. Adding the
     # uncertainty of the mean level restores the coverage (Marra and Wood, 2012).
-    if term.penalties() and not (held or term.sparse):
+    if level is not None and term.penalties() and not (held or term.sparse):
         matrix += sparse.csr_array(np.ones((count, 1))) @ mean_row(model, summand.parameter)
     columns = {label_of(variable): shown(model, variable, grid[variable]) for variable in grid}
     table = banded(estimate, values, matrix, level)
@@ -71,7 +67,7 @@ def effect(
 
 
 def coefficient_effects(
-    model: Model, estimate: Estimate, summand: Summand, level: float
+    model: Model, estimate: Estimate, summand: Summand, level: float | None
 ) -> pd.DataFrame:
     matrix = model.to_data_units[summand.columns.start : summand.columns.stop]
     names = summand.term.coefficient_names()
@@ -79,8 +75,10 @@ def coefficient_effects(
     return table.set_index(pd.CategoricalIndex(names, names, name="coefficient"))
 
 
-def banded(estimate: Estimate, values: Array, matrix: Matrix, level: float) -> pd.DataFrame:
-    reach = estimate.reach(matrix, level) if estimate.has_spread else np.full((2, 1), np.nan)
+def banded(estimate: Estimate, values: Array, matrix: Matrix, level: float | None) -> pd.DataFrame:
+    reach = np.full((2, 1), np.nan)
+    if level is not None and estimate.has_spread:
+        reach = estimate.reach(matrix, level)
     return pd.DataFrame({"effect": values, "lower": values + reach[0], "upper": values + reach[1]})
 
 
@@ -93,60 +91,6 @@ def mean_row(model: Model, parameter: str) -> Matrix:
     return sparse.csr_array(row)
 
 
-def profiles_of(model: Model) -> dict[str, Profile]:
-    """Of the columns that a prediction needs."""
-    columns = model.scope.columns(*model.covariates, *model.partition, *model.response[1:])
-    return {column: model.scope.profiles[quoted(column)] for column in columns}
-
-
-def typical_rows(model: Model, count: int) -> dict[str, Any]:
-    return {
-        column: shown(model, quoted(column), np.full(count, profile.typical))
-        for column, profile in profiles_of(model).items()
-    }
-
-
 def shown_rows(model: Model, rows: Rows, index: pd.Index | None = None) -> pd.DataFrame:
     columns = {name: shown(model, quoted(name), column) for name, column in rows.columns.items()}
     return pd.DataFrame(columns, index)
-
-
-def numeric_columns(model: Model) -> list[str]:
-    """Those of the covariates that act as numbers, and not as levels."""
-    profiles, covariates = model.scope.profiles, [*model.covariates, *model.partition]
-    as_numbers = [v for v in covariates if not getattr(profiles.get(v), "levels", ())]
-    return [name for name in model.scope.columns(*as_numbers) if not profiles[quoted(name)].levels]
-
-
-def usual_axis(model: Model) -> str:
-    """The first numeric column of a smooth, or else of any term."""
-    numeric = numeric_columns(model)
-    if not numeric:
-        raise OgiveError("These curves need a numeric covariate, and this model has none.")
-    smoothed = [v for s in model.summands if s.term.penalties() for v in s.term.variables]
-    return next(name for name in [*model.scope.columns(*smoothed), *numeric] if name in numeric)
-
-
-def centiles(
-    model: Model,
-    predictions: Callable[[Request], Predictions],
-    along: str | None,
-    levels: Sequence[float],
-    at: Mapping[str, Any],
-    points: int,
-) -> pd.DataFrame:
-    check_count("points", points, 2)
-    along, profiles = along or usual_axis(model), profiles_of(model)
-    check_choice("numeric covariate", along, numeric_columns(model))
-    for column in at:
-        check_choice("covariate", column, [other for other in profiles if other != along])
-
-    # Denser at the ends, where growth and decay are steepest.
-    spacing: Array = (1 - np.cos(np.linspace(0, np.pi, points))) / 2
-    profile = profiles[along]
-    grid = shown(model, quoted(along), np.interp(spacing, [0, 1], [profile.lower, profile.upper]))
-    data = typical_rows(model, points) | {along: grid} | dict(at)
-    request = Request.read(model, data, model.response[1:])
-    distribution = predictions(request).distribution()
-    curves = distribution.ppf(np.array(levels, dtype=float)[:, None]).T
-    return pd.DataFrame(curves, pd.Index(data[along], name=along), pd.Index(levels, name="centile"))

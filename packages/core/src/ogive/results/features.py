@@ -1,80 +1,81 @@
-"""Any feature of each row's distribution, with an interval from draws of the coefficients."""
+"""A feature is a number that describes each row's distribution, such as its mean or a quantile."""
 
-import copy
+import operator
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from ogive.arrays import Array
-from ogive.engines.estimate import central_levels
+from ogive.engines.estimate import normal_multiple
+from ogive.errors import OgiveError, unknown
 from ogive.families import Distribution
-from ogive.parallel import serial_blas, spread
-from ogive.results.contrast import Feature, read_feature
+from ogive.models import Model
 from ogive.results.prediction import Predictions, distribution_at
-from ogive.results.request import Request
-from ogive.sampling import Sampled
-from ogive.sampling.sampled import quantiles
 
-ENTRIES_AT_ONCE = 2_000_000
+NARROW = 1e-3
+"""The step of a numerical derivative, in standard errors."""
 
 
-def feature_table(
-    predictions: Callable[[Request], Predictions],
-    request: Request,
-    of: Any,
-    interval: float | None,
-    count: int,
-    rng: np.random.Generator,
-) -> pd.DataFrame:
-    whole = predictions(request)
-    model, levels = whole.model, None if interval is None else central_levels(interval)
-    feature, averaged = read_feature(model, of)[0], isinstance(whole.estimate, Sampled)
-    centre = evaluate(feature, distribution_at(model, whole.predictors(), whole.known()))
-    width = len(centre) if centre.ndim > 1 else 1
-    table = np.full((1 if levels is None else 3, width, len(request.index)), np.nan)
-    table[0] = centre
+@dataclass(frozen=True)
+class Feature:
+    label: str
+    function: Callable[[Distribution], Array]
+    limits: tuple[float, float] | None = None
+    """The least and the greatest value that it can take, unless they are the response's own."""
+    jumps: bool = False
+    """As a quantile of a count does."""
 
-    def summarise(places: Array) -> Array:
-        piece = Request(request.rows.take(places), pd.RangeIndex(len(places)), places >= 0)
-        # Every piece gets the same draws, so that a row does not depend on the others.
-        values = at_draws(predictions(piece), feature, count, copy.deepcopy(rng))
-        by_draw = np.swapaxes(values.reshape(width, -1, len(places)), 1, 2)
-        flat = by_draw.reshape(width * len(places), -1)
-        summaries = [flat.mean(axis=1), *([] if levels is None else quantiles(flat, levels))]
-        return np.reshape(summaries, (-1, width, len(places)))
+    @classmethod
+    def read(cls, model: Model, of: Any) -> Self:
+        response, discrete = model.response_label, model.family.support.discrete
+        match of:
+            case "mean":
+                return cls(f"mean of {response}", operator.methodcaller(of))
+            case "std":
+                return cls(f"std of {response}", operator.methodcaller(of), (0, np.inf))
+            case "median":
+                return cls(f"median of {response}", Distribution.median, jumps=discrete)
+            case ("quantile", Real() as level) | (Real() as level):
+                label = f"{100 * float(level):g}% quantile of {response}"
+                return cls(label, lambda at: at.ppf(float(level)), jumps=discrete)
+            case ("survival", Real() as time):
+                return cls(f"P({response} > {time:g})", lambda at: at.sf(float(time)), (0, 1))
+            case str() if model.outputs.count(of) == 1:
+                return cls(of, lambda at: at.theta[model.outputs.index(of)], (-np.inf, np.inf))
+        if callable(of):
+            name = getattr(of, "__name__", "")
+            return cls(name if name.isidentifier() else "value", of, (-np.inf, np.inf))
+        choices = ["mean", "median", "std", *model.parameters, "('quantile', q)", "('survival', t)"]
+        raise OgiveError(unknown("feature", of, choices))
 
-    if request.rows.count and (averaged or levels is not None):
-        length = max(ENTRIES_AT_ONCE // (count * (whole.count + width)), 1)
-        pieces = np.split(np.arange(request.rows.count), range(length, request.rows.count, length))
-        with serial_blas:
-            drawn = np.concatenate(list(spread(summarise, pieces)), axis=2)
-        first = 0 if averaged else 1
-        table[first:, :, request.complete] = drawn[first:]
-    index = request.index if centre.ndim == 1 else crossed(request.index, width)
-    values = table.T.reshape(len(index), len(table))
-    return pd.DataFrame(values, index, ["estimate", "lower", "upper"][: len(table)])
+    def one_per_row(self, distribution: Distribution) -> Array:
+        value = self.function(distribution)
+        if np.ndim(value) > len(distribution.shape):
+            raise OgiveError(
+                "This needs one number per row. Choose a column of the response, as in "
+                "of=lambda distribution: distribution.marginal(column).mean()."
+            )
+        return value
 
-
-def evaluate(feature: Feature, distribution: Distribution) -> Array:
-    """A multivariate family's columns go first, like the several values of any other feature."""
-    with np.errstate(all="ignore"):
-        values = np.asarray(feature(distribution), dtype=float)
-    return values.T if distribution.family.multivariate else values
-
-
-def at_draws(
-    predictions: Predictions, feature: Feature, count: int, rng: np.random.Generator
-) -> Array:
-    """The feature sees the draws end to end, as further rows."""
-    eta = predictions.predictor_draws(count, rng)
-    known = [np.broadcast_to(column, eta.shape[1:]).ravel() for column in predictions.known()]
-    return evaluate(feature, distribution_at(predictions.model, eta.reshape(len(eta), -1), known))
-
-
-def crossed(rows: pd.Index, width: int) -> pd.MultiIndex:
-    """Each row's label with the number of each of its values."""
-    labels = rows.to_flat_index().repeat(width).rename(rows.name or "row")
-    numbers = pd.Index(np.tile(np.arange(width), len(rows)), name="value")
-    return pd.MultiIndex.from_arrays([labels, numbers])
+    def slopes(
+        self, predictions: Predictions, errors: Array, level: float, value: Array | None = None
+    ) -> Array:
+        """By each predictor, whose standard `errors` set the steps. The feature's `value` at the
+        predictors halves the work, and leaves about four digits."""
+        model, known, eta = predictions.model, predictions.known(), predictions.predictors()
+        # Only a secant as wide as the interval shows the slope of what moves in jumps.
+        reach = normal_multiple(level) if self.jumps else NARROW
+        slopes = np.zeros_like(eta)
+        for k, link in enumerate(predictions.links):
+            step = np.zeros_like(eta)
+            step[k] = reach * (np.minimum(errors[k], 1) if link.unit_free else errors[k])
+            up = self.function(distribution_at(model, eta + step, known))
+            if value is None or self.jumps:
+                change = (up - self.function(distribution_at(model, eta - step, known))) / 2
+            else:
+                change = up - value
+            np.divide(change, step[k], out=slopes[k], where=step[k] > 0)
+        return slopes

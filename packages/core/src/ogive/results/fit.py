@@ -5,7 +5,7 @@ import functools
 import inspect
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from types import MethodType
 from typing import Any
@@ -18,9 +18,10 @@ from ogive.errors import OgiveError, check_choice, check_count, check_options
 from ogive.families import Distribution
 from ogive.models import Likelihood
 from ogive.registry import installed
-from ogive.results import chains, criteria, curves, export, features, residuals, storage
+from ogive.results import chains, criteria, curves, export, residuals, storage
 from ogive.results.contrast import contrast
 from ogive.results.criteria import Criterion
+from ogive.results.feature_table import feature_table
 from ogive.results.fitted import Fitted, Terms
 from ogive.results.kinds import kind_of
 from ogive.results.scores import score_table
@@ -231,7 +232,7 @@ class Fit(Fitted):
         model = self.model.for_distribution
         request = self.request(model, data, model.response[1:])
         predictions = functools.partial(self.predictions, model)
-        return features.feature_table(predictions, request, of, interval, draws, self.rng(seed))
+        return feature_table(predictions, request, of, interval, draws, self.rng(seed))
 
     def residuals(self, data: Any = None, *, seed: Any = None) -> Any:
         """Randomised quantile residuals, which are standard normal if the model is right.
@@ -249,7 +250,12 @@ class Fit(Fitted):
         return pd.DataFrame(values, request.index, self.model.index)
 
     def effect(
-        self, term: str, parameter: str | None = None, *, level: float = 0.95, points: int = 200
+        self,
+        term: str,
+        parameter: str | None = None,
+        *,
+        level: float | None = 0.95,
+        points: int = 200,
     ) -> pd.DataFrame:
         """A term's effect on its predictor, with a pointwise band, over the training range."""
         if self.model.partition:
@@ -259,19 +265,6 @@ class Fit(Fitted):
             )
         summand = curves.find_summand(self.model, term, parameter)
         return curves.effect(self.model, self.estimate, summand, level, points)
-
-    def centiles(
-        self,
-        along: str | None = None,
-        levels: Sequence[float] = curves.CENTILES,
-        *,
-        at: Mapping[str, Any] | None = None,
-        points: int = 200,
-    ) -> pd.DataFrame:
-        """Quantiles along one column. The others are held `at` given values, or typical ones."""
-        model = self.model.for_distribution
-        predictions = functools.partial(self.predictions, model)
-        return curves.centiles(model, predictions, along, levels, at or {}, points)
 
     def data(self) -> pd.DataFrame:
         """The columns in use, in the rows that were fitted."""

@@ -71,9 +71,12 @@ class Predictions:
     def known(self) -> list[Array]:
         return self.request.numbers(self.model.response[1:])
 
-    def distribution(self, draws: int | None = None) -> Distribution:
-        """At the coefficients themselves, so a mode has no use for `draws`."""
+    def at_coefficients(self) -> Distribution:
         return distribution_at(self.model, self.predictors(), self.known())
+
+    def distribution(self, draws: int | None = None) -> Distribution:
+        """A mode has no use for `draws`."""
+        return self.at_coefficients()
 
     def predictor_draws(self, count: int, rng: np.random.Generator) -> Array:
         """With shape (parameter, chain, draw, row)."""

@@ -44,7 +44,7 @@ class SampledPredictions(Predictions):
         return table.reshape(self.count, width, len(self.request.index))
 
     def distribution(self, draws: int | None = None) -> Distribution:
-        centre, drawn = super().distribution(), self.drawn(draws or PREDICTIVE_DRAWS)
+        centre, drawn = self.at_coefficients(), self.drawn(draws or PREDICTIVE_DRAWS)
         kind = JointPredictive if centre.family.multivariate else Predictive
         return kind(centre, drawn, np.arange(len(centre)))
 

@@ -1,0 +1,86 @@
+"""Weighted sums of a quantity over rows, with intervals by the delta method."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import linalg, sparse
+
+from ogive.arrays import Array, Matrix, dense
+from ogive.errors import ExtrapolationWarning
+from ogive.inspection.quantities import Quantity
+from ogive.results import Predictions
+
+FEWEST_FOR_A_BAND = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """The values `finish @ gather @ f`, where f is a quantity in the rows of `data`."""
+
+    data: pd.DataFrame
+    gather: Matrix
+    finish: Array | None = None
+    """Without it the sums are averages, which stay within the quantity's own limits."""
+
+    @classmethod
+    def joined(cls, parts: list[Self], spreads: list[Array]) -> Self:
+        """The sum of `spread @ part`."""
+        finish = np.hstack(spreads) @ linalg.block_diag(*(part.finish for part in parts))
+        data = pd.concat([part.data for part in parts], ignore_index=True)
+        return cls(data, sparse.block_diag([part.gather for part in parts], "csr"), finish)
+
+    def of(self, values: Array) -> Array:
+        gathered = self.gather @ values
+        return gathered if self.finish is None else self.finish @ gathered
+
+    def gradient(self, predictions: Predictions, slopes: Array) -> Matrix:
+        """By the coefficients, given the quantity's slope in each row by each predictor."""
+        model, shape = predictions.model, (self.gather.shape[0], predictions.model.size)
+        total = sparse.csr_array(shape)
+        predictors = model.predictors(predictions.request.rows)
+        for slope, predictor in zip(slopes, predictors, strict=True):
+            weighted = self.gather @ sparse.diags_array(slope)
+            for columns, design in predictor.designs.items() if slope.any() else ():
+                part = sparse.csr_array(design.combined(weighted))
+                total += sparse.csr_array(
+                    (part.data, part.indices + columns.start, part.indptr), shape
+                )
+        total = total if predictions.units is None else total @ predictions.units
+        return total if self.finish is None else dense(self.finish @ total)
+
+
+def tabulate(
+    quantity: Quantity,
+    build: Callable[[int], Sums],
+    rows: int,
+    level: float | None,
+    band_budget: float = np.inf,
+) -> pd.DataFrame:
+    """What the fit predicts for `build(rows)`.
+
+    The band's width is an average too, which fewer rows give well enough. They are chosen so that
+    it takes at most `band_budget` times as many evaluations as the estimate.
+    """
+    estimate = quantity.fit.estimate
+    # Each column stays in its range, and the caller asks for the combinations knowingly.
+    with (
+        warnings.catch_warnings(action="ignore", category=ExtrapolationWarning),
+        np.errstate(all="ignore"),
+    ):
+        sums = build(rows)
+        predictions = quantity.predictions(sums.data)
+        values = quantity.values(predictions)
+        centre, band = sums.of(values), np.full((2, 1), np.nan)
+        if level is not None and estimate.has_spread:
+            limits = quantity.limits(predictions) if sums.finish is None else (-np.inf, np.inf)
+            if (cost := quantity.slope_cost) > band_budget and rows > FEWEST_FOR_A_BAND:
+                sums = build(max(int(rows * band_budget / cost), FEWEST_FOR_A_BAND))
+                predictions = quantity.predictions(sums.data)
+            gradient = sums.gradient(predictions, quantity.slopes(predictions, level))
+            band = np.clip(centre + estimate.reach(gradient, level), *limits)
+    lower, upper = np.broadcast_to(band, (2, len(centre)))
+    return pd.DataFrame({"estimate": centre, "lower": lower, "upper": upper})

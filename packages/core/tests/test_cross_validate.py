@@ -54,6 +54,20 @@ def test_groups_stay_whole_and_are_new_to_a_random_effect(data):
     assert result.summary.loc["crps", "se"] == pytest.approx(sums.std() * 10**0.5 / len(data))
 
 
+@pytest.mark.parametrize("folds", [{}, {"groups": "area"}, {"time": "v", "gap": 0.1}])
+def test_compare_has_the_paired_scores_of_two_validations(folds, data):
+    data.loc[0, "x"], families = np.nan, ["gaussian", "logistic"]
+    table = og.compare("y ~ x", data, families, by="log_score", folds=2, **folds)
+    best, other = (
+        og.cross_validate("y ~ x", data, name, folds=2, scores="log_score", **folds).pointwise
+        for name in table.index
+    )
+    differences = other["log_score"] - best["log_score"]
+    sums = (differences - differences.mean()).groupby(data.get(folds.get("groups"), data.y)).sum()
+    assert table["difference"].iloc[1] == pytest.approx(differences.mean())
+    assert table["se"].iloc[1] == pytest.approx(sums.std() * len(sums) ** 0.5 / len(differences))
+
+
 def test_time_ordered_folds_see_only_the_past(data):
     day = np.random.default_rng(0).permutation(len(data)) // 4
     data["date"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(day, "D")

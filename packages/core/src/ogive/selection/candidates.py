@@ -75,15 +75,15 @@ def label_families(families: Any) -> dict[str, Family]:
     return dict(zip(labels, made, strict=True))
 
 
-def common_cases(candidates: list[Candidate], cases: Cases) -> Cases:
-    """The rows that every family can use. If no family suits the data, the call is at fault."""
+def common_rows(candidates: list[Candidate], cases: Cases) -> Array:
+    """The positions that every family can use. If none suits the data, the call is at fault."""
     used, numbered = [], cases.numbered()
     for candidate in candidates:
         with candidate.noting_failure():
             used.append(numbered.frame(candidate.formulas, candidate.family).index)
     if not used:
         raise OgiveError("\n".join(dict.fromkeys(candidate.problem for candidate in candidates)))
-    return cases.take(functools.reduce(np.intersect1d, used))
+    return np.asarray(functools.reduce(np.intersect1d, used))
 
 
 def check_same_measure(fits: Mapping[Candidate, Fit]) -> None:

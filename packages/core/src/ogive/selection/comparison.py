@@ -1,35 +1,23 @@
 """Fits several families to one formula and ranks them."""
 
-import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ogive import api
-from ogive.arrays import Array
-from ogive.data import make_folds
 from ogive.engines import Engine
-from ogive.errors import OgiveError, check_choice, check_count, counted
+from ogive.errors import OgiveError, check_choice, counted
 from ogive.families import Family
 from ogive.progress import Progress, progress_bar
 from ogive.results import Fit
-from ogive.selection.candidates import (
-    Candidate,
-    check_same_measure,
-    common_cases,
-    make_candidates,
-)
+from ogive.selection.candidates import Candidate, check_same_measure, common_rows, make_candidates
 from ogive.selection.cases import Cases
-from ogive.selection.folds import Fold, complements, factor_codes, without_unseen_levels
-from ogive.selection.scoring import (
-    SCORES,
-    check_score,
-    converged,
-    score_folds,
-    standard_error,
-)
+from ogive.selection.folds import Scheme, Split, factor_codes
+from ogive.selection.scoring import SCORES, check_score, standard_error
+from ogive.selection.validation import Validation, validate
 
 CRITERIA = {"aic": Fit.aic, "bic": Fit.bic}
 
@@ -42,6 +30,9 @@ def compare(
     *,
     by: str = "aic",
     folds: int = 5,
+    groups: Any = None,
+    time: Any = None,
+    gap: float = 0,
     weights: Any = None,
     precision: Any = None,
     context: Mapping[str, Any] | None = None,
@@ -53,62 +44,58 @@ def compare(
     families: Names or family objects; or a dict of them, whose keys label the rows of the result.
         Each takes the first formula, and those for the parameters that it has.
     by: "aic" or "bic"; or "log_score" or "crps", as a mean over held-out rows. Lower is better.
-    folds: The number of folds for the last two. `seed` fixes them.
+    folds, groups, time, gap: The folds for the last two, as in `cross_validate`.
 
     The other arguments are those of `fit`. The column `fit` holds the fits to all rows. A family
     that cannot be ranked comes last, with the reason in the column `problem`.
     """
     check_choice("value of by", by, [*CRITERIA, *SCORES])
-    check_count("folds", folds, 2)
-    check_count("seed", seed, 0)
+    scheme = Scheme(folds, groups, time, gap, seed)
+    if by in CRITERIA and not (groups is None and time is None):
+        raise OgiveError(f'groups= and time= make folds, so use by="log_score", not {by!r}.')
     options: dict[str, Any] = {"engine": api.as_engines(engine), "seed": seed}
-    cases = Cases.read(data, weights, precision, context)
-    candidates = make_candidates(formula, families, cases)
-    cases = common_cases(candidates, cases)
+    everything = Cases.read(data, weights, precision, context)
+    candidates = make_candidates(formula, families, everything)
+    used = common_rows(candidates, everything)
+    cases = everything.take(used)
+
+    def refit(candidate: Candidate, **given: Any) -> Fit:
+        return cases.fit(candidate.formulas, candidate.family, **options, **given)
 
     fits: dict[Candidate, Fit] = {}
-    for candidate in in_turn([c for c in candidates if not c.problem], progress, "fit"):
-        with candidate.noting_failure():
-            candidate.fit = cases.fit(candidate.formulas, candidate.family, **options)
-            fits[candidate] = converged(candidate.fit)
+    suitable = [candidate for candidate in candidates if not candidate.problem]
+    with progress_bar(progress, "fit", len(suitable)) as advance:
+        for candidate in suitable:
+            with candidate.noting_failure():
+                candidate.fit = refit(candidate)
+                if not candidate.fit.converged:
+                    raise OgiveError(candidate.fit.estimate.notes[0])
+                fits[candidate] = candidate.fit
+            advance()
     if by != "crps":
         check_same_measure(fits)
     if by in CRITERIA:
         return ranking(candidates, by, {c: CRITERIA[by](fit) for c, fit in fits.items()})
 
+    factors = []
     for fit in fits.values():
         check_score(by, fit.model)
-    frequencies = cases.frequencies()
-    held_out = make_folds(frequencies, folds, np.random.default_rng([seed, 2]))
-    factors = [factor_codes(fit.model, fit.training.rows) for fit in fits.values() if fit.training]
-    split = without_unseen_levels(complements(held_out, frequencies), itertools.chain(*factors))
-    scores: dict[Candidate, Array] = {}
-    for candidate in in_turn(fits, progress, "cross-validate"):
-        with candidate.noting_failure():
-            scores[candidate] = held_out_scores(candidate, by, cases, split, options)
-    held_out = np.array([fold.held_out for fold in split])
-    return ranking_by_scores(candidates, by, scores, held_out[held_out > 0])
+        factors += factor_codes(fit.model, fit.request(fit.model, None).rows)
+    split, rows, scores = scheme.split(everything, used, factors), cases.numbered().data, {}
+    with progress_bar(progress, "cross-validate", len(fits) * len(split.folds)) as advance:
+        for candidate in fits:
+            with candidate.noting_failure():
+                result = validate(functools.partial(refit, candidate), rows, split, [by], advance)
+                scores[candidate] = sound_scores(result, by)
+    return ranking_by_scores(candidates, by, scores, split)
 
 
-def held_out_scores(
-    candidate: Candidate, score: str, cases: Cases, folds: list[Fold], options: dict[str, Any]
-) -> Array:
-    def refit(weights: Array) -> Fit:
-        return converged(
-            cases.fit(candidate.formulas, candidate.family, weights=weights, **options)
-        )
-
-    values = np.concatenate([own.scores[0] for own in score_folds(refit, [score], cases, folds)])
-    if undefined := int(np.sum(~np.isfinite(values))):
+def sound_scores(result: Validation, score: str) -> pd.DataFrame:
+    if not result.folds["converged"].all():
+        raise OgiveError(f"Without fold {result.folds['converged'].idxmin()}: Not converged.")
+    if undefined := int(np.sum(~np.isfinite(result.pointwise[score]))):
         raise OgiveError(f"The {score} is not finite in {counted(undefined, 'held-out row')}.")
-    return values
-
-
-def in_turn(candidates: Collection[Candidate], progress: Progress, job: str) -> Iterator[Candidate]:
-    with progress_bar(progress, job, len(candidates)) as advance:
-        for candidate in candidates:
-            yield candidate
-            advance()
+    return result.pointwise
 
 
 def ranking(
@@ -135,10 +122,14 @@ def ranking(
 
 
 def ranking_by_scores(
-    candidates: list[Candidate], by: str, scores: Mapping[Candidate, Array], weights: Array
+    candidates: list[Candidate], by: str, scores: Mapping[Candidate, pd.DataFrame], split: Split
 ) -> pd.DataFrame:
     """The standard error is that of the paired differences, in which most of the noise cancels."""
-    means = {c: float(np.average(own, weights=weights)) for c, own in scores.items()}
+    means = {c: float(np.average(own[by], weights=own["weight"])) for c, own in scores.items()}
     best = min(means, key=means.__getitem__, default=candidates[0])
-    errors = {c: standard_error(own - scores[best], weights) for c, own in scores.items()}
-    return ranking(candidates, by, means, se=errors, scored=dict.fromkeys(scores, weights.sum()))
+    errors = {
+        c: standard_error(own[by] - scores[best][by], own["weight"], split.clusters)
+        for c, own in scores.items()
+    }
+    scored = {candidate: own["weight"].sum() for candidate, own in scores.items()}
+    return ranking(candidates, by, means, se=errors, scored=scored)

@@ -1,20 +1,86 @@
 """Folds: the weight of each row in training, and the weight with which it is scored."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
-from ogive.data import Labels, Rows
-from ogive.errors import DataError
+from ogive.data import Labels, Rows, Table, aligned, group_folds, make_folds
+from ogive.errors import DataError, OgiveError, check_count, counted
 from ogive.models import Model, Observations
+from ogive.selection.cases import Cases
 
 
 class Fold(NamedTuple):
     training: Array
     held_out: Array
+
+
+class Split(NamedTuple):
+    folds: list[Fold]
+    clusters: Array | None
+    """Each row's group, if the rows of a group are not independent."""
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """How to divide the rows, as `cross_validate` describes it."""
+
+    count: int
+    groups: Any
+    time: Any
+    gap: float
+    seed: int
+
+    def __post_init__(self) -> None:
+        check_count("folds", self.count, 2)
+        check_count("seed", self.seed, 0)
+        if self.groups is not None and self.time is not None:
+            raise OgiveError(
+                "Give groups= or time=, not both. Rows of one time always share a fold."
+            )
+        if not (isinstance(self.gap, Real) and self.gap >= 0):
+            raise OgiveError(
+                f"gap must be a number from zero up, in days for dates, not {self.gap!r}."
+            )
+        if self.gap and self.time is None:
+            raise OgiveError("gap= needs time=, the column that orders the rows.")
+
+    def split(self, cases: Cases, used: Array, factors: Iterable[Array]) -> Split:
+        """Of the cases at the positions `used`, in which the `factors` have these codes."""
+        every, rng = np.nan_to_num(cases.frequencies()), np.random.default_rng([self.seed, 2])
+        weights, clusters = every[used], None
+        if self.time is not None:
+            times = read_key(cases, "time", self.time, used)
+            folds = forward_folds(times, weights, self.count, self.gap)
+        elif self.groups is not None:
+            groups = read_key(cases, "groups", self.groups, used)
+            clusters = np.unique(groups, return_inverse=True)[1]
+            folds = complements(group_folds(clusters, weights, self.count, rng), weights)
+        else:
+            # Drawn for all rows, so that the folds do not depend on the formulas.
+            folds = complements(make_folds(every, self.count, rng)[:, used], weights)
+        return Split(without_unseen_levels(folds, factors), clusters)
+
+
+def read_key(cases: Cases, option: str, given: Any, used: Array) -> Array:
+    """The groups or times of the rows in use, as numbers."""
+    table, name = Table(cases.data), given if isinstance(given, str) else f"({option})"
+    if not isinstance(given, str):
+        table.add(name, aligned(given, table.index, option))
+    column = table.read(name)[0][used]
+    if absent := int(table.series(name).iloc[used].isna().sum()):
+        raise DataError(f"{option}= is missing in {counted(absent)}. Fill it in, or drop those.")
+    if isinstance(column, Labels) and option == "time":
+        raise DataError(
+            f"time= must hold numbers or dates, not text such as {column.levels[0]!r}. "
+            "Convert it with pd.to_datetime."
+        )
+    return column.codes if isinstance(column, Labels) else column
 
 
 def complements(held_out: Array, weights: Array) -> list[Fold]:

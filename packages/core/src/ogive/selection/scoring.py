@@ -1,19 +1,12 @@
 """Scores of predictions, row by row. Lower is better."""
 
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
-from ogive.errors import ExtrapolationWarning, OgiveError
-from ogive.executors import delegate
+from ogive.errors import OgiveError
 from ogive.models import Model
 from ogive.results import Fit, Request
-from ogive.selection.cases import Cases
-from ogive.selection.folds import Fold
 
 
 def log_score(fit: Fit, data: pd.DataFrame) -> Array:
@@ -52,44 +45,15 @@ def check_score(name: str, model: Model) -> None:
 SCORES = {"log_score": log_score, "crps": crps}
 
 
-def converged(fit: Fit) -> Fit:
-    if not fit.converged:
-        raise OgiveError(fit.estimate.notes[0])
-    return fit
-
-
-class Outcome(NamedTuple):
-    number: int
-    scores: Array
-    """With shape (score, held-out row)."""
-    converged: bool
-
-
-def score_folds(
-    refit: Callable[..., Fit], names: Sequence[str], cases: Cases, folds: Sequence[Fold]
-) -> Iterator[Outcome]:
-    """Those that hold out any row. `refit(weights=...)` fits the model to the cases."""
-
-    def score(numbered: tuple[int, Fold]) -> Outcome:
-        number, fold = numbered
-        try:
-            fit = refit(weights=fold.training)
-        except OgiveError as error:
-            raise type(error)(f"Without fold {number}: {error}") from error
-        # The most extreme row is held out once, whatever the model.
-        with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
-            scores = [SCORES[name](fit, cases.data[fold.held_out > 0]) for name in names]
-        return Outcome(number, np.array(scores), fit.converged)
-
-    return delegate(score, [pair for pair in enumerate(folds, 1) if pair[1].held_out.any()], map)
-
-
-def standard_error(values: Array, weights: Array, clusters: Array | None = None) -> float:
-    """That of the mean of values with frequency weights, which are independent between clusters."""
+def standard_error(scores: pd.Series, frequencies: pd.Series, clusters: Array | None) -> float:
+    """That of the mean of scores, which are independent between any clusters. Their index has the
+    rows' positions, at which `clusters` has their codes."""
+    values, weights = scores.to_numpy(), frequencies.to_numpy()
     if weights.sum() <= 1:
         return np.nan
     deviations = values - np.average(values, weights=weights)
     if clusters is not None:
-        count, sums = len(np.unique(clusters)), np.bincount(clusters, weights * deviations)
+        own = clusters[scores.index]
+        count, sums = len(np.unique(own)), np.bincount(own, weights * deviations)
         return float(np.sqrt(np.divide(sums @ sums * count, count - 1)) / weights.sum())
     return float(np.sqrt(np.average(deviations**2, weights=weights) / (weights.sum() - 1)))

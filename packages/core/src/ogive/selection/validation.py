@@ -1,7 +1,8 @@
 """Cross-validates one model."""
 
 import functools
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,36 +10,22 @@ import numpy as np
 import pandas as pd
 
 from ogive import api
-from ogive.arrays import Array
-from ogive.data import Labels, Table, aligned, group_folds, make_folds
 from ogive.engines import Engine
 from ogive.errors import (
     ConvergenceWarning,
-    DataError,
+    ExtrapolationWarning,
     OgiveError,
     check_choice,
-    check_count,
     counted,
     warn,
 )
+from ogive.executors import delegate
 from ogive.families import Family
 from ogive.progress import Progress, progress_bar
+from ogive.results import Fit
 from ogive.selection.cases import Cases
-from ogive.selection.folds import (
-    Fold,
-    complements,
-    factor_codes,
-    forward_folds,
-    without_unseen_levels,
-)
-from ogive.selection.scoring import (
-    SCORES,
-    Outcome,
-    check_score,
-    has_crps,
-    score_folds,
-    standard_error,
-)
+from ogive.selection.folds import Fold, Scheme, Split, factor_codes
+from ogive.selection.scoring import SCORES, check_score, has_crps, standard_error
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +73,7 @@ def cross_validate(
 
     The other arguments are those of `fit`. `seed` also fixes the folds.
     """
-    check_count("folds", folds, 2)
-    check_count("seed", seed, 0)
-    check_ordering(groups, time, gap)
+    scheme = Scheme(folds, groups, time, gap, seed)
     family, engines = api.as_family(family), api.as_engines(engine)
     cases = Cases.read(data, weights, precision, context)
     frame = cases.numbered().frame(formula, family)
@@ -98,81 +83,58 @@ def cross_validate(
         check_choice("score", name, SCORES)
         check_score(name, frame.model)
 
-    used, frequencies = frame.index.to_numpy(), frame.rows.frequencies()
-    rng, clusters = np.random.default_rng([seed, 2]), None
-    if time is not None:
-        split = forward_folds(read_key(cases, "time", time, used), frequencies, folds, gap)
-    elif groups is not None:
-        clusters = np.unique(read_key(cases, "groups", groups, used), return_inverse=True)[1]
-        split = complements(group_folds(clusters, frequencies, folds, rng), frequencies)
-    else:
-        # Drawn for all rows, so that the folds do not depend on the formulas.
-        held_out = make_folds(np.nan_to_num(cases.frequencies()), folds, rng)[:, used]
-        split = complements(held_out, frequencies)
-    split = without_unseen_levels(split, factor_codes(frame.model, frame.rows))
+    used = frame.index.to_numpy()
+    split = scheme.split(cases, used, factor_codes(frame.model, frame.rows))
     cases = cases.take(used)
     refit = functools.partial(cases.fit, formula, family, engine=engines, seed=seed)
-    outcomes = []
-    with progress_bar(progress, "cross-validate", len(split)) as advance:
-        for outcome in score_folds(refit, names, cases, split):
-            outcomes.append(outcome)
-            advance()
-    if failed := sum(not outcome.converged for outcome in outcomes):
+    with progress_bar(progress, "cross-validate", len(split.folds)) as advance:
+        result = validate(refit, cases.data, split, names, advance)
+    if failed := int((~result.folds["converged"]).sum()):
         warn(f"The fit did not converge in {counted(failed, 'fold')}.", ConvergenceWarning)
-    return tabulate(outcomes, split, names, cases.data.index, clusters)
+    return result
 
 
-def check_ordering(groups: Any, time: Any, gap: Any) -> None:
-    if groups is not None and time is not None:
-        raise OgiveError("Give groups= or time=, not both. Rows of one time always share a fold.")
-    if not (isinstance(gap, int | float) and gap >= 0):
-        raise OgiveError(f"gap must be a number from zero up, in days for dates, not {gap!r}.")
-    if gap and time is None:
-        raise OgiveError("gap= needs time=, the column that orders the rows.")
-
-
-def read_key(cases: Cases, option: str, given: Any, used: Array) -> Array:
-    """The groups or times of the rows in use, as numbers."""
-    table, name = Table(cases.data), given if isinstance(given, str) else f"({option})"
-    if not isinstance(given, str):
-        table.add(name, aligned(given, table.index, option))
-    column = table.read(name)[0][used]
-    if absent := int(table.series(name).iloc[used].isna().sum()):
-        raise DataError(f"{option}= is missing in {counted(absent)}. Fill it in, or drop those.")
-    if isinstance(column, Labels) and option == "time":
-        raise DataError(
-            f"time= must hold numbers or dates, not text such as {column.levels[0]!r}. "
-            "Convert it with pd.to_datetime."
-        )
-    return column.codes if isinstance(column, Labels) else column
-
-
-def tabulate(
-    outcomes: list[Outcome],
-    split: list[Fold],
+def validate(
+    refit: Callable[..., Fit],
+    data: pd.DataFrame,
+    split: Split,
     names: list[str],
-    index: pd.Index,
-    clusters: Array | None,
+    advance: Callable[[], object],
 ) -> Validation:
-    pieces, lines = [], {}
-    for number, values, _ in outcomes:
-        training, held_out = split[number - 1]
+    """`refit(weights=...)` fits the model to `data`, and `advance` is called after each fold."""
+
+    def score(numbered: tuple[int, Fold]) -> tuple[pd.DataFrame, dict[str, Any]]:
+        number, (training, held_out) = numbered
+        try:
+            fit = refit(weights=training)
+        except OgiveError as error:
+            raise type(error)(f"Without fold {number}: {error}") from error
         rows = np.flatnonzero(held_out)
-        columns = {"fold": number, "weight": held_out[rows]} | dict(zip(names, values, strict=True))
-        pieces.append(pd.DataFrame(columns, rows))
-        lines[number] = [*np.average(values, 1, held_out[rows]), training.sum(), held_out.sum()]
+        # The most extreme row is held out once, whatever the model.
+        with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
+            scores = {name: SCORES[name](fit, data.iloc[rows]) for name in names}
+        means = {name: np.average(own, weights=held_out[rows]) for name, own in scores.items()}
+        sizes = {"training": training.sum(), "held_out": held_out.sum()}
+        return (
+            pd.DataFrame({"fold": number, "weight": held_out[rows], **scores}, rows),
+            {"fold": number, **means, **sizes, "converged": fit.converged},
+        )
+
+    pieces, lines = [], []
+    scored = [(number, fold) for number, fold in enumerate(split.folds, 1) if fold.held_out.any()]
+    for piece, line in delegate(score, scored, map):
+        pieces.append(piece)
+        lines.append(line)
+        advance()
     pointwise = pd.concat(pieces).sort_index(kind="stable")
-    weights, own = pointwise["weight"].to_numpy(), None
-    if clusters is not None:
-        own = clusters[pointwise.index]
+    weights = pointwise["weight"]
     with np.errstate(invalid="ignore"):
-        means = [
-            (np.average(values, weights=weights), standard_error(values, weights, own))
-            for values in pointwise[names].to_numpy().T
+        summary = [
+            (np.average(values, weights=weights), standard_error(values, weights, split.clusters))
+            for _, values in pointwise[names].items()
         ]
-    folds = pd.DataFrame.from_dict(lines, "index", columns=[*names, "training", "held_out"])
     return Validation(
-        pd.DataFrame(means, pd.Index(names, name="score"), ["mean", "se"]),
-        folds.assign(converged=[outcome.converged for outcome in outcomes]).rename_axis("fold"),
-        pointwise.set_axis(index[pointwise.index]),
+        pd.DataFrame(summary, pd.Index(names, name="score"), ["mean", "se"]),
+        pd.DataFrame(lines).set_index("fold"),
+        pointwise.set_axis(data.index[pointwise.index]),
     )

@@ -15,7 +15,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ogive import api
 from ogive.arrays import Array
 from ogive.data import Table, read_weights
-from ogive.engines import Engine
 from ogive.errors import DataError, counted
 from ogive.families import Distribution, Family
 from ogive.results import Fit
@@ -59,7 +58,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             )
         formula, engine = self.formula, self.engine
         if formula is None:
-            splits = type(api.as_engines(self.engine)[-1]).partition is not Engine.partition
+            splits = api.as_engines(self.engine)[-1].splits
             formula = "1" if splits else usual_terms(columns, frequencies)
             engine = "lasso" if engine is None and formula.startswith("lasso(") else engine
         formulas, self.response_ = with_response(formula, list(columns))

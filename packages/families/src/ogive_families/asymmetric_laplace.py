@@ -98,6 +98,8 @@ class AsymmetricLaplace(LocationScale):
         factor that makes standard errors right for logistic data, and nearly so for most others.
     """
 
+    slow_quantiles = True
+
     def __init__(
         self,
         *,

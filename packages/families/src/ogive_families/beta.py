@@ -9,10 +9,23 @@ from ogive_families.precision import DividesSigma
 from ogive_families.stirling import HALF_LOG_TWO_PI, remainder, remainder_slopes
 from ogive_families.summaries import mean_and_sd
 
+SMALLEST_EXACT = 0.02
+"""One minus a smaller number has lost too many of its digits."""
+
 
 def shapes(mu: Array, sigma: Array) -> tuple[Array, Array]:
     size = sigma**-2.0 - 1
     return mu * size, (1 - mu) * size
+
+
+def upper_tail(a: Array, b: Array, x: Array) -> Array:
+    """scipy's `betaincc`, which is slow, and so kept for the rows that need it."""
+    mirrored = x > SMALLEST_EXACT
+    tail = special.betainc(*np.where(mirrored, [b, a, 1 - x], [a, b, x]))
+    tail = np.where(mirrored, tail, 1 - tail)
+    lost = ~mirrored & (tail < SMALLEST_EXACT)
+    tail[lost] = special.betaincc(a[lost], b[lost], x[lost])
+    return tail
 
 
 def gamma_terms(x: Array) -> tuple[Array, Array]:
@@ -32,6 +45,7 @@ class Beta(DividesSigma):
 
     parameters = {"mu": "logit", "sigma": "logit"}
     support = Support(0, 1)
+    slow_quantiles = True
 
     def logpdf(self, y: Array, mu: Array, sigma: Array) -> Array:
         a, b = shapes(mu, sigma)
@@ -58,7 +72,7 @@ class Beta(DividesSigma):
         return special.betainc(*shapes(mu, sigma), y)
 
     def sf(self, y: Array, mu: Array, sigma: Array) -> Array:
-        return special.betaincc(*shapes(mu, sigma), y)
+        return upper_tail(*shapes(mu, sigma), y)
 
     def ppf(self, q: Array, mu: Array, sigma: Array) -> Array:
         return special.betaincinv(*shapes(mu, sigma), q)
@@ -72,3 +86,13 @@ class Beta(DividesSigma):
 
     def variance(self, mu: Array, sigma: Array) -> Array:
         return sigma**2 * mu * (1 - mu)
+
+    def excess(self, y: Array, mu: Array, sigma: Array) -> Array:
+        (a, b), inside = shapes(mu, sigma), np.clip(y, 0, 1)
+        return mu * upper_tail(a + 1, b, inside) - y * upper_tail(a, b, inside)
+
+    def crps(self, y: Array, level: Array, mu: Array, sigma: Array) -> Array:
+        a, b = shapes(mu, sigma)
+        # By the duplication formula, 2 B(2a, 2b) / ((a + b) B(a, b)²).
+        halves = special.poch(a, 0.5) * special.poch(b, 0.5) / special.poch(a + b, 0.5)
+        return 2 * self.excess(y, mu, sigma) + y - mu - halves / (np.sqrt(np.pi) * (a + b))

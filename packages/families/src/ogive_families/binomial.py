@@ -9,6 +9,7 @@ from ogive.arrays import Array
 from ogive.errors import DataError, FormulaError, counted
 from ogive.families import COUNTS, Data, Derivatives, Family, ProbabilityLink
 from ogive.formulas import as_call
+from ogive_families.beta import upper_tail
 from ogive_families.counts import Panjer
 from ogive_families.stirling import log_factorial
 
@@ -80,7 +81,7 @@ class Binomial(Successes, Panjer):
         return (np.clip(weights @ y / (weights @ trials), 1e-8, 1 - 1e-8),)
 
     def cdf(self, y: Array, mu: Array, trials: Array) -> Array:
-        return special.betaincc(y + 1, trials - y, mu)
+        return upper_tail(y + 1, trials - y, mu)
 
     def sf(self, y: Array, mu: Array, trials: Array) -> Array:
         return special.betainc(y + 1, trials - y, mu)

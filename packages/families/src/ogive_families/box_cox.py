@@ -16,10 +16,15 @@ from ogive_families.standard import Normal, Standard, Student, compact, per_row
 from ogive_families.summaries import mean_and_sd, median_and_spread
 
 SHAPE_STEP = 1e-6
-# A double-exponential rule for distances of log y from log mu, in units of sigma.
+# Distances of log y from log mu, in units of sigma, and their weights. Together the two sides of
+# the first are one trapezoidal rule; the second, double-exponential, suits a kink or a cliff.
+_STEPS = (np.arange(60) + 0.5) / 5
+SHORT_RULE = np.sinh(_STEPS), np.cosh(_STEPS) / 5
 _STEPS = np.arange(-52, 39) / 16
-DISTANCES = np.exp(np.pi / 2 * np.sinh(_STEPS))
-DISTANCE_WEIGHTS = DISTANCES * np.pi / 2 * np.cosh(_STEPS) / 16
+_DISTANCES = np.exp(np.pi / 2 * np.sinh(_STEPS))
+LONG_RULE = _DISTANCES, _DISTANCES * np.pi / 2 * np.cosh(_STEPS) / 16
+GENTLE_BEND = 0.5
+"""A greater |sigma nu| gives the density of log y a cliff on one side."""
 NEGLIGIBLE_MASS, REMOTE_MASS = 1e-16, 1e-11
 
 
@@ -42,6 +47,8 @@ class BoxCox(Family):
     """`mu` is about the median, `sigma` about the coefficient of variation, and `nu` the power."""
 
     support = POSITIVE
+    smooth = True
+    """Whether the density has no kink at `mu`."""
 
     @abstractmethod
     def standard(self, *shape: Array) -> Standard: ...
@@ -50,6 +57,9 @@ class BoxCox(Family):
         standard, (z, log_ratio) = self.standard(*map(compact, shape)), transform(y, mu, sigma, nu)
         cut = standard.cdf(-compact(edge(sigma, nu)))
         return standard.logpdf(z) + nu * log_ratio - np.log(y * sigma * (1 - cut))
+
+    def log_densities(self, values: Array, *theta: Array) -> Array:
+        return self.logpdf(values, *theta)
 
     def derivatives(
         self, y: Array, mu: Array, sigma: Array, nu: Array, *shape: Array
@@ -115,9 +125,12 @@ class BoxCox(Family):
         about, sigma, nu, *compacted = map(compact, (about, sigma, nu, *shape))
         standard, bend = self.standard(*compacted), np.where(nu == 0, 1e-100, nu * sigma)
         masses, total, remote = np.zeros((3, max(map(len, (about, bend, *compacted)))))
+        gentle = self.smooth and np.abs(bend).max() < GENTLE_BEND
+        distances, weights = SHORT_RULE if gentle else LONG_RULE
         for side in (-1, 1):
-            for t, weight in zip(side * DISTANCES, DISTANCE_WEIGHTS, strict=True):
-                mass = weight * np.exp(standard.logpdf(np.expm1(bend * t) / bend) + bend * t)
+            for t, weight in zip(side * distances, weights, strict=True):
+                bent = bend * t
+                mass = weight * np.exp(standard.logpdf(np.expm1(bent) / bend) + bent)
                 if not (counts := mass > NEGLIGIBLE_MASS).any():
                     break
                 share = np.where(counts, mass * (np.exp(sigma * t) - about) ** power, 0)
@@ -147,6 +160,7 @@ class BoxCoxT(BoxCox):
     """The Box-Cox t distribution, with `tau` degrees of freedom."""
 
     parameters = {"mu": "log", "sigma": "log", "nu": "identity", "tau": "log"}
+    slow_quantiles = True
 
     def standard(self, tau: Array) -> Standard:
         return Student(tau)
@@ -160,6 +174,8 @@ class BoxCoxPowerExponential(BoxCox):
 
     parameters = {"mu": "log", "sigma": "log", "nu": "identity", "tau": "log"}
     typical = {"tau": 2.5}
+    slow_quantiles = True
+    smooth = False
 
     def standard(self, tau: Array) -> Standard:
         return PowerExponential(tau)

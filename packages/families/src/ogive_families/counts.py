@@ -3,9 +3,10 @@
 from abc import abstractmethod
 
 import numpy as np
+from scipy import special
 
 from ogive.arrays import Array
-from ogive.families import COUNTS, QUANTILE_SLACK, Family
+from ogive.families import COUNTS, QUANTILE_SLACK, Family, pick, search_count
 from ogive.jit import kernel
 
 LONGEST_WALK = 500
@@ -36,11 +37,24 @@ class Panjer(Family):
     def recursion(self, *theta: Array) -> tuple[Array, Array, Array]:
         """P(0), a and b."""
 
+    def log_densities(self, values: Array, *theta: Array) -> Array:
+        """By the recursion, in the rows whose values follow one another."""
+        _, a, b = self.recursion(*theta)
+        result = np.vstack([self.logpdf(values[0], *theta), np.log(a + b / values[1:])])
+        result = result.cumsum(axis=0)
+        if (apart := (np.diff(values, axis=0) != 1).any(axis=0) | np.isnan(result[-1])).any():
+            result[:, apart] = super().log_densities(values[:, apart], *pick(theta, apart))
+        return result
+
     def ppf(self, q: Array, *theta: Array) -> Array:
         result = walk_up(q * (1 - QUANTILE_SLACK), *map(np.array, self.recursion(*theta)))
         far = np.isnan(result)
         if far.any():
-            result[far] = super().ppf(q[far], *(parameter[far] for parameter in theta))
+            q, own = q[far], pick(theta, far)
+            # A gamma of the same mean and variance is seldom more than a few counts off.
+            mean, variance = self.mean(*own), self.variance(*own)
+            guess = special.gammaincinv(mean**2 / variance, q) * variance / mean
+            result[far] = search_count(self, q, own, np.floor(np.nan_to_num(guess)))
         return result
 
 

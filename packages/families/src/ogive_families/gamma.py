@@ -15,6 +15,7 @@ class Gamma(DividesSigma):
 
     parameters = {"mu": "log", "sigma": "log"}
     support = POSITIVE
+    slow_quantiles = True
 
     def logpdf(self, y: Array, mu: Array, sigma: Array) -> Array:
         shape, ratio = sigma**-2.0, y / mu
@@ -51,7 +52,10 @@ class Gamma(DividesSigma):
     def variance(self, mu: Array, sigma: Array) -> Array:
         return (mu * sigma) ** 2
 
+    def excess(self, y: Array, mu: Array, sigma: Array) -> Array:
+        shape, x = sigma**-2.0, np.maximum(y, 0) / (mu * sigma**2)
+        return mu * special.gammaincc(shape + 1, x) - y * special.gammaincc(shape, x)
+
     def crps(self, y: Array, level: Array, mu: Array, sigma: Array) -> Array:
-        shape, scale = sigma**-2.0, mu * sigma**2
-        size_biased = special.gammainc(shape + 1, np.maximum(y, 0) / scale)
-        return y * (2 * level - 1) - mu * (2 * size_biased - 1) - scale / special.beta(0.5, shape)
+        half_difference = mu * sigma**2 / special.beta(0.5, sigma**-2.0)
+        return 2 * self.excess(y, mu, sigma) + y - mu - half_difference

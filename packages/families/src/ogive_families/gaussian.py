@@ -32,6 +32,10 @@ class Gaussian(LocationScale, DividesSigma):
 
         return Derivatives(own.score, own.weights, own.observed, loglik)
 
+    def excess(self, y: Array, mu: Array, sigma: Array) -> Array:
+        z = (y - mu) / sigma
+        return sigma * (np.exp(Normal().logpdf(z)) - z * Normal().sf(z))
+
     def crps(self, y: Array, level: Array, mu: Array, sigma: Array) -> Array:
         z = (y - mu) / sigma
         return sigma * (z * (2 * level - 1) + 2 * np.exp(Normal().logpdf(z)) - np.pi**-0.5)

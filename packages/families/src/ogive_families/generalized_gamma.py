@@ -39,6 +39,7 @@ class GeneralizedGamma(Family):
 
     parameters = {"mu": "log", "sigma": "log", "nu": "identity"}
     support = POSITIVE
+    slow_quantiles = True
 
     def logpdf(self, y: Array, mu: Array, sigma: Array, nu: Array) -> Array:
         log_ratio = np.log(y / mu)

@@ -4,8 +4,7 @@ import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.families import POSITIVE, Derivatives
-from ogive_families.newton import solve_tail
+from ogive.families import POSITIVE, Derivatives, solve_tail
 from ogive_families.precision import DividesSigma
 from ogive_families.standard import Normal, log_complement
 
@@ -28,6 +27,7 @@ class InverseGaussian(DividesSigma):
 
     parameters = {"mu": "log", "sigma": "log"}
     support = POSITIVE
+    slow_quantiles = True
 
     def logpdf(self, y: Array, mu: Array, sigma: Array) -> Array:
         return Normal().logpdf(deviate(y, mu, sigma)) - np.log(sigma) - 1.5 * np.log(y)

@@ -38,5 +38,8 @@ class Logistic(LocationScale, DividesSigma):
         median, spread = median_and_spread(y, weights)
         return median, 0.6 * spread
 
+    def excess(self, y: Array, mu: Array, sigma: Array) -> Array:
+        return -sigma * special.log_expit((y - mu) / sigma)
+
     def crps(self, y: Array, level: Array, mu: Array, sigma: Array) -> Array:
         return -sigma * (StandardLogistic().logpdf((y - mu) / sigma) + 1)

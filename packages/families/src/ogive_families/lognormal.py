@@ -38,3 +38,7 @@ class LogNormal(LocationScale):
 
     def variance(self, mu: Array, sigma: Array) -> Array:
         return np.exp(2 * mu + sigma**2) * np.expm1(sigma**2)
+
+    def excess(self, y: Array, mu: Array, sigma: Array) -> Array:
+        z = self.standardise(np.maximum(y, 0), mu, sigma)
+        return self.mean(mu, sigma) * Normal().sf(z - sigma) - y * Normal().sf(z)

@@ -6,6 +6,7 @@ from scipy import special
 from ogive.arrays import Array
 from ogive.families import Derivatives
 from ogive.jit import kernel
+from ogive_families.beta import upper_tail
 from ogive_families.counts import Panjer
 from ogive_families.stirling import log_factorial, log_rising, remainder_slopes
 from ogive_families.summaries import mean_and_overdispersion
@@ -38,7 +39,7 @@ class NegativeBinomial(Panjer):
         return mean_and_overdispersion(y, weights)
 
     def cdf(self, y: Array, mu: Array, sigma: Array) -> Array:
-        return special.betaincc(y + 1, 1 / sigma, mu * sigma / (1 + mu * sigma))
+        return upper_tail(y + 1, 1 / sigma, mu * sigma / (1 + mu * sigma))
 
     def sf(self, y: Array, mu: Array, sigma: Array) -> Array:
         return special.betainc(y + 1, 1 / sigma, mu * sigma / (1 + mu * sigma))

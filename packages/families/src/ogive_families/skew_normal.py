@@ -7,10 +7,9 @@ import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.families import Derivatives
+from ogive.families import Derivatives, solve_tail
 from ogive_families.information import InformationTable
 from ogive_families.location_scale import LocationScale
-from ogive_families.newton import solve_tail
 from ogive_families.standard import Normal, Standard
 from ogive_families.summaries import mean_and_sd
 
@@ -94,6 +93,7 @@ class SkewNormal(LocationScale):
 
     parameters = {"mu": "identity", "sigma": "log", "nu": "identity"}
     typical = {"nu": 2.0}
+    slow_quantiles = True
 
     def standard(self, nu: Array) -> Standard:
         return StandardSkewNormal(nu)

@@ -21,6 +21,12 @@ class StudentT(LocationScale, DividesSigma):
     def start(self, y: Array, weights: Array) -> tuple[float, float, float]:
         return *median_and_spread(y, weights), 8.0
 
+    def excess(self, y: Array, mu: Array, sigma: Array, nu: Array) -> Array:
+        z, standard = (y - mu) / sigma, self.shaped((nu,))
+        above = np.exp(standard.logpdf(z)) * (nu + z * z) / (nu - 1)
+        # Near one degree of freedom it is so large that differences of it keep no digits.
+        return np.where(nu > 1 + 1e-6, sigma * (above - z * standard.sf(z)), np.nan)
+
     def crps(self, y: Array, level: Array, mu: Array, sigma: Array, nu: Array) -> Array:
         z = (y - mu) / sigma
         betas = np.exp(special.betaln(0.5, nu - 0.5) - 2 * special.betaln(0.5, nu / 2))

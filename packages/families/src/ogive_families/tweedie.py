@@ -11,9 +11,8 @@ from scipy import special
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.families import Derivatives, Support
+from ogive.families import Derivatives, Support, solve_tail
 from ogive_families.information import NORMAL_MASSES, InformationTable
-from ogive_families.newton import solve_tail
 from ogive_families.precision import DividesSigma
 from ogive_families.tweedie_series import density_series, tail_series
 
@@ -73,6 +72,7 @@ class Tweedie(DividesSigma):
     parameters = {"mu": "log", "sigma": "log", "nu": "logit"}
     support = Support(lower=0, mass_at_lower=True)
     typical = {"sigma": 1.2}
+    slow_quantiles = True
 
     def __init__(
         self, *, power: float | None = None, links: Mapping[str, str] | None = None

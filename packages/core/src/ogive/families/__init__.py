@@ -1,13 +1,16 @@
 """The family contract, and what core derives from a log density."""
 
-from ogive.families.bounded import Censored, Truncated
+from ogive.families.censored import Censored
+from ogive.families.continuous import search_quantile
 from ogive.families.differences import observe
-from ogive.families.discrete import QUANTILE_SLACK, pick
+from ogive.families.discrete import QUANTILE_SLACK, search_count
 from ogive.families.distribution import Distribution
 from ogive.families.family import Family
 from ogive.families.intervals import Intervals
 from ogive.families.links import Identity, Link, ProbabilityLink
 from ogive.families.modified import Modified
+from ogive.families.newton import solve_tail
+from ogive.families.nodes import pick
 from ogive.families.parts import (
     Data,
     Derivatives,
@@ -21,6 +24,7 @@ from ogive.families.pieces import assemble, observed_on
 from ogive.families.pooled import Pool, Pooled
 from ogive.families.reparametrised import Fixed, Precise
 from ogive.families.support import COUNTS, POSITIVE, REAL, Support
+from ogive.families.truncated import Truncated
 
 MODIFIERS: dict[str, type[Modified]] = {
     modifier.__name__: modifier for modifier in (Censored, Truncated, Fixed, Precise)
@@ -53,4 +57,7 @@ __all__ = [
     "observe",
     "observed_on",
     "pick",
+    "search_count",
+    "search_quantile",
+    "solve_tail",
 ]

@@ -1,29 +1,21 @@
 """Tails, quantiles, moments and the CRPS of a distribution on whole numbers, by summation."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import special
 
 from ogive.arrays import Array
+from ogive.families import nodes
+from ogive.families.discrete_rules import LARGEST_WHOLE_NUMBER, bulk, rules
+from ogive.families.nodes import pick
 
 if TYPE_CHECKING:
     from ogive.families.family import Family
 
 TERMS_AT_ONCE = 200_000
-MOST_TERMS = 300_000
-"""A row whose distribution is wider than this is summed in BLOCKS."""
-BLOCKS = 2000
-NEGLIGIBLE_TAIL = 1e-12
 QUANTILE_SLACK = 1e-13
 """Keeps ppf(cdf(k)) at k in spite of rounding."""
-LARGEST_WHOLE_NUMBER = 2.0**53
-
-
-def pick(theta: Sequence[Array], rows: Array) -> list[Array]:
-    return [parameter[rows] for parameter in theta]
 
 
 def sum_between(first: Array, last: Array, summand: Callable[[Array, Array], Array]) -> Array:
@@ -64,69 +56,38 @@ def cdf(family: "Family", y: Array, theta: Sequence[Array]) -> Array:
 
 
 def ppf(family: "Family", q: Array, theta: Sequence[Array]) -> Array:
-    """The least k with cdf(k) >= q: widen a bracket until it holds k, then halve it."""
-    upper = np.broadcast_to(family.bounds(*theta)[1], q.shape)
-    below, above = np.full_like(q, family.support.lower - 1), np.full_like(q, np.inf)
-    reached = np.zeros_like(q)
-    while (rows := np.flatnonzero(above - below > 1)).size:
-        widened = np.minimum(2 * below[rows] - family.support.lower + 2, upper[rows])
-        trial = np.where(np.isinf(above[rows]), widened, (below[rows] + above[rows]) // 2)
-        level = np.ones_like(trial)
-        inside = trial < np.minimum(upper[rows], LARGEST_WHOLE_NUMBER)
+    return search_count(family, q, theta, np.full_like(q, family.support.lower))
+
+
+def search_count(family: "Family", q: Array, theta: Sequence[Array], guess: Array) -> Array:
+    """The least k with cdf(k) >= q: widen a bracket from the `guess` until it holds k, then halve
+    it."""
+    lower = family.support.lower
+    upper = np.minimum(np.broadcast_to(family.bounds(*theta)[1], q.shape), LARGEST_WHOLE_NUMBER)
+    below, above = np.full_like(q, lower - 1), np.full_like(q, np.inf)
+    trial = np.clip(guess, lower, upper)
+    reached, rows, stride = np.zeros_like(q), np.arange(len(q)), 1.0
+    while len(rows):
+        level, inside = np.ones_like(trial), trial < upper[rows]
         level[inside] = family.cdf(trial[inside], *pick(theta, rows[inside]))
         # Rounding can stall a summed distribution function just short of a q near one.
         stalled = (level == reached[rows]) & (level > 1 - 1e-9)
         short = (level < q[rows] * (1 - QUANTILE_SLACK)) & ~stalled
         below[rows[short]], reached[rows[short]] = trial[short], level[short]
         above[rows[~short]] = trial[~short]
+        rows = rows[above[rows] - below[rows] > 1]
+        low, high = below[rows], above[rows]
+        downwards = np.maximum(high - stride, low + (high - low) // 2)
+        trial = np.where(np.isinf(high), np.minimum(low + stride, upper[rows]), downwards)
+        stride *= 2
     return above
 
 
-def bulk(family: "Family", theta: Sequence[Array]) -> tuple[Array, Array]:
-    first, last = (np.full_like(theta[0], q) for q in (NEGLIGIBLE_TAIL, 1 - NEGLIGIBLE_TAIL))
-    return family.ppf(first, *theta), family.ppf(last, *theta)
-
-
-def in_blocks(family: "Family", theta: Sequence[Array]) -> tuple[Array, Array]:
-    """One row's distribution as the middles of runs of numbers, and their probabilities."""
-    levels = special.expit(np.linspace(1, -1, BLOCKS) * math.log(NEGLIGIBLE_TAIL))
-    ends = np.unique(family.ppf(levels, *(np.repeat(value, BLOCKS) for value in theta)))
-    ends = np.append(ends[0] - 1, np.minimum(ends, LARGEST_WHOLE_NUMBER))
-    beyond = family.distribution([value[:1] for value in theta]).sf(ends)
-    return (ends[:-1] + 1 + ends[1:]) / 2, -np.diff(beyond)
-
-
 def moment(family: "Family", theta: Sequence[Array], about: Array | float, power: int) -> Array:
-    """It is infinite if the remotest tail still adds to it."""
-    centre, (first, last) = np.broadcast_to(about, theta[0].shape), bulk(family, theta)
-    wide = ~(last - first <= MOST_TERMS)
-    total = sum_between(
-        np.where(wide, 1, first),
-        np.where(wide, 0, last),
-        lambda k, row: (k - centre[row]) ** power * np.exp(family.logpdf(k, *pick(theta, row))),
-    )
-    for row in np.flatnonzero(wide):
-        values, masses = in_blocks(family, pick(theta, np.array([row])))
-        shares = masses * (values - centre[row]) ** power
-        remote = shares[np.cumsum(masses[::-1])[::-1] < 100 * NEGLIGIBLE_TAIL].sum()
-        endless = last[row] >= LARGEST_WHOLE_NUMBER or remote > 0.01 * np.abs(shares).sum()
-        total[row] = np.inf if endless else shares.sum()
-    return total
+    ends = bulk(family, theta)
+    total = nodes.moment(rules(family, theta, ends), np.broadcast_to(about, ends[0].shape), power)
+    return np.where(ends[1] < LARGEST_WHOLE_NUMBER - 1, total, np.inf)
 
 
 def crps(family: "Family", y: Array, level: Array, theta: Sequence[Array]) -> Array:
-    """The squared distance between the distribution function and a step at `y`."""
-
-    def unit_interval(k: Array, row: Array) -> Array:
-        height, before = family.cdf(k, *pick(theta, row)), np.clip(y[row] - k, 0, 1)
-        return before * height**2 + (1 - before) * (1 - height) ** 2
-
-    first, last = bulk(family, theta)
-    wide = ~(last - first <= MOST_TERMS)
-    total = sum_between(np.where(wide, 1, first), np.where(wide, 0, last - 1), unit_interval)
-    total += np.maximum(first - y, 0) + np.maximum(y - last, 0)
-    for row in np.flatnonzero(wide):
-        values, masses = in_blocks(family, pick(theta, np.array([row])))
-        errors = values - y[row]
-        total[row] = 2 * (masses * errors) @ ((errors > 0) - np.cumsum(masses) + masses / 2)
-    return total
+    return nodes.crps(rules(family, theta, bulk(family, theta), y), y)

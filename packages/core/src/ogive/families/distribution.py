@@ -9,11 +9,15 @@ from scipy import special
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.families import continuous
-from ogive.parallel import chunks, spread
+from ogive.families import continuous_rules, discrete_rules
+from ogive.families.nodes import Nodes, averages
+from ogive.parallel import FEWEST_ROWS_TO_SPLIT, spread
 
 if TYPE_CHECKING:
     from ogive.families.family import Family
+
+VALUES_AT_ONCE = 10_000
+"""A thread ends its piece before it stops for Ctrl-C, and a value may cost a whole integral."""
 
 
 class Distribution:
@@ -57,8 +61,12 @@ class Distribution:
         inside = np.broadcast_to(inside & defined, result.shape)
         chosen = slice(None) if inside.all() else inside.ravel()
         flat = [np.broadcast_to(a, result.shape).ravel()[chosen] for a in (*values, *self.theta)]
-        if len(flat[0]):
-            pieces = spread(lambda rows: function(*(a[rows] for a in flat)), chunks(len(flat[0])))
+        if count := len(flat[0]):
+            pieces = spread(
+                lambda first: function(*(a[first : first + VALUES_AT_ONCE] for a in flat)),
+                range(0, count, VALUES_AT_ONCE),
+                threads=count >= FEWEST_ROWS_TO_SPLIT,
+            )
             result.reshape(-1)[chosen] = np.concatenate(list(pieces))
         return result[()]
 
@@ -140,19 +148,38 @@ class Distribution:
         return np.sqrt(self.var())
 
     def expect(self, function: Callable[[Array], Array]) -> Array:
-        """The mean of a smooth `function` of a continuous response, through its quantiles."""
+        """The mean of a smooth `function` of the response, which gets a value for every row."""
         with np.errstate(all="ignore"):
+            if self.family.support.discrete:
+                return self._expect_of_counts(function)
             masses = self.family.end_masses(*(parameter.ravel() for parameter in self.theta))
             first, last = (mass.reshape(self.shape) for mass in masses)
             total, rest = np.zeros(self.shape), np.maximum(1 - first - last, 0)
             for end, mass in zip(self.support(), (first, last), strict=True):
                 total += np.where(mass > 0, mass * function(end + np.zeros(self.shape)), 0)
-            rule = continuous.batches(continuous.LEVELS, continuous.LEVEL_WEIGHTS, total.size)
+            rule = continuous_rules.batches(*continuous_rules.WHOLE_RANGE, total.size)
             for levels, weights in rule:
                 q = first + np.multiply.outer(levels.ravel(), rest)
                 values = function(self.ppf(np.clip(q, np.finfo(float).tiny, np.nextafter(1, 0))))
                 total += rest * np.tensordot(weights.ravel(), values, 1)
         return total[()]
+
+    def _expect_of_counts(self, function: Callable[[Array], Array]) -> Array:
+        defined, result = np.flatnonzero(self.defined), np.full(self.shape, np.nan)
+        theta = [parameter.ravel()[defined] for parameter in self.theta]
+
+        def on_all_rows(nodes: Nodes) -> list[Array]:
+            values = np.full((len(nodes.values), result.size), np.nan)
+            values[:, defined[nodes.rows]] = nodes.values
+            answer = function(values.reshape(-1, *self.shape))
+            return [answer.reshape(values.shape)[:, defined[nodes.rows]]]
+
+        if len(defined):
+            rules = discrete_rules.rules(
+                self.family, theta, discrete_rules.bulk(self.family, theta)
+            )
+            result.flat[defined] = averages(rules, len(defined), on_all_rows)[0]
+        return result[()]
 
     def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Array:
         """Random responses. `size` is the result's shape; a number of draws gives (size, rows)."""

@@ -12,6 +12,7 @@ from ogive.arrays import Array
 from ogive.data import Rows
 from ogive.errors import OgiveError, check_choice
 from ogive.families import continuous, discrete
+from ogive.families.continuous_rules import across
 from ogive.families.differences import differentiate
 from ogive.families.distribution import Distribution
 from ogive.families.intervals import IntervalLikelihood, Intervals
@@ -70,7 +71,7 @@ class Family(Structure, ABC):
 
         The model predicts the observed variable, which has a point mass at the bound.
         """
-        from ogive.families.bounded import Censored
+        from ogive.families.censored import Censored
 
         return Censored(base=self, lower=lower, upper=upper)
 
@@ -78,7 +79,7 @@ class Family(Structure, ABC):
         self, lower: float | str | None = None, upper: float | str | None = None
     ) -> "Family":
         """Values beyond a bound, a number or a column, never reach the data. The bounds can."""
-        from ogive.families.bounded import Truncated
+        from ogive.families.truncated import Truncated
 
         return Truncated(base=self, lower=lower, upper=upper)
 
@@ -107,6 +108,10 @@ class Family(Structure, ABC):
     @abstractmethod
     def logpdf(self, y: Array, *theta: Array) -> Array:
         """The log density, or the log probability of a discrete value."""
+
+    def log_densities(self, values: Array, *theta: Array) -> Array:
+        """`logpdf` of values of shape (nodes, rows), for a family that can share a row's work."""
+        return across(self.logpdf, values, theta)
 
     def bounds(self, *theta: Array) -> tuple[Array | float, Array | float]:
         """The ends of the support, for a family in which they differ by row."""
@@ -162,6 +167,11 @@ class Family(Structure, ABC):
     def ppf(self, q: Array, *theta: Array) -> Array:
         return self.numerics.ppf(self, q, theta)
 
+    @property
+    def slow_quantiles(self) -> bool:
+        """Whether `ppf` costs many times what `logpdf` does, so that `crps` should avoid it."""
+        return type(self).ppf is Family.ppf
+
     def rvs(self, rng: np.random.Generator, *theta: Array) -> Array:
         return self.ppf(rng.uniform(np.finfo(float).tiny, 1, len(theta[0])), *theta)
 
@@ -171,6 +181,10 @@ class Family(Structure, ABC):
     def variance(self, *theta: Array) -> Array:
         mean = self.mean(*theta)
         return np.where(np.isinf(mean), np.inf, self.numerics.moment(self, theta, mean, 2))
+
+    def excess(self, y: Array, *theta: Array) -> Array | None:
+        """The mean of max(Y - y, 0) for any `y`, if it has a closed form, for means in bounds."""
+        return None
 
     def crps(self, y: Array, level: Array, *theta: Array) -> Array:
         """The continuous ranked probability score of any `y`, whose `cdf` is `level`."""

@@ -54,6 +54,10 @@ class Reparametrised(Modified):
     def ppf(self, q: Array, *theta: Array) -> Array:
         return self.base.ppf(q, *self.inner(theta))
 
+    @property
+    def slow_quantiles(self) -> bool:
+        return self.base.slow_quantiles
+
     def rvs(self, rng: np.random.Generator, *theta: Array) -> Array:
         return self.base.rvs(rng, *self.inner(theta))
 
@@ -62,6 +66,9 @@ class Reparametrised(Modified):
 
     def variance(self, *theta: Array) -> Array:
         return self.base.variance(*self.inner(theta))
+
+    def excess(self, y: Array, *theta: Array) -> Array | None:
+        return self.base.excess(y, *self.inner(theta))
 
     def crps(self, y: Array, level: Array, *theta: Array) -> Array:
         return self.base.crps(y, level, *self.inner(theta))

@@ -132,6 +132,10 @@ class Inflation(Family):
             level <= QUANTILE_SLACK * zero, 0, self.rest(theta).ppf(np.clip(level, 0, highest))
         )
 
+    @property
+    def slow_quantiles(self) -> bool:
+        return self.inner.slow_quantiles
+
     def rvs(self, rng: np.random.Generator, *theta: Array) -> Array:
         zero, one, _ = self.shares(*theta[self.added])
         u = rng.uniform(size=len(zero))

@@ -8,9 +8,19 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError, listing
-from ogive.families import Derivatives, Distribution, Family, Support, assemble, observed_on
+from ogive.families import (
+    Derivatives,
+    Distribution,
+    Family,
+    Support,
+    assemble,
+    observed_on,
+    search_quantile,
+)
 from ogive_families.composed.ingredients import arguments, ingredient, link_names
 from ogive_families.composed.mixture_start import mixture_starts
+
+END_OF_LINE = 700.0
 
 
 class Mixture(Family):
@@ -19,6 +29,8 @@ class Mixture(Family):
     `odds2` is the odds of the second component against the first, and so on. A name without its
     number stands for that parameter in every component.
     """
+
+    slow_quantiles = True
 
     def __init__(
         self,
@@ -142,16 +154,11 @@ class Mixture(Family):
         """It lies between the least and the greatest of the components' quantiles."""
         if self.support.discrete:
             return super().ppf(q, *theta)
-        from scipy.optimize import elementwise
-
-        def excess(y: Array, q: Array, *theta: Array) -> Array:
-            return np.where(q < 0.5, self.cdf(y, *theta) - q, 1 - q - self.sf(y, *theta))
-
-        ends = np.sort([at.ppf(q) for at in self.each(theta)], axis=0)[[0, -1]]
-        root = elementwise.find_root(excess, tuple(ends), args=(q, *theta))
-        # Only rounding can leave the root outside, and then it is at an end.
-        nearer = np.where(np.abs(root.f_bracket[0]) < np.abs(root.f_bracket[1]), *ends)
-        return np.where(root.success, root.x, nearer)
+        each = np.array([self.support.to_line(at.ppf(q)) for at in self.each(theta)])
+        # A quantile that rounds to an end of the support is infinitely far along the line.
+        each = np.nan_to_num(each, posinf=END_OF_LINE, neginf=-END_OF_LINE)
+        start, spread = (self.shares(theta) * each).sum(axis=0), np.ptp(each, axis=0)
+        return search_quantile(self, q, theta, start, spread / 8)
 
     def rvs(self, rng: np.random.Generator, *theta: Array) -> Array:
         u = rng.uniform(size=len(theta[0]))
@@ -166,6 +173,13 @@ class Mixture(Family):
         mean = self.mean(*theta)
         total = self.average(lambda at: at.var() + (at.mean() - mean) ** 2, theta)
         return np.where(np.isinf(mean), np.inf, total)
+
+    def excess(self, y: Array, *theta: Array) -> Array | None:
+        pairs = zip(self.components, self.own(theta), strict=True)
+        each = [component.excess(y, *own) for component, own in pairs]
+        if any(excess is None for excess in each):
+            return None
+        return np.sum(self.shares(theta) * np.array(each), axis=0)
 
     def crps(self, y: Array, level: Array, *theta: Array) -> Array:
         """The components' mean score, less the squared distances between them."""

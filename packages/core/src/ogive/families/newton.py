@@ -8,6 +8,7 @@ from ogive.arrays import Array
 
 MOST_STEPS = 200
 LONGEST_STEP = 4.0
+LONGEST_LAST_STEP = 1e-3
 TOLERANCE = 1e-8
 """On the log probability before the last step, which squares the error."""
 
@@ -29,7 +30,8 @@ def solve_tail(
         lower, upper = np.where(short > 0, here, lower), np.where(short > 0, upper, here)
         step = short * np.exp(log_tail - log_density)
         trial = here + np.sign(short) * np.fmin(np.abs(step), LONGEST_STEP + np.abs(here))
-        going = np.abs(short) > TOLERANCE
+        # Between the peaks of a mixture, a tiny error can still call for a long step.
+        going = (np.abs(short) > TOLERANCE) | (np.abs(step) > LONGEST_LAST_STEP)
         strays = going & ((trial <= lower) | (trial >= upper)) & (trial != here)
         t[rows] = np.where(strays, (lower + upper) / 2, trial)
         going &= t[rows] != here

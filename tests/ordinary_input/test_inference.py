@@ -45,3 +45,16 @@ def test_noise_smooths_reject_and_bands_cover_at_about_the_nominal_rate(family, 
     assert ((least <= rates) & (rates <= most)).all(), rates
     assert 0.92 < covered < 0.98
     assert 0.92 < effect_covered < 0.995
+
+
+def test_a_small_crossover_trial_has_the_variances_of_its_anova(any_mode_engine):
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=(6, 1)) * 2 + rng.normal(size=(6, 3)) + [0, 1, 2]
+    patient, treatment = np.indices(y.shape).reshape(2, -1)
+    data = {"y": y.ravel(), "patient": patient, "treatment": treatment}
+    summary = any_mode_engine.fit(data, "y ~ C(treatment) + re(patient)").summary()
+    within = np.sum((y - y.mean(axis=0) - y.mean(axis=1)[:, None] + y.mean()) ** 2) / (5 * 2)
+    between = y.mean(axis=1).var(ddof=1) - within / 3
+    errors = summary.coefficients.std_error["mu"][1:]
+    np.testing.assert_allclose(errors, np.sqrt(2 * within / 6), rtol=0.005)
+    np.testing.assert_allclose(summary.random_effects.estimate, np.sqrt(between), rtol=0.005)

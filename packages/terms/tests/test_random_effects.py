@@ -118,4 +118,5 @@ def test_more_groups_than_a_dense_model_may_have():
 def test_correlated_effects_that_fixed_ones_repeat(fixed):
     data = grouped(5, 30)
     model = og.fit(f"y ~ {fixed} + re(g, 1 + x)", data)
-    assert model.loglik() >= og.fit(f"y ~ {fixed}", data).loglik() - 1e-6
+    mixed, plain = (fit.predict().mu - data.y for fit in (model, og.fit(f"y ~ {fixed}", data)))
+    assert mixed @ mixed <= plain @ plain + 1e-6

@@ -3,7 +3,8 @@
 Each group's effect absorbs some of its rows' spread, so the joint mode of a scale is too small: by
 up to a half in variance with two rows per group, however many groups there are. Integrating the
 effects out, in Laplace's approximation, adds -df/2 times the log of their weights to the log
-posterior, where df is what they use up. That term is kept as a linear tilt, renewed each sweep.
+posterior, where df is what they use up. The other terms of their predictor are integrated out with
+them, as in REML. That term is kept as a linear tilt, renewed each sweep.
 """
 
 import numpy as np
@@ -16,30 +17,42 @@ STEP = 1e-3
 
 
 class Marginalise:
-    """An update for the block of everything."""
+    """An update for the block of everything. It reads each penalty's current `flexibility`."""
 
     def __init__(self, posterior: Posterior, flexibility: Array) -> None:
         self.flexibility, everything = flexibility, posterior.everything
-        self.priors = [
-            prior
-            for prior in everything.priors
-            if prior.penalty.is_sparse and prior.parameter in posterior.intercepts
-        ]
+        self.random = [prior for prior in everything.priors if prior.penalty.is_sparse]
+        hosts = {prior.parameter for prior in self.random}
+        self.hosts = {
+            host: posterior.block(posterior.terms_by_parameter[host])
+            for host in posterior.intercepts
+            if host in hosts and not posterior.likelihood.is_latent
+        }
+        """The predictors with random effects, but for those that `averaging` integrates."""
         self.column_means = np.zeros(posterior.model.size)
-        if self.priors:
+        if self.hosts:
             sums = posterior.likelihood.column_sums(everything.terms)[everything.free]
             self.column_means[everything.index] = sums / posterior.nobs
 
+    def used(self, host: str) -> float:
+        """The degrees of freedom of a predictor."""
+        block = self.hosts[host]
+        return block.unpenalised + sum(self.flexibility[prior.number] for prior in block.priors)
+
+    def integrated(self) -> float:
+        """The degrees of freedom that are integrated out, here or by averaging."""
+        elsewhere = [prior.number for prior in self.random if prior.parameter not in self.hosts]
+        return sum(map(self.used, self.hosts)) + self.flexibility[elsewhere].sum()
+
     def __call__(self, search: Search, block: object) -> None:
         posterior, tilt = search.posterior, np.zeros(len(search.coefficients))
-        for host in dict.fromkeys(prior.parameter for prior in self.priors):
-            df = sum(self.flexibility[p.number] for p in self.priors if p.parameter == host)
+        for host in self.hosts:
             for other, intercept in posterior.intercepts.items():
                 if other != host and posterior.model.family.links[other].unit_free:
                     slope = weight_slope(search, posterior.intercepts[host], intercept)
                     for term in posterior.terms_by_parameter[other]:
                         own = slice(term.start, term.stop)
-                        tilt[own] -= df / 2 * slope * self.column_means[own]
+                        tilt[own] -= self.used(host) / 2 * slope * self.column_means[own]
         search.tilt = tilt
 
 

@@ -8,7 +8,6 @@ from ogive.engines.engine import Engine, Run
 from ogive.engines.estimate import Estimate
 from ogive.engines.laplace import approximate
 from ogive.engines.loop import Update, sweeps
-from ogive.engines.marginal import Marginalise
 from ogive.engines.monitor import Monitor, Outcome
 from ogive.engines.search import BreakdownError, Search, iwls
 from ogive.engines.smoothness import CRITERIA, Smoothness
@@ -73,11 +72,10 @@ class ModeEngine(Engine):
         for group in search.groups:
             schedule += [(group, smoothness), (group, measure)]
             schedule += [(block, self.update) for block in self.blocks(search.posterior, group)]
-        marginalise = Marginalise(search.posterior, smoothness.flexibility)
         if latent := random_effects(search.posterior):
             schedule.insert(0, (latent[0], average))
-        elif marginalise.priors:
-            schedule.insert(0, (search.posterior.everything, marginalise))
+        elif smoothness.marginalise.hosts:
+            schedule.insert(0, (search.posterior.everything, smoothness.marginalise))
         try:
             if not search.sp.any():
                 warm_up(search, smoothness)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.engines.balance import NEARLY_STRAIGHT, Working
+from ogive.engines.marginal import Marginalise
 from ogive.engines.quadratic import Quadratic
 from ogive.engines.reweighting import reweigh
 from ogive.engines.search import Search
@@ -32,11 +33,10 @@ class Smoothness:
         self.criterion, self.caution, self.nobs = criterion, caution, posterior.nobs
         self.further_parameters = len(posterior.terms_by_parameter) - 1
         self.flexibility = np.zeros(len(posterior.penalties))
-        self.is_sparse = np.array([penalty.is_sparse for _, penalty in posterior.penalties], bool)
         self.floor, self.last_move = np.zeros((2, len(search.sp)))
         self.radius = np.full(len(search.sp), np.inf)
-        ranks = sum(penalty.rank for _, penalty in posterior.penalties)
-        self.unpenalised = posterior.free.sum() - len(posterior.everything.equalities) - ranks
+        self.unpenalised = posterior.everything.unpenalised
+        self.marginalise = Marginalise(posterior, self.flexibility)
 
     def __call__(self, search: Search, block: Block) -> None:
         if not block.priors:
@@ -115,9 +115,9 @@ class Smoothness:
         n, edf = self.nobs, self.unpenalised + self.flexibility.sum()
         match self.criterion:
             case "reml" if self.further_parameters:
-                # At the mode a scale is too small by the share of rows that the dense terms have
-                # used up. With a constant Gaussian scale, this correction gives REML exactly.
-                remaining = n - self.flexibility @ self.is_sparse
+                # At the mode a scale is too small by the share of rows used up by terms that are
+                # not integrated out. With a constant Gaussian scale, this gives REML exactly.
+                remaining = n - self.marginalise.integrated()
                 return max(remaining / max(n - edf + self.further_parameters, min(n, 1)), 1)
             case "aic":
                 return 2.0

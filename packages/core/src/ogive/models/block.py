@@ -39,6 +39,12 @@ class Block:
     nobs: float
     last_penalties: dict[bytes, list[tuple[slice, Matrix]]] = field(default_factory=dict)
 
+    @property
+    def unpenalised(self) -> int:
+        """The degrees of freedom that no penalty can take."""
+        ranks = sum(prior.penalty.rank for prior in self.priors)
+        return len(self.index) - len(self.equalities) - ranks
+
     def restrict(self, curvature: Symmetric) -> Symmetric:
         return curvature if len(self.index) == len(self.free) else curvature.only(self.free)
 

@@ -185,9 +185,13 @@ def test_a_smooth_beside_its_own_linear_term_or_on_a_constant(data):
         ("I(n^2)", lambda n: n**2),
         ("I(n^2 + 1)", lambda n: n**2 + 1),
         ("I((n+1)^2)", lambda n: (n + 1) ** 2),
+        ("I(n > 2 & n < 7)", lambda n: n.between(3, 6)),
+        ("I(n == 1 | n == 3 & n > 2)", lambda n: n.isin([1, 3])),
+        ("I(!n %in% c(1, 3) && n != 4)", lambda n: ~n.isin([1, 3, 4])),
+        ("I(~(n > 2) | (n == 5) == TRUE)", lambda n: n.isin([0, 1, 2, 5])),
     ],
 )
-def test_a_caret_is_a_power(written, meant, data):
+def test_operators_mean_what_they_do_in_r(written, meant, data):
     data["n"] = np.arange(len(data)) % 9
     expected = og.fit("y ~ v", data.assign(v=meant(data.n))).coef()
     assert_same(og.fit(f"y ~ {written}", data).coef(), expected)
@@ -250,6 +254,10 @@ def test_other_codings_of_yes_and_no(coding, advice, data):
         (lambda d: og.fit("y ~ x", d, weights=[1, 2]), "each of the 400 rows"),
         (lambda d: og.fit("y ~ x", d, weights=d.z[::-1]), "another order"),
         (lambda d: og.fit("y ~ x | z", d), "formula of its own"),
+        (lambda d: og.fit("y ~ re(1 + x | g)", d), r"as re\(g, 1 \+ x\)"),
+        (lambda d: og.fit("y ~ x + x^2", d), r"Write I\(x\^2\)"),
+        (lambda d: og.fit("y ~ I(ifelse(x > 0, x, z))", d), "called 'where'"),
+        (lambda d: og.fit("y ~ x", d).predict(d.iloc[0]), "not a Series"),
         (lambda d: og.fit("y ~ (x", d), "Cannot read"),
         (lambda d: og.fit("x + z", d), "needs one '~'"),
         (lambda d: og.fit("y + z ~ x", d), "one response"),

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ogive import datasets
     from ogive.api import engine, family, fit, frame
-    from ogive.errors import ConvergenceWarning, ExtrapolationWarning, OgiveError
+    from ogive.errors import (
+        ConvergenceWarning,
+        DataError,
+        ExtrapolationWarning,
+        FileError,
+        FormulaError,
+        OgiveError,
+    )
     from ogive.executors import using
     from ogive.families import Family
     from ogive.hooks import hookimpl
@@ -17,9 +24,12 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "ConvergenceWarning",
+    "DataError",
     "ExtrapolationWarning",
     "Family",
+    "FileError",
     "Fit",
+    "FormulaError",
     "OgiveError",
     "compare",
     "cross_validate",
@@ -37,7 +47,7 @@ __all__ = [
 # Names load on first use, so that a plugin can import `hookimpl` without importing numba.
 _HOMES = {
     "api": ["engine", "family", "fit", "frame"],
-    "errors": ["ConvergenceWarning", "ExtrapolationWarning", "OgiveError"],
+    "errors": [name for name in __all__ if name.endswith(("Error", "Warning"))],
     "executors": ["using"],
     "families": ["Family"],
     "hooks": ["hookimpl"],

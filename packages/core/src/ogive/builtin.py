@@ -25,4 +25,14 @@ def ogive_results() -> dict[str, str]:
 
 @hookimpl
 def ogive_synonyms() -> dict[str, str]:
-    return {"factor": "C", "as.factor": "C", "ns": "cr", "bfit": "backfit"}
+    return {
+        "factor": "C",
+        "as.factor": "C",
+        "relevel": "C",
+        "ns": "cr",
+        "bfit": "backfit",
+        "ifelse": "where",
+        "pmin": "minimum",
+        "pmax": "maximum",
+        "plogis": "expit",
+    }

@@ -95,10 +95,16 @@ class Registry:
                 f"The plugin {offers[0].plugin} cannot load its {kind} {name!r}: {error}"
             ) from error
 
-    def explain_missing(self, kind: str, name: str, also: Sequence[str] = ()) -> str:
-        if self.synonyms.get(name) in [*self.names(kind), *also]:
+    def explain_unknown(self, kind: str, name: str, known: Sequence[str]) -> str:
+        if self.synonyms.get(name) in known:
             return f"Unknown {kind} {name!r}. In ogive it is called {self.synonyms[name]!r}."
-        parts = [unknown(kind, name, [*self.names(kind), *sorted(also)])]
+        return unknown(kind, name, known)
+
+    def explain_missing(self, kind: str, name: str, also: Sequence[str] = ()) -> str:
+        known = list(dict.fromkeys([*self.names(kind), *also]))
+        parts = [self.explain_unknown(kind, name, known)]
+        if self.synonyms.get(name) in known:
+            return parts[0]
         parts += [
             f"The package ogive-{folder} is not installed; add it with "
             f"`pip install ./packages/{folder}` in ogive's source folder."

@@ -2,7 +2,7 @@
 
 from ogive.data.excerpt import Excerpt, check_no_unit, in_one_partition
 from ogive.data.folds import group_folds, make_folds, row_folds
-from ogive.data.functions import FUNCTIONS
+from ogive.data.functions import FUNCTIONS, OFFERED
 from ogive.data.labels import Labels, Levels
 from ogive.data.partitions import Combine, InMemory, Partitions, Source, add, needs_all_rows
 from ogive.data.responses import category_codes, is_interval, one_hot, open_ended, refuse
@@ -14,6 +14,7 @@ from ogive.data.table import Table, as_dates, source_for
 
 __all__ = [
     "FUNCTIONS",
+    "OFFERED",
     "Combine",
     "Excerpt",
     "InMemory",

@@ -16,8 +16,9 @@ from ogive.data.labels import Labels
 from ogive.data.responses import RESPONSES
 from ogive.data.scope import Scope
 from ogive.data.table import Column
-from ogive.errors import FormulaError, OgiveError, unknown
+from ogive.errors import FormulaError, OgiveError
 from ogive.formulas import decode, parse, source_of
+from ogive.registry import installed
 
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,
@@ -29,9 +30,7 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Pow: operator.pow,
     ast.USub: np.negative,
     ast.UAdd: np.positive,
-    ast.BitAnd: np.logical_and,
     ast.And: np.logical_and,
-    ast.BitOr: np.logical_or,
     ast.Or: np.logical_or,
     ast.Not: np.logical_not,
     ast.Invert: np.logical_not,
@@ -118,9 +117,11 @@ class Evaluator:
             return self.call_row_wise(name, node, options)
         if name in functions.CONTRASTS:
             return functions.CONTRASTS[name](*map(self.value, node.args), **options)
+        if name == "c":
+            return [self.value(item) for item in node.args]
         if name not in functions.FUNCTIONS:
             raise FormulaError(
-                unknown("function", name, sorted(functions.FUNCTIONS))
+                installed().explain_unknown("function", name, functions.OFFERED)
                 + " Pass a function of your own in context=, if it treats each row by itself."
             )
         first, *rest = node.args

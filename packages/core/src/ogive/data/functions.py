@@ -24,7 +24,16 @@ ROW_WISE: dict[str, Callable[..., Any]] = {
     "expit": special.expit,
     "logit": special.logit,
 }
-CONSTANTS = {"pi": np.pi, "np.pi": np.pi, "np.e": np.e, "inf": np.inf, "np.inf": np.inf}
+CONSTANTS = {
+    "pi": np.pi,
+    "np.pi": np.pi,
+    "np.e": np.e,
+    "inf": np.inf,
+    "np.inf": np.inf,
+    "TRUE": True,
+    "FALSE": False,
+    "Inf": np.inf,
+}
 CONTRASTS: dict[str, Any] = {
     **{
         f"contr.{name}": getattr(TRANSFORMS["contr"], name)
@@ -60,4 +69,6 @@ def scale(x: Array, weights: Array | None, state: dict[str, Any]) -> Array:
 
 
 STANDARDISERS = {"center": center, "scale": scale}
-FUNCTIONS = {*ROW_WISE, *CONTRASTS, *BASES, *STANDARDISERS, *RESPONSES, "C", "I"}
+FUNCTIONS = {*ROW_WISE, *CONTRASTS, *BASES, *STANDARDISERS, *RESPONSES, "C", "I", "c"}
+OFFERED = ["C", "I", *STANDARDISERS, *BASES, *(name for name in ROW_WISE if "." not in name)]
+"""Those that a message lists."""

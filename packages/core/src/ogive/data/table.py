@@ -32,6 +32,11 @@ class Table:
             keys, self.index = list(data.columns), data.index
         elif isinstance(data, Mapping):
             keys, self.index = list(data), index_of(data)
+        elif isinstance(data, pd.Series):
+            raise DataError(
+                "data must be a frame, not a Series. Take one row as frame.iloc[[0]], and one "
+                'column as frame[["x"]].'
+            )
         elif source_for(data):
             raise needs_all_rows("This call needs all rows at once")
         else:

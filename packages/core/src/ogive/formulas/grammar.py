@@ -25,7 +25,10 @@ from ogive.formulas.syntax import (
 
 MOST_TERMS = 5000
 MOST_FACTORS_IN_TERM = 10
-BAR_HINT = " Write (1 | g) as re(g), and give each parameter a formula of its own, in a list."
+BAR_HINT = (
+    " Write (1 | g) as re(g), and a condition inside I(). Give each parameter a formula of its "
+    "own, in a list."
+)
 DOT_ARGUMENT = re.compile(r"(?<=\w\()\s*\.\s*(?=[,)])")
 NAME = re.compile(r"\b\w+\b(?!\s*(?:\(|=(?!=)))")
 PARSER = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
@@ -46,16 +49,16 @@ def parse_formula(text: str, columns: Collection[str], response: Collection[str]
         raise FormulaError(f"A formula is text such as 'y ~ x', not {text!r}.")
     encoded = encode(text, columns)
     bare = re.sub(STRING, lambda string: " " * len(string[0]), encoded)
-    left, right = encoded[: bare.find("~")].strip(), encoded[bare.find("~") + 1 :]
-    if bare.count("~") != 1 or not left:
+    depths = list(itertools.accumulate((mark in "([{") - (mark in ")]}") for mark in bare))
+    tildes = [at for at, mark in enumerate(bare) if mark == "~" and depths[at] <= 0]
+    if len(tildes) != 1 or not encoded[: tildes[0]].strip():
         raise FormulaError(
             f"The formula {text!r} needs one '~', with the response or a parameter on its left, "
             "as in ['y ~ x', 'sigma ~ x']."
         )
-    depths = itertools.accumulate((mark in "([{") - (mark in ")]}") for mark in bare)
     if max(depths) > MOST_LEVELS:
         raise FormulaError(f"A formula is nested more than {MOST_LEVELS} levels deep.")
-    left = source_of(parse(left))
+    left, right = source_of(parse(encoded[: tildes[0]])), encoded[tildes[0] + 1 :]
     taken = {*names_in(left), *response}
     others = tuple(encode_name(column) for column in columns if column not in taken)
     named = set(NAME.findall(bare))
@@ -73,7 +76,7 @@ def read_terms(right: str, others: tuple[str, ...]) -> tuple[tuple[str, ...], ..
     except (FormulaicError, SyntaxError, RecursionError, MemoryError) as error:
         # Python's parser reports too deep an expression as an empty MemoryError.
         reason = decode(str(error).partition("\n")[0], "`") or "it is nested too deeply."
-        hint = BAR_HINT if "`|`" in reason else ""
+        hint = BAR_HINT if "`or`" in reason else ""
         raise FormulaError(
             f"Cannot read the formula '~{decode(right, '`')[:200]}': {reason}{hint}"
         ) from None
@@ -94,6 +97,9 @@ def check_expansion(tree: Any, dot_terms: int) -> None:
         if isinstance(node, ASTNode):
             parts = [sizes[id(argument)] for argument in node.args]
             symbol, last = node.operator.symbol, str([None, *node.args][-1])
+            if symbol == "**" and parts[0] == 1 and not isinstance(node.args[0], ASTNode):
+                power = f"{decode(str(node.args[0]), '`')}^{last}"
+                raise FormulaError(f"{power} would cross a term with itself. Write I({power}).")
             if symbol == "**" and last.isdigit():
                 size = max(parts[0], 2) ** min(int(last), 64)
             elif symbol in ("*", ":"):

@@ -16,9 +16,11 @@ from ogive.errors import FormulaError
 MOST_LEVELS = 100
 STRING = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
 TOKEN = re.compile(
-    rf"{STRING}|`(?P<quoted>[^`]+)`|(?P<caret>\^)|(?<![\w.])(?P<name>[^\W\d][\w.]*+)"
+    rf"{STRING}|`(?P<quoted>[^`]+)`|(?P<operator>\^|&&?|\|\|?|!(?!=)|%in%)|(?<![\w.])(?P<name>[^\W\d][\w.]*+)"
     r"(?!\s*(?:\(|=(?!=)))"
 )
+OPERATORS = {"^": "**", "&": " and ", "|": " or ", "!": " not ", "%": " in "}
+"""Python's own & and | would bind before a comparison, and misread `a > 1 & b > 2`."""
 ENCODED = re.compile(r"\b_ogive_([0-9a-f]+)\b")
 
 
@@ -38,11 +40,11 @@ def quoted(column: str) -> str:
 
 
 def encode(text: str, columns: Container[str] = ()) -> str:
-    """Make `text` valid Python: `^` is a power, and columns such as Solar.R or class are names."""
+    """Make `text` valid Python: operators are R's, and columns such as Solar.R are names."""
 
     def replace(token: re.Match[str]) -> str:
-        if token["caret"]:
-            return "**"
+        if token["operator"]:
+            return OPERATORS[token["operator"][0]]
         if token["quoted"]:
             return encode_name(token["quoted"])
         return encode_name(token["name"]) if token["name"] in columns else token[0]

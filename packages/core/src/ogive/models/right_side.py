@@ -1,14 +1,15 @@
 """Sorts the terms of one formula into linear ones, offsets and those that plugins supply."""
 
+import ast
 import inspect
 import itertools
 from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
-from ogive.data import FUNCTIONS, Sample
+from ogive.data import FUNCTIONS, OFFERED, Sample
 from ogive.errors import FormulaError, check_options
-from ogive.formulas import Call, Formula, as_call, names_in
+from ogive.formulas import Call, Formula, as_call, names_in, parse
 from ogive.registry import installed
 from ogive.terms import Term, learn_linear_terms
 
@@ -70,7 +71,7 @@ def is_term(call: Call, context: Container[str]) -> bool:
         return False
     if call.function != "offset" and call.function not in installed().names("term"):
         raise FormulaError(
-            installed().explain_missing("term", call.function, also=["offset", *FUNCTIONS])
+            installed().explain_missing("term", call.function, also=["offset", *OFFERED])
             + " A function of your own goes in context=."
         )
     return True
@@ -80,6 +81,11 @@ def variables_of(call: Call) -> list[str]:
     kind = installed().find("term", call.function)
     if kind.supplied:
         raise FormulaError(f"{call.function}() is made by its family. Leave it out of the formula.")
+    if any(isinstance(parse(argument), ast.BoolOp) for argument in call.arguments):
+        raise FormulaError(
+            f"{call.function}() takes no | or &. Write (1 + x | g) as re(g, 1 + x), and a "
+            "condition inside I()."
+        )
     variables = kind.variables_in(call)
     if constants := [variable for variable in variables if not names_in(variable)]:
         raise FormulaError(

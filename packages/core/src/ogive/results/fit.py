@@ -41,13 +41,13 @@ class Fit(Fitted):
         if name.startswith("_"):
             raise AttributeError(name)
         if name not in registry.names("method"):
-            raise AttributeError(
-                registry.explain_missing("method", name, also=[n for n in dir(Fit) if n[0] != "_"])
-            )
+            raise AttributeError(registry.explain_missing("method", name, also=dir(self)))
         return MethodType(registry.find("method", name), self)
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *installed().names("method")]
+        """For completion, without the steps that only plugins need."""
+        own = [name for name in vars(Fit) if name[0] != "_"]
+        return [*own, *installed().names("method")]
 
     @property
     def nobs(self) -> float:

@@ -58,3 +58,15 @@ def test_a_small_crossover_trial_has_the_variances_of_its_anova(any_mode_engine)
     errors = summary.coefficients.std_error["mu"][1:]
     np.testing.assert_allclose(errors, np.sqrt(2 * within / 6), rtol=0.005)
     np.testing.assert_allclose(summary.random_effects.estimate, np.sqrt(between), rtol=0.005)
+
+
+def test_groups_of_two_do_not_shrink_their_own_scale(any_mode_engine):
+    """In each arm, the exact answer is all but the variance within its groups."""
+    rng, shapes = np.random.default_rng(0), [(60, 2), (15, 10)]
+    small, large = (30 * rng.normal(size=(n, 1)) + rng.normal(size=(n, m)) for n, m in shapes)
+    sizes = [m for n, m in shapes for _ in range(n)]
+    group = np.repeat(np.arange(len(sizes)), sizes)
+    data = {"y": np.r_[small.ravel(), large.ravel()], "group": group, "arm": group >= len(small)}
+    model = any_mode_engine.fit(data, ["y ~ re(group)", "sigma ~ arm"])
+    within = [np.sqrt(arm.var(axis=1, ddof=1).mean()) for arm in (small, large)]
+    np.testing.assert_allclose(model.predict().sigma.iloc[[0, -1]], within, rtol=0.005)

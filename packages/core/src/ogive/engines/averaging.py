@@ -6,11 +6,7 @@ given the other coefficients. Where that settles, it is the Gaussian variational
 
 import copy
 
-import numpy as np
-
-from ogive.arrays import Array
 from ogive.engines.search import Search
-from ogive.families import Predictor
 from ogive.models import Block, Posterior
 
 
@@ -21,17 +17,7 @@ def random_effects(posterior: Posterior) -> list[Block]:
 
 
 def average(search: Search, block: Block) -> None:
-    factor, size = search.quadratic(block).factor(search.sp), len(search.coefficients)
-
-    def variances(predictor: Predictor) -> Array:
-        designs = {
-            term: design for term, design in predictor.designs.items() if term in block.terms
-        }
-        if not designs:
-            return np.zeros(predictor.rows)
-        matrix = Predictor(predictor.rows, designs).sparse_matrix(size)
-        return factor.variances(matrix[:, block.index])
-
+    variances = search.variances(block)
     search.posterior = posterior = copy.copy(search.posterior)
     posterior.likelihood = posterior.likelihood.averaged(search.coefficients, variances)
     search.loglik = posterior.likelihood.value(search.coefficients)

@@ -1,5 +1,6 @@
 """The state of a search for the mode, and its safeguarded IWLS update."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.engines.loop import State
 from ogive.engines.quadratic import TRUST_RADIUS, Quadratic, Step
+from ogive.families import Predictor
 from ogive.models import Block
 
 SUFFICIENT_SHARE = 0.1
@@ -63,6 +65,21 @@ class Search(State):
         if block not in self.steps:
             self.steps[block] = quadratic.step(self.sp)
         return self.steps[block]
+
+    def variances(self, block: Block) -> Callable[[Predictor], Array]:
+        """What a block of sparse terms adds to the variance of a predictor in each of its rows,
+        given the other coefficients."""
+        factor, size = self.quadratic(block).factor(self.sp), len(self.coefficients)
+        terms, index = block.terms, block.index
+
+        def of(predictor: Predictor) -> Array:
+            designs = {term: design for term, design in predictor.designs.items() if term in terms}
+            if not designs:
+                return np.zeros(predictor.rows)
+            matrix = Predictor(predictor.rows, designs).sparse_matrix(size)
+            return factor.variances(matrix[:, index])
+
+        return of
 
     def distance(self) -> float:
         """From the mode when the groups were last measured, squared and in standard errors."""

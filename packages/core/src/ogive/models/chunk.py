@@ -127,6 +127,9 @@ class Chunk:
                 totals[inside] += self.weighted(working.get((k, k), 0.0)).sum()
         return totals
 
+    def predictor_with(self, term: range) -> int:
+        return next(k for k, own in enumerate(self.part.predictors) if term in own.designs)
+
     def place(self, block: Columns) -> list[Placed]:
         """For each predictor, its designs within the block and their positions there."""
         if block not in self.placed:

@@ -135,6 +135,20 @@ def test_a_date_is_a_number_of_days(unit, any_term):
         assert_same(model.predict(dated.assign(x=x)), plain.predict())
 
 
+def test_a_date_compares_with_text(data):
+    data["day"] = pd.Timestamp("2016-12-01") + pd.to_timedelta(np.arange(len(data)) % 60, "D")
+    model = og.fit("y ~ I(day >= '2017-01-01') + I('2016-12-25' == day)", data)
+    flags = data.assign(a=data.day.dt.year == 2017, b=data.day.dt.day_of_year == 360)
+    assert_same(model.coef(), og.fit("y ~ a + b", flags).coef())
+
+
+def test_an_event_time_without_a_family_gets_advice(data):
+    data["time"] = np.exp(data.y)
+    for family, advised in (("gaussian", True), ("weibull", False)):
+        notes = og.fit("Surv(time, v > 0.2) ~ x", data, family).summary().notes
+        assert any("negative times" in note for note in notes) == advised
+
+
 def test_a_date_that_comes_back_as_a_number_is_refused(data):
     model = og.fit("y ~ day", data.assign(day=pd.date_range("2020", periods=len(data))))
     with pytest.raises(og.OgiveError, match="'day' held a date"):
@@ -258,6 +272,9 @@ def test_other_codings_of_yes_and_no(coding, advice, data):
         (lambda d: og.fit("y ~ x + x^2", d), r"Write I\(x\^2\)"),
         (lambda d: og.fit("y ~ I(ifelse(x > 0, x, z))", d), "called 'where'"),
         (lambda d: og.fit("y ~ x", d).predict(d.iloc[0]), "not a Series"),
+        (lambda d: og.fit("y ~ x + z", d).predict(d[["x"]]), "lacks the column 'z'"),
+        (lambda d: og.fit("cbind(y, z) ~ x", d), r"Trials\(s, s \+ f\)"),
+        (lambda d: og.family("gamma", links="identity"), "links={'mu': 'identity'}"),
         (lambda d: og.fit("y ~ (x", d), "Cannot read"),
         (lambda d: og.fit("x + z", d), "needs one '~'"),
         (lambda d: og.fit("y + z ~ x", d), "one response"),

@@ -125,7 +125,7 @@ def test_prediction_is_a_lazy_frame(client, data, expected):
     assert predicted.divisions == frame.divisions
     pd.testing.assert_frame_equal(predicted.compute(), expected.predict(data, interval=0.9))
     assert expected.loglik(frame) == pytest.approx(expected.loglik())
-    with pytest.raises(DataError, match="Unknown column 'x1'"):
+    with pytest.raises(DataError, match="lacks the column 'x1'"):
         expected.predict(frame.drop(columns="x1"))
 
 

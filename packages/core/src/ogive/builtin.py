@@ -6,6 +6,22 @@ INSPECTIONS = [
     *("ale", "centiles", "densities", "interactions", "partial_dependence", "slices", "surface"),
     *("check_basis", "concurvity", "coverage", "diagnostics", "pit", "qq", "rootogram", "worm"),
 ]
+FROM_R = {
+    "as.factor": "C",
+    "bfit": "backfit",
+    "cbind": "Write cbind(s, f) as Trials(s, s + f), and several responses as a + b.",
+    "cluster": "Leave it out, and call sandwich(cluster=) on the fit.",
+    "cut": "Make the groups a column, with pd.cut.",
+    "factor": "C",
+    "frailty": "re",
+    "ifelse": "where",
+    "ns": "cr",
+    "plogis": "expit",
+    "pmax": "maximum",
+    "pmin": "minimum",
+    "relevel": "C",
+    "strata": "For a baseline hazard in each group, write s(time, by=g).",
+}
 
 
 @hookimpl
@@ -25,14 +41,4 @@ def ogive_results() -> dict[str, str]:
 
 @hookimpl
 def ogive_synonyms() -> dict[str, str]:
-    return {
-        "factor": "C",
-        "as.factor": "C",
-        "relevel": "C",
-        "ns": "cr",
-        "bfit": "backfit",
-        "ifelse": "where",
-        "pmin": "minimum",
-        "pmax": "maximum",
-        "plogis": "expit",
-    }
+    return FROM_R

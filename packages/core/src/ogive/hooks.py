@@ -51,4 +51,7 @@ def ogive_sources() -> Mapping[str, Any] | None:
 
 @hookspec
 def ogive_synonyms() -> Mapping[str, str] | None:
-    """What other software calls a part, mapped to its name here. Errors point the way with it."""
+    """What other software calls a part, mapped to its name here, or to a sentence of advice.
+
+    Errors point the way with it.
+    """

@@ -96,15 +96,19 @@ class Registry:
             ) from error
 
     def explain_unknown(self, kind: str, name: str, known: Sequence[str]) -> str:
-        if self.synonyms.get(name) in known:
-            return f"Unknown {kind} {name!r}. In ogive it is called {self.synonyms[name]!r}."
-        return unknown(kind, name, known)
+        return self.translation(kind, name, known) or unknown(kind, name, known)
+
+    def translation(self, kind: str, name: str, known: Sequence[str]) -> str | None:
+        ours = self.synonyms.get(name, "")
+        if ours in known:
+            return f"Unknown {kind} {name!r}. In ogive it is called {ours!r}."
+        return f"Unknown {kind} {name!r}. {ours}" if " " in ours else None
 
     def explain_missing(self, kind: str, name: str, also: Sequence[str] = ()) -> str:
         known = list(dict.fromkeys([*self.names(kind), *also]))
-        parts = [self.explain_unknown(kind, name, known)]
-        if self.synonyms.get(name) in known:
-            return parts[0]
+        if translation := self.translation(kind, name, known):
+            return translation
+        parts = [unknown(kind, name, known)]
         parts += [
             f"The package ogive-{folder} is not installed; add it with "
             f"`pip install ./packages/{folder}` in ogive's source folder."

@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ogive.arrays import Array
 from ogive.data import functions
 from ogive.data.labels import Labels
 from ogive.data.responses import RESPONSES
 from ogive.data.scope import Scope
-from ogive.data.table import Column
+from ogive.data.table import Column, as_days
 from ogive.errors import FormulaError, OgiveError
 from ogive.formulas import decode, parse, source_of
 from ogive.registry import installed
@@ -97,12 +98,21 @@ class Evaluator:
         return int(result) if abs(result) < 2**53 and result == int(result) else float(result)
 
     def compare(self, op: ast.cmpop, left: ast.expr, right: ast.expr) -> Any:
+        left, right = self.dated(left, right), self.dated(right, left)
         if type(op) in OPERATORS:
             return self.apply(op, left, right)
         first, second = self.value(left), self.value(right)
         choices = second if isinstance(op, ast.In | ast.NotIn) else [second]
         matches = functools.reduce(np.logical_or, [equal(first, choice) for choice in choices])
         return np.logical_not(matches) if isinstance(op, ast.NotEq | ast.NotIn) else matches
+
+    def dated(self, node: ast.expr, other: ast.expr) -> ast.expr:
+        """Text that is compared with a date column is a date."""
+        match node, other:
+            case ast.Constant(str(text)), ast.Name(name):
+                if self.scope.kinds.get(decode(name)) == "date":
+                    return ast.Constant(as_days(pd.to_datetime([text], format="ISO8601")).item())
+        return node
 
     def call(self, node: ast.Call) -> Any:
         name = source_of(node.func)

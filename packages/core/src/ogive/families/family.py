@@ -48,6 +48,8 @@ class Family(Structure, ABC):
     options: dict[str, Any]
 
     def __new__(cls, **options: Any) -> Self:
+        if not isinstance(links := options.get("links") or {}, Mapping):
+            raise OgiveError(f"links names each parameter, as in links={{'mu': {links!r}}}.")
         family = super().__new__(cls)
         family.name, family.options = cls.__name__, options
         return family

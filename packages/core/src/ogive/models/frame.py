@@ -29,7 +29,13 @@ from ogive.models.model import Model, Summand, labelled
 from ogive.models.posterior import Posterior
 from ogive.models.profiles import profile_columns
 from ogive.models.reading import read_rows
-from ogive.models.response import Observations, check_support, check_variation, response_variables
+from ogive.models.response import (
+    Observations,
+    check_support,
+    check_variation,
+    note_negative_times,
+    response_variables,
+)
 from ogive.models.right_side import RightSide
 from ogive.parallel import serial_blas
 from ogive.terms import INTERCEPT, Term, check_size
@@ -118,6 +124,7 @@ def build_frame(
     sides = {p: RightSide.read(f, scope.context) for p, f in family.amend(assigned).items()}
     sample = Sample(rows, [v for v in variables if v not in family.further], seed or 0)
     note_rows(sample, idle)
+    note_negative_times(sample, family, response[0])
     summands = learn_terms(sample, family, assigned, sides)
     offsets = tuple((p, variable) for p, side in sides.items() for variable in side.offsets)
     size = summands[-1].columns.stop

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.data import Rows, is_interval, refuse
+from ogive.data import Rows, Sample, is_interval, refuse
 from ogive.errors import DataError, FormulaError, OgiveError, counted, listing
 from ogive.families import Family, Intervals
 from ogive.formulas import label_of, parse
@@ -97,6 +97,17 @@ def check_variation(family: Family, response: tuple[str, ...], rows: Rows) -> No
             f"The response {label_of(response[0])} is constant, at {value}, in all "
             f"{counted(rows.size[0])}, so there is nothing to model."
         )
+
+
+def note_negative_times(sample: Sample, family: Family, left: str) -> None:
+    """For those who leave out the family, and expect the Cox model."""
+    match parse(left):
+        case ast.Call(ast.Name("Surv"), [*_, ast.Name(), _]) if family.support.lower < 0:
+            if (sample.rows.matrix(left)[0] > 0).all():
+                sample.note(
+                    f"The {family.name} family gives negative times a probability. For the time "
+                    'to an event, consider family="cox", "weibull" or "lognormal".'
+                )
 
 
 def families_for(y: Array) -> list[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ogive.arrays import Array
 from ogive.data import Labels, Rows, Table, open_ended
-from ogive.errors import ExtrapolationWarning, counted, listing, warn
+from ogive.errors import DataError, ExtrapolationWarning, counted, listing, warn
 from ogive.formulas import only_in
 from ogive.models import Model
 from ogive.parallel import serial_blas, spread
@@ -47,6 +47,11 @@ class Request:
         optional = {*(open_ended(variables) if also else ()), *only_in(model.partition, variables)}
         columns += model.scope.columns(*further)
         optional.update(model.family.optional)
+        if lacking := [name for name in columns if name not in table]:
+            raise DataError(
+                f"The data lacks the column {listing(map(repr, lacking))}, which the model needs. "
+                f"It has: {listing(table.keys, 30) or 'none'}."
+            )
         rows, complete = Rows.read(table, model.scope, columns, weights, optional)
         if rows.count:
             for variable in variables:

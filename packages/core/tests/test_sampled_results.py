@@ -12,7 +12,9 @@ from scipy import integrate, special, stats
 
 import ogive as og
 from helpers import assert_same
-from ogive.families import Family, Part
+from ogive.families import Distribution, Family, Part
+from ogive.results import equal_mixture
+from ogive.results.leave_out import leave_out
 from ogive.selection.scoring import log_score
 from ogive.testing import Example
 
@@ -184,6 +186,30 @@ def test_the_predictive_is_the_mixture_over_draws(family):
     middles = (edges[1:] + edges[:-1]) / 2
     squares = (each[:, :1].cdf(middles).mean(0) - (middles >= y[0])) ** 2
     assert_same(at.crps(y)[0], squares @ np.diff(edges), 1e-3)
+
+
+def test_shortcuts_hold_for_components_that_agree_and_that_do_not():
+    """The rows have close components, spread ones, one far from the rest, and two far groups."""
+    means = np.random.default_rng(0).normal(size=(400, 4)) * [0.05, 3, 0.05, 0.05]
+    means[1, 2] += 15
+    means[::2, 3] += 12
+    components = Distribution(og.family("gaussian"), [means, 1])
+    for q in np.array([0.2, 0.5, 0.999])[:, None] + np.zeros(4):
+        with np.errstate(all="ignore"):
+            quantiles = equal_mixture.ppf(components, q, stats.norm.ppf(q, means.mean(0)))
+        assert_same(components.cdf(quantiles).mean(0), q, 1e-10)
+    gap = stats.foldnorm.mean(np.abs(means - means[:, None]).reshape(-1, 4) / 2**0.5)
+    exact = stats.foldnorm.mean(np.abs(means - 1)).mean(0) - gap.mean(0) / 2**0.5
+    assert equal_mixture.crps(components, np.ones(4)) == pytest.approx(exact, rel=0.005)
+
+
+def test_leaving_out_survives_weights_without_a_tail():
+    logliks = np.zeros((3, 100))
+    logliks[1, 0], logliks[2, 0] = -2000, -np.inf
+    with np.errstate(all="ignore"):
+        elpd, k, _ = leave_out(logliks)
+    assert_same(elpd, [0, np.log(100) - 2000, -np.inf])
+    assert_same(k, [np.nan, np.inf, np.inf])
 
 
 def test_incomplete_rows_stay_in_place():

@@ -16,6 +16,7 @@ from ogive.errors import OgiveError, counted
 from ogive.models import Model
 from ogive.results.drawn import at_draws
 from ogive.results.equal_mixture import log_mean
+from ogive.results.leave_out import leave_out
 from ogive.results.request import Request
 from ogive.sampling import Sampled
 
@@ -166,18 +167,3 @@ def loo(model: Model, estimate: Sampled, request: Request) -> Criterion:
         pareto_k=pd.Series(k, request.index, name="pareto_k"),
         notes=(note,) * bool(high),
     )
-
-
-def leave_out(logliks: Array) -> Array:
-    """Each row's log predictive density, Pareto k and penalty."""
-    from arviz_stats.base import array_stats
-
-    elpd = -log_mean(-logliks, axis=1)
-    result = np.array([elpd, np.full_like(elpd, np.nan), log_mean(logliks, axis=1) - elpd])
-    # Where the largest weights are all equal there is no tail to smooth, and the raw ones serve.
-    count = logliks.shape[1]
-    tail = np.sum(logliks - logliks.min(axis=1, keepdims=True) < np.finfo(float).eps, axis=1)
-    smoothed = np.isfinite(elpd) & (tail < int(min(count / 5, 3 * math.sqrt(count))))
-    if smoothed.any():
-        result[:, smoothed] = array_stats.loo(logliks[smoothed, None])
-    return result

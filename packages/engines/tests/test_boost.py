@@ -12,7 +12,8 @@ import ogive as og
 from helpers import assert_same
 from ogive.families import Derivatives, Family
 from ogive.testing import Example
-from ogive_engines.boost.track import Move, Track
+from ogive_engines.boost.sheet import Move
+from ogive_engines.boost.track import Track
 
 ANSWERS = json.loads(Path(__file__).with_name("test_boost_answers.json").read_text())
 UNIT_NORMAL = og.family("gaussian").fixed(sigma=1.0)
@@ -91,9 +92,8 @@ def test_the_fused_gradient_is_the_likelihoods():
     posterior = og.frame(formulas, Example().data(), "student_t").posterior()
     at, way = 0.02 * np.random.default_rng(0).normal(size=(2, posterior.model.size))
     track = Track(posterior.model, posterior.rows, at)
-    track.expand()
     gradient, curvature = posterior.likelihood.quadratic(at, posterior.terms)
-    assert_same(track.gradient(), gradient)
+    assert_same(track.expand(), gradient)
     assert_same(track.bend(Move(posterior.terms, way)), curvature @ way)
 
 
@@ -110,6 +110,35 @@ def test_a_factor_in_a_lasso_is_one_learner(data):
     model = boost(["y ~ lasso(z, g)", "sigma ~ lasso(z, g)"], data, steps=300, step_size=0.8)
     assert list(model.selection().loc["sigma"].index) == ["z", "g"]
     assert_same(model.loglik(), og.fit(["y ~ z + g", "sigma ~ z + g"], data).loglik())
+
+
+@pytest.mark.parametrize(
+    ("term", "words"),
+    [
+        ("lasso(x, z, sp=3)", "its sp="),
+        ("lasso(x, z, df=1)", "its df="),
+        ("lasso(x, z, alpha=0.5)", "its alpha="),
+        ("lasso(x, z, adaptive=True)", "its adaptive"),
+        ("lasso(g, fuse='nominal')", "its nominal fusion"),
+    ],
+)
+def test_a_lasso_option_that_boosting_would_ignore_is_refused(term, words, data):
+    with pytest.raises(og.OgiveError, match=words):
+        boost(f"y ~ {term}", data)
+
+
+def test_ordinal_levels_stay_fused_until_their_step_is_chosen():
+    rng = np.random.default_rng(0)
+    level = rng.integers(6, size=300)
+    data = {"level": level, "y": rng.normal(2 * (level > 2))}
+    model = boost("y ~ lasso(level, fuse='ordinal', adaptive=False)", data, UNIT_NORMAL, steps=10)
+    assert (np.abs(np.diff(model.coef()[1:], prepend=0)) > 1e-9).tolist() == [0, 0, 1, 0, 0]
+
+
+def test_many_observations_are_stopped_on_one_fold(data):
+    engine, weights = og.engine("boost", step_size=1), np.full(len(data), 25)
+    assert "held-out" in og.fit("y ~ z", data, engine=engine, weights=weights).estimate.method
+    assert "5-fold" in og.fit("y ~ z", data, engine=engine, weights=weights - 1).estimate.method
 
 
 def test_mandatory_terms_are_at_their_best_after_every_step(data):

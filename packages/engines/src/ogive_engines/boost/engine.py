@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive.arrays import Array
 from ogive.data import Rows
 from ogive.engines import Engine, Estimate, Run
 from ogive.errors import OgiveError, check_choice, check_count, counted
@@ -20,6 +21,7 @@ from ogive_engines.boost.plan import Plan
 from ogive_engines.boost.stopping import Peak, find_peak, held_out_logliks, penalised_logliks
 
 STOPS = ("cv", "holdout", "aic", "bic")
+FEWEST_FOR_HOLDOUT = 10_000
 Tick = Callable[[], object]
 
 
@@ -28,6 +30,7 @@ class Boost(Engine):
 
     steps: How many to take. Without it, `stop` chooses, from at most `max_steps`.
     stop: "cv" for the likelihood over all `folds`, "holdout" for one of them, "aic" or "bic".
+        By default "cv", and "holdout" from 10,000 observations on.
     step_size: The share of its best step that a learner takes.
     df: The degrees of freedom of each penalised learner.
     mandatory: Terms that are refitted at every step, instead of being selected and shrunk.
@@ -66,7 +69,7 @@ class Boost(Engine):
             raise OgiveError(f'mandatory must list terms, as ["age"] does, not {mandatory!r}.')
         if bags is not None:
             check_count("bags", bags, 2)
-        self.stop: str = stop or "cv"
+        self.stop: str | None = stop
         self.steps: int | None = steps
         self.folds: int = folds
         self.max_steps: int = max_steps
@@ -90,6 +93,7 @@ class Boost(Engine):
                 "bags averages coefficients, and a term that grows differs from bag to bag. "
                 'Leave out one of the two, or use engine="forest".'
             )
+        stop = self.stop or ("cv" if posterior.nobs < FEWEST_FOR_HOLDOUT else "holdout")
         with progress_bar(run.progress, self.name) as tick:
             booster = self.booster(plan, posterior.rows)
             if self.resume is not None:
@@ -97,17 +101,20 @@ class Boost(Engine):
             if self.steps is not None:
                 peak, steps = None, len(booster.steps) + self.steps
             else:
-                peak = self.search(booster, run.rng, tick)
+                peak = self.search(booster, stop, run.rng, tick)
                 steps = peak.best
+            outcome = self.outcome(stop, peak)
             if self.bags is None:
-                return self.finish(booster, steps, peak, tick)
+                # The path goes on as far as the search did.
+                booster.run(steps if peak is None else len(peak.curve) - 1, tick)
+                held_out = peak.curve if peak and stop in ("cv", "holdout") else None
+                return self.finish(booster, steps, held_out, outcome)
 
         def bag(rng: np.random.Generator) -> Boosted:
-            return self.finish(
-                self.booster(plan, resample(posterior, rng)), steps, None, lambda: None
-            )
+            own = self.booster(plan, resample(posterior, rng))
+            own.run(steps, lambda: None)
+            return self.finish(own, steps, None, self.outcome(stop, None))
 
-        outcome = self.outcome(peak)
         outcome["method"] += f", mean of {counted(self.bags, 'bag')}"
         bags = repeated(bag, run.rng, self.bags, run.progress, "bags")
         return aggregate(posterior, bags, iterations=steps, **outcome)
@@ -126,14 +133,14 @@ class Boost(Engine):
                 "family, weights and seed that it had."
             )
 
-    def search(self, booster: Booster, rng: np.random.Generator, tick: Tick) -> Peak:
+    def search(self, booster: Booster, stop: str, rng: np.random.Generator, tick: Tick) -> Peak:
         plan, rows = booster.plan, booster.track.rows
-        if self.stop in ("aic", "bic"):
-            price = 1.0 if self.stop == "aic" else np.log(plan.posterior.nobs) / 2
+        if stop in ("aic", "bic"):
+            price = 1.0 if stop == "aic" else np.log(plan.posterior.nobs) / 2
             values = penalised_logliks(booster, price * plan.model.family.learning_rate)
         else:
             folds = plan.posterior.folds(self.folds, rng)
-            used = len(folds) if self.stop == "cv" else 1
+            used = len(folds) if stop == "cv" else 1
             curves = [
                 held_out_logliks(
                     self.booster(plan, rows.weighted(np.delete(folds, k, axis=0).sum(axis=0))),
@@ -145,9 +152,9 @@ class Boost(Engine):
             values = (scale * sum(each) for each in zip(*curves, strict=True))
         return find_peak(values, booster.step_size, self.max_steps, tick)
 
-    def outcome(self, peak: Peak | None) -> dict[str, Any]:
+    def outcome(self, stop: str, peak: Peak | None) -> dict[str, Any]:
         rules = {"cv": f"{self.folds}-fold cross-validation", "holdout": "held-out rows"}
-        rule = rules.get(self.stop, self.stop.upper())
+        rule = rules.get(stop, stop.upper())
         method = self.name if peak is None else f"{self.name}, stopped by {rule}"
         if peak is None or peak.found:
             return {"method": method, "converged": True}
@@ -157,11 +164,11 @@ class Boost(Engine):
         )
         return {"method": method, "converged": False, "notes": (note,)}
 
-    def finish(self, booster: Booster, steps: int, peak: Peak | None, tick: Tick) -> Boosted:
-        """The fit after `steps`. Its path goes on as far as the search did."""
-        booster.run(steps if peak is None else len(peak.curve) - 1, tick)
-        held_out = None if peak is None or self.stop in ("aic", "bic") else peak.curve
-        whole = Boosted.of(booster, held_out, options=self.options, **self.outcome(peak))
+    def finish(
+        self, booster: Booster, steps: int, held_out: Array | None, outcome: dict[str, Any]
+    ) -> Boosted:
+        """The fit after `steps`, with the booster's whole path."""
+        whole = Boosted.of(booster, held_out, options=self.options, **outcome)
         if whole.position < steps:
             note = (
                 f"After {counted(whole.position, 'step')}, no learner could raise the likelihood."

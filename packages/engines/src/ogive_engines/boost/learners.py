@@ -15,12 +15,12 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.linalg import Cholesky, Factor, Symmetric
 from ogive.models import Posterior
-from ogive_engines.boost.nuisance import (
+from ogive_engines.boost.newton import (
     GROUP_DAMPING,
     LEAST_INFORMATION,
+    Solver,
     damped,
     factorise,
-    newton_step,
     trusted_share,
 )
 from ogive_engines.boost.plan import Candidate
@@ -38,8 +38,6 @@ PROBES = 32
 
 
 class Learner:
-    factor: Factor
-
     def __init__(self, candidate: Candidate, posterior: Posterior, df: float) -> None:
         self.block = block = candidate.block
         self.posterior, self.size, self.sparse = posterior, len(block.index), candidate.term.sparse
@@ -49,7 +47,8 @@ class Learner:
         given = sum(penalty.df or 0 for penalty in penalties)
         self.wanted = min(given or max(df * len(block.terms), 2 * self.unpenalised), self.most)
         self.log_scale, self.edf = 0.0, 0.0
-        self.next_fit: Array | None = None
+        self.newton: Solver | None = None
+        self.next_fit: tuple[Array, float] | None = None
         self.hat: Array | None = None
         """Of a small term: from an effect's coefficients to what a whole step fits of them."""
 
@@ -60,7 +59,7 @@ class Learner:
         if self.size == 1 and not block.priors and (own := diagonal[block.index[0]]) > 0:
             own += sum(LEAST_INFORMATION * metric[0, 0] for _, metric in block.mean_squares)
             self.curvature = Symmetric(np.full((1, 1), own))
-            self.factor, self.df, self.hat = Cholesky(self.curvature.dense), 1.0, None
+            self.adopt(Cholesky(self.curvature.dense), 1.0)
             return
         curvature = block.restrict(track.curvature(block.terms)).inflated(RIDGE)
         self.shared = shared[:, block.index]
@@ -70,10 +69,13 @@ class Learner:
         self.curvature = damped(block, curvature, GROUP_DAMPING)
         self.calibrate()
 
+    def adopt(self, factor: Factor, df: float) -> None:
+        self.factor, self.df = factor, df
+        self.newton = self.hat = self.next_fit = None
+
     def calibrate(self) -> None:
         """Scale the penalty until it leaves the wanted df. Their log odds are nearly linear."""
-        block, curvature, self.next_fit, self.hat = self.block, self.curvature, None, None
-        penalties = []
+        block, curvature, penalties = self.block, self.curvature, []
         for prior in block.priors:
             sp = prior.penalty.fixed_sp
             sp = self.posterior.balanced_sp(prior, curvature) if sp is None else sp
@@ -82,7 +84,7 @@ class Learner:
         slope, last = 0.6, None
         for _ in range(20):
             scaled = [(part, math.exp(self.log_scale) * matrix) for part, matrix in penalties]
-            self.factor, self.df = factorise(block, curvature, scaled)
+            self.adopt(*factorise(block, curvature, scaled))
             miss = self.log_odds(self.df) - self.log_odds(self.wanted)
             if last is not None:
                 slope = min(max((last[1] - miss) / last[0], 0.1), 1)
@@ -95,7 +97,8 @@ class Learner:
         return math.log(max(df - self.unpenalised, 1e-3) / max(self.most - df, 1e-3))
 
     def direction(self, coefficients: Array, gradient: Array) -> Array:
-        return newton_step(self.block, coefficients, gradient[self.block.index], self.factor)
+        self.newton = self.newton or Solver(self.block, self.factor)
+        return self.newton(coefficients, gradient[self.block.index])
 
     def bent(self, vectors: Array) -> Array:
         bent = self.curvature @ vectors
@@ -126,15 +129,16 @@ class Learner:
         """What the steps so far would leave unfitted of effects with `probes` as coefficients."""
         return self.probes.copy()
 
-    def fitted(self) -> Array:
-        """What a whole penalised step would fit of that."""
+    def fitted(self) -> tuple[Array, float]:
+        """What a whole penalised step would fit of that, and the df that it would add."""
         if self.next_fit is None:
             if self.size > 2 * PROBES:
-                self.next_fit = self.factor.solve(self.bent(self.unfitted))
+                fit = self.factor.solve(self.bent(self.unfitted))
             else:
                 if self.hat is None:
                     self.hat = self.factor.solve(self.bent(self.probes))
-                self.next_fit = self.hat @ self.unfitted
+                fit = self.hat.dot(self.unfitted)
+            self.next_fit = fit, float(np.vdot(self.probes, fit))
         return self.next_fit
 
     def cost(self) -> float:
@@ -142,14 +146,14 @@ class Learner:
         boosting of linear terms the classical one."""
         if self.size == 1 or not self.edf:
             return self.df
-        return max(float(np.vdot(self.probes, self.fitted())), LEAST_COST * self.df)
+        return max(self.fitted()[1], LEAST_COST * self.df)
 
     def spend(self, length: float) -> float:
         """What a step adds to the trace of the term's own hat matrix."""
-        fitted, self.next_fit = length * self.fitted(), None
-        self.unfitted -= fitted
-        self.edf += (spent := float(np.vdot(self.probes, fitted)))
-        return spent
+        (fit, df), self.next_fit = self.fitted(), None
+        self.unfitted -= length * fit
+        self.edf += length * df
+        return length * df
 
     def outgrown(self) -> bool:
         """Raise the df if the term has used far more, and say whether that happened."""

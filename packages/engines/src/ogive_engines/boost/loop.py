@@ -1,5 +1,6 @@
 """The boosting loop: at each step the best learner of any parameter moves a little."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,11 +12,14 @@ from ogive.errors import DataError
 from ogive.terms import Growing
 from ogive_engines.boost.growers import Grower, Sprout
 from ogive_engines.boost.learners import RIDGE, Learner, Panel
-from ogive_engines.boost.nuisance import Nuisance, newton_step
+from ogive_engines.boost.nuisance import Nuisance
 from ogive_engines.boost.plan import Plan
-from ogive_engines.boost.track import Move, Track
+from ogive_engines.boost.sheet import Move
+from ogive_engines.boost.track import Track
 
+NO_LEARNER = -1
 LEAST_MERIT = 1e-12
+SETTLED = 1e-2
 MOST_HALVINGS = 25
 MOST_NUISANCE_STEPS = 30
 STEPS_BETWEEN_CHECKS = 4
@@ -50,7 +54,7 @@ class Follower:
         change = np.zeros(self.plan.model.size)
         change[step.columns] = step.change
         terms = self.plan.nuisance.terms
-        if step.learner < 0:
+        if step.learner == NO_LEARNER:
             return Move(terms, change)
         block = self.plan.candidates[step.learner].block
         if step.sprout is None:
@@ -90,20 +94,17 @@ class Booster(Follower):
     def settle(self) -> None:
         """Fit the nuisance terms alone."""
         for _ in range(MOST_NUISANCE_STEPS):
-            self.track.expand()
+            slope = self.nuisance.slope(self.coefficients, self.track.expand())
             self.nuisance.refresh(self.track)
-            slope = self.nuisance.slope(self.coefficients, self.track.gradient())
-            step = Step(
-                -1, self.nuisance.block.index, self.nuisance.step(self.coefficients, slope), 1
-            )
-            if not self.take(step) or step.change @ slope < 1e-2:
+            change = self.nuisance.step(self.coefficients, slope)
+            step = Step(NO_LEARNER, self.nuisance.block.index, change, 1)
+            if not self.take(step) or change @ slope < SETTLED:
                 return
 
     def advance(self) -> Step | None:
         """Take the next step, unless there is none."""
         if not self.exhausted:
-            self.look()
-            step = self.choose()
+            step = self.choose(self.look())
             step = step and self.take(step)
             if step:
                 self.record(step)
@@ -121,14 +122,16 @@ class Booster(Follower):
         self.look()
         self.record(self.take(step) or step)
 
-    def look(self) -> None:
-        """Find the derivatives. Curvatures are kept until the weights behind them have drifted."""
-        self.track.expand()
-        if len(self.steps) < self.next_check:
-            return
-        # Weights move ever more slowly.
-        self.next_check = len(self.steps) + max(STEPS_BETWEEN_CHECKS, len(self.steps) // 8)
-        stale = self.track.drifted()
+    def look(self) -> Array:
+        """The gradient. Curvatures are kept until the weights behind them have drifted."""
+        gradient, count = self.track.expand(), len(self.steps)
+        if count >= self.next_check:
+            # Weights move ever more slowly.
+            self.next_check = count + max(STEPS_BETWEEN_CHECKS, count // 8)
+            self.refresh(self.track.drifted())
+        return gradient
+
+    def refresh(self, stale: set[range]) -> None:
         if stale or not self.steps:
             self.nuisance.refresh(self.track)
             self.coupling = self.nuisance.coupling(self.track, len(self.coefficients))
@@ -139,14 +142,13 @@ class Booster(Follower):
                     learner.refresh(self.track, shared, diagonal)
             self.panel = Panel(self.learners, len(self.plan.candidates))
 
-    def choose(self) -> Step | None:
-        nuisance, coefficients, gradient = self.nuisance, self.coefficients, self.track.gradient()
-        if not np.isfinite(gradient.sum()):
+    def choose(self, gradient: Array) -> Step | None:
+        nuisance, coefficients = self.nuisance, self.coefficients
+        if not math.isfinite(gradient.sum()):
             return None
         slope = nuisance.slope(coefficients, gradient)
-        gradient -= (
-            newton_step(nuisance.block, coefficients, slope, nuisance.factor) @ self.coupling
-        )
+        # Learners compete for what a step of the nuisance terms would leave.
+        gradient -= nuisance.newton(coefficients, slope) @ self.coupling
         merits, sprouts = self.panel.merits(coefficients, gradient), {}
         for number, grower in self.growers.items():
             merits[number], sprouts[number] = grower.propose()

@@ -27,7 +27,7 @@ class Candidate(NamedTuple):
     def split(self) -> list["Candidate"]:
         """A lasso's columns go in or out in groups, and each of those competes by itself."""
         lasso = self.block.priors[0].penalty if self.block.priors else None
-        if not isinstance(lasso, Lasso) or lasso.contrasts.fuses:
+        if not isinstance(lasso, Lasso):
             return [self]
         block, names, parts = self.block, self.term.coefficient_names(), []
         for own in np.split(np.arange(self.term.size), np.cumsum(lasso.contrasts.sizes)[:-1]):
@@ -52,6 +52,8 @@ class Plan:
         self.model = model = posterior.model
         named = model.only(mandatory).summands
         lassos = [summand for summand, _ in posterior.lassos]
+        for summand, lasso in posterior.lassos:
+            check_plain(summand.term, lasso)
         for summand in named:
             if summand.term.sparse or isinstance(summand.term, Growing) or summand in lassos:
                 raise OgiveError(
@@ -107,6 +109,22 @@ class Plan:
         for candidate in self.candidates:
             start[candidate.block.index] = isinstance(candidate.term, Growing)
         return start, sp
+
+
+def check_plain(term: Term, lasso: Lasso) -> None:
+    """Early stopping stands in for a lasso's penalty, so nothing else about it can be honoured."""
+    asked = {
+        "nominal fusion": lasso.contrasts.fuses,
+        "sp=": lasso.sp is not None,
+        "df=": lasso.df is not None,
+        "alpha=": lasso.alpha < 1,
+        "adaptive weights, which a fusion has unless adaptive=False": bool(term.adapted(None)),
+    }
+    for option in (option for option, given in asked.items() if given):
+        raise OgiveError(
+            f"Boosting selects the columns of {term.label} by stopping early, not by a penalty, "
+            f'so it cannot honour its {option}. Leave that out, or use engine="lasso".'
+        )
 
 
 def usable_columns(posterior: Posterior, nuisance: Columns) -> Array:

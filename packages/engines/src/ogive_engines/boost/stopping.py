@@ -8,7 +8,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data import Rows
 from ogive_engines.boost.loop import Booster, Follower
-from ogive_engines.boost.track import Move
+from ogive_engines.boost.sheet import Move
 
 LEAST_PATIENCE = 5.0
 """In whole steps: 50 of size 0.1."""

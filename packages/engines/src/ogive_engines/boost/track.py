@@ -1,125 +1,24 @@
-"""The predictors on some rows, which follow the steps without being evaluated afresh."""
+"""The likelihood and its derivatives along a run, as sums over the sheets of some rows."""
 
 import dataclasses
 import functools
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.data import Rows
-from ogive.designs import Dense
-from ogive.families import Derivatives, Pooled
 from ogive.linalg import Symmetric
 from ogive.models import Chunk, Columns, Model
 from ogive.parallel import spread
-from ogive_engines.boost.gradients import Gradients
+from ogive_engines.boost.sheet import Move, Sheet
 
 ROW = "(row)"
 MOST_DRIFT = 0.15
 """In |new - old| / (new + old) of a predictor's weights: a change of a third."""
-
-
-class Move(NamedTuple):
-    """A change of some terms' coefficients, and what a new piece adds to each row of others."""
-
-    terms: Columns
-    change: Array
-    """Of all coefficients."""
-    pieces: Mapping[range, Array] = {}
-
-
-class Sheet:
-    """One chunk. `owner` has the position, among all rows, of each of its own."""
-
-    def __init__(self, chunk: Chunk, owner: Array, coefficients: Array) -> None:
-        self.chunk, self.part, self.owner = chunk, chunk.part, owner
-        self.size = len(coefficients)
-        self.eta = self.trial = [predictor(coefficients) for predictor in chunk.joined]
-        self.derivatives, self.known_weights = Derivatives([], {}), dict[tuple[int, int], Any]()
-        self.ahead: Derivatives | None = None
-        """The derivatives at `trial`, if they came with its log-likelihood."""
-        self.ready: Derivatives | None = None
-        """Likewise at `eta`."""
-        self.old_weights: dict[int, Array | float] = {}
-
-    @functools.cached_property
-    def gradients(self) -> Gradients:
-        return Gradients(self.chunk.joined, self.size)
-
-    @property
-    def weights(self) -> dict[tuple[int, int], Any]:
-        """Kept, since a family may work each out only when it is asked for."""
-        self.known_weights = self.known_weights or dict(self.derivatives.weights)
-        return self.known_weights
-
-    def expand(self) -> None:
-        self.derivatives = self.ready or self.part.function.expand(self.part.data, self.eta)
-        self.known_weights = {}
-
-    def added(self, move: Move, predictors: Sequence[Array]) -> list[Array]:
-        """The `predictors` after a move. Those that it does not touch are the same objects."""
-        after = []
-        for eta, predictor in zip(predictors, self.part.predictors, strict=True):
-            designs = predictor.designs
-            terms = [columns for columns in move.terms if columns in designs]
-            pieces = [values for columns, values in move.pieces.items() if columns in designs]
-            after.append(moved := eta.copy() if terms or pieces else eta)
-            for columns in terms:
-                designs[columns].add_to(moved, move.change[columns.start : columns.stop])
-            for values in pieces:
-                moved += values[self.owner]
-        return after
-
-    def logliks(self, move: Move) -> Array:
-        self.trial = self.added(move, self.eta)
-        function, data = self.part.function, self.part.data
-        # Nearly every move is accepted, so its derivatives are wanted next.
-        self.ahead = function.expand(data, self.trial) if self.derivatives.loglik else None
-        if self.ahead and self.ahead.loglik:
-            return self.chunk.weighted(self.ahead.loglik())
-        return self.chunk.weighted(function.loglik(data, self.trial))
-
-    def gradient(self) -> Array:
-        scores = map(self.chunk.weighted, self.derivatives.score)
-        return self.gradients([np.ascontiguousarray(score, float) for score in scores])
-
-    def bend(self, move: Move) -> Array:
-        zeros, pulls = ([np.zeros(len(eta)) for eta in self.eta] for _ in range(2))
-        changes, weighted = self.added(move, zeros), self.chunk.weighted
-        for (j, k), weight in self.weights.items():
-            if isinstance(weight, Pooled) and not self.part.predictors[j].at_nodes:
-                pulls[j] += weighted(weight.by_row * (weight.pool @ (weight.by_node * changes[k])))
-                pulls[k] += weight.total(weighted(changes[j]))
-                continue
-            for left, right in dict.fromkeys([(j, k), (k, j)]):
-                if changes[right] is not zeros[right]:
-                    pulls[left] += weighted(weight) * changes[right]
-        return self.gradients(pulls)
-
-    def diagonal(self) -> Array:
-        diagonal, uses = np.zeros(self.size), np.zeros(self.size)
-        for k, predictor in enumerate(self.chunk.joined):
-            for columns, design in predictor.designs.items():
-                own, weight = slice(columns.start, columns.stop), self.weights.get((k, k), 0.0)
-                if plain := isinstance(design, Dense) and not predictor.at_nodes:
-                    diagonal[own] += np.einsum(
-                        "cr,cr,r->c", design.columns, design.columns, self.chunk.weighted(weight)
-                    )
-                uses[own] += 1 if plain else 2
-        return np.where(uses > 1, np.nan, diagonal)
-
-    def drift(self, k: int) -> Array:
-        """Two pairs of a change of the weights and what it is a share of: with all rows counting
-        alike, and with each counting by its weight."""
-        new = self.derivatives.weights.get((k, k), 0.0)
-        old = self.old_weights.setdefault(k, new)
-        change, size = np.abs(new - old), np.abs(new) + np.abs(old) + 1e-300
-        sums = [self.chunk.weighted(values).sum() for values in (change / size, 1.0, change, size)]
-        return np.reshape(sums, (2, 2))
 
 
 class Track:
@@ -148,12 +47,10 @@ class Track:
                     alike[frozenset(owners[c] for c in predictor.designs)].append((sheet, k))
         self.watched = list(alike.values())
 
-    def each(self, function: Callable[[Sheet], Any]) -> list[Any]:
-        sheets = self.sheets
-        return [function(sheets[0])] if len(sheets) == 1 else list(spread(function, sheets))
-
     def total(self, function: Callable[[Sheet], Any]) -> Any:
-        return functools.reduce(operator.add, self.each(function))
+        if len(self.sheets) == 1:
+            return function(self.sheets[0])
+        return functools.reduce(operator.add, spread(function, self.sheets))
 
     def attempt(self, move: Move) -> float:
         """The log-likelihood after a move, which `accept` then makes."""
@@ -163,12 +60,9 @@ class Track:
         for sheet in self.sheets:
             sheet.eta, sheet.ready = sheet.trial, sheet.ahead
 
-    def expand(self) -> None:
-        self.each(Sheet.expand)
-
-    def gradient(self) -> Array:
-        """By all coefficients."""
-        return self.total(Sheet.gradient)
+    def expand(self) -> Array:
+        """Find the derivatives, and return the gradient by all coefficients."""
+        return self.total(Sheet.expand)
 
     def bend(self, move: Move) -> Array:
         """What a move takes off the gradient: the curvature times the move."""

@@ -15,6 +15,7 @@ from helpers import assert_same
 from ogive.families import Distribution, Family, Part
 from ogive.results import equal_mixture
 from ogive.results.leave_out import leave_out
+from ogive.sampling import sampled
 from ogive.selection.scoring import log_score
 from ogive.testing import Example
 
@@ -22,6 +23,7 @@ from ogive.testing import Example
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.errors.ConvergenceWarning")
 SHORT = og.engine("mcmc", chains=2, draws=40, warmup=20)
 LEVELS = np.array([1e-9, 0.03, 0.5, 0.9, 1 - 1e-9])[:, None]
+percentiles = functools.partial(np.quantile, method="weibull")
 
 
 def sample(formula, data, family="gaussian", engine=SHORT, **options):
@@ -70,6 +72,12 @@ def test_loo_is_near_exact_leave_one_out():
     assert model.dic().effective_parameters == pytest.approx(3, abs=0.5)
 
 
+def test_an_interval_from_few_draws_holds_its_level():
+    draws = np.random.default_rng(0).uniform(size=(2000, 50))
+    lower, upper = sampled.quantiles(draws, [0.025, 0.975])
+    assert np.mean(upper - lower) == pytest.approx(0.95, abs=0.003)
+
+
 def test_arviz_finds_the_same_loo_and_coefficients():
     model, _ = linear()
     tree, ours = model.to_arviz(log_likelihood=True), model.loo()
@@ -107,7 +115,7 @@ def test_predictions_and_contrasts_summarise_the_draws():
     assert model.draws(data[:5], draws=30)["mu"].shape == (2, 15, 5)
 
     def summarised(values):
-        return np.vstack([values.mean((0, 1)), np.quantile(values, [0.1, 0.9], (0, 1))]).T
+        return np.vstack([values.mean((0, 1)), percentiles(values, [0.1, 0.9], (0, 1))]).T
 
     assert_same(model.predict(data[:5], interval=0.8).iloc[:, :3], summarised(mu))
     assert_same(model.predict(data[:5], scale="link").mu, np.log(mu).mean((0, 1)))
@@ -118,7 +126,7 @@ def test_predictions_and_contrasts_summarise_the_draws():
     assert_same(alone.iloc[:, :3], summarised(np.exp(3 * slope)))
     band = model.effect("z", "mu", level=0.8)
     ends = np.sort(band.iloc[-1][["lower", "upper"]] / band.effect.iloc[-1] * slope.mean())
-    assert_same(ends, np.quantile(slope, [0.1, 0.9]))
+    assert_same(ends, percentiles(slope, [0.1, 0.9]))
 
 
 def test_criteria_count_each_row_by_its_weight():
@@ -289,7 +297,7 @@ def test_the_summary_shows_diagnostics_and_no_tests():
     summary = model.summary()
     slope = model.to_arviz().posterior["mu: z"].to_numpy()
     row = summary.coefficients.loc["mu", "z"]
-    assert_same(row[:4], [slope.mean(), slope.std(ddof=1), *np.quantile(slope, [0.025, 0.975])])
+    assert_same(row[:4], [slope.mean(), slope.std(ddof=1), *percentiles(slope, [0.025, 0.975])])
     assert_same(row[4:], summary.diagnostics.loc["mu", "z"])
     own = summary.diagnostics.loc[[("mu", "s(x, k=6)"), ("mu", "s(x, k=6) sp")]]
     assert summary.smooths.ess_bulk.item() == own.ess_bulk.min()

@@ -106,4 +106,5 @@ def test_bagged_intervals_cover_the_truth():
             for p in ("mu", "sigma")
         )
         covered.append([rows.mean() for rows in inside])
-    assert np.mean(covered, axis=0).min() > 0.75
+    print(coverage := np.mean(covered, axis=0))
+    assert coverage.min() > 0.85

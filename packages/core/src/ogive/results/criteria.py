@@ -14,7 +14,6 @@ from ogive.arrays import Array
 from ogive.data import Rows
 from ogive.errors import OgiveError, counted
 from ogive.models import Model
-from ogive.results.drawn import at_draws
 from ogive.results.equal_mixture import log_mean
 from ogive.results.leave_out import leave_out
 from ogive.results.request import Request
@@ -63,7 +62,7 @@ def row_logliks(model: Model, coefficients: Array, rows: Rows) -> Array:
     count = coefficients.shape[1]
     total = np.zeros((rows.count, count))
     for part in model.parts(dataclasses.replace(rows, weights=None)):
-        predictors = [at_draws(predictor, coefficients).ravel() for predictor in part.predictors]
+        predictors = [predictor.at_draws(coefficients).ravel() for predictor in part.predictors]
         data = [np.repeat(column, count, axis=0) for column in part.data]
         values = part.function.loglik(data, predictors).reshape(-1, count)
         if part.weights is not None:

@@ -90,7 +90,7 @@ class Drawn:
 
     def predictor(self, number: int, predictor: Predictor, rows: Rows) -> Array:
         """That of one parameter, with shape (row, draw)."""
-        values = at_draws(predictor, self.coefficients)
+        values = predictor.at_draws(self.coefficients)
         for k, groups in self.new_groups:
             if k == number:
                 groups.add_row_by_row(values, rows)

@@ -6,7 +6,7 @@ from ogive.arrays import Array
 from ogive.data import Rows
 from ogive.engines.estimate import central_levels
 from ogive.families import Distribution
-from ogive.results.drawn import Drawn, at_draws
+from ogive.results.drawn import Drawn
 from ogive.results.prediction import Predictions
 from ogive.results.predictive import JointPredictive, Predictive
 from ogive.sampling import Sampled
@@ -52,9 +52,8 @@ class SampledPredictions(Predictions):
         drawn, request = self.drawn(count), self.request
 
         def evaluate(rows: Rows) -> Array:
-            return np.hstack(
-                [at_draws(p, drawn.coefficients) for p in self.model.predictors(rows)]
-            ).T
+            predictors = self.model.predictors(rows)
+            return np.hstack([predictor.at_draws(drawn.coefficients) for predictor in predictors]).T
 
         shape = (self.count, drawn.count, len(request.index))
         values = drawn.map(evaluate, self.count * drawn.count).reshape(shape)

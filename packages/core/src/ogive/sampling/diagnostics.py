@@ -78,8 +78,9 @@ def judge(
             f"{troubled:,} proposals met numerical trouble, so part of the posterior may be missed"
         )
         (cautions if troubled < 0.1 * draws else faults).append(text)
-    notes = [f"Not converged: {'; '.join(faults)}. Take more draws, or simplify the model."] * bool(
-        faults
-    )
-    notes += [f"Read with care: {'; '.join(cautions)}. More draws would help."] * bool(cautions)
+    notes = []
+    if faults:
+        notes.append(f"Not converged: {'; '.join(faults)}. Take more draws, or simplify the model.")
+    if cautions:
+        notes.append(f"Read with care: {'; '.join(cautions)}. More draws would help.")
     return not faults, notes

@@ -15,8 +15,13 @@ ENTRIES_AT_ONCE = 500_000
 
 
 def quantiles(values: Array, levels: Array) -> Array:
-    """Of each row, with shape (level, row). NumPy sorts faster than it selects."""
-    return np.quantile(np.sort(values, axis=1), levels, axis=1, overwrite_input=True)
+    """Of each row, with shape (level, row).
+
+    The kth of n draws stands for k / (n + 1), the chance that a further one lies below it. By
+    NumPy's usual rule, a 95% interval from 50 draws would hold only 91%.
+    """
+    ordered = np.sort(values, axis=1)  # NumPy sorts faster than it selects
+    return np.quantile(ordered, levels, axis=1, overwrite_input=True, method="weibull")
 
 
 class Diagnostic(NamedTuple):

@@ -98,10 +98,7 @@ def average_smooths(posterior: Posterior, mean: Array, sp_draws: Array) -> tuple
     block = posterior.everything
     if not block.priors:
         return ()
-    gradient, curvature = posterior.likelihood.quadratic(mean, block.terms)
-    quadratic = Quadratic(
-        block, mean[block.index], gradient[block.free], block.restrict(curvature).reflected()
-    )
+    quadratic = Quadratic.at(posterior.likelihood, block, mean)
     workings = (Working(quadratic, sp) for sp in sp_draws[spaced(len(sp_draws), DRAWS_FOR_EDF)])
     shrunk = np.mean(
         [[working.shrunk(prior) for prior in block.priors] for working in workings], axis=0
@@ -111,10 +108,8 @@ def average_smooths(posterior: Posterior, mean: Array, sp_draws: Array) -> tuple
         penalty, own = prior.penalty, sp_draws[:, prior.sp]
         variations = [penalty.describe(sp) for sp in own[spaced(len(own), DRAWS_FOR_VARIATION)]]
         variation = {name: float(np.mean([v[name] for v in variations])) for name in variations[0]}
-        sp, edf = (
-            tuple(np.median(own, axis=0).tolist()),
-            float(penalty.nullity + penalty.rank - taken),
-        )
+        sp = tuple(np.median(own, axis=0).tolist())
+        edf = float(penalty.nullity + penalty.rank - taken)
         smooths.append(
             Smooth(prior.parameter, penalty.label, sp, edf, math.nan, math.nan, math.nan, variation)
         )

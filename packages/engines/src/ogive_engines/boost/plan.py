@@ -120,7 +120,7 @@ def check_plain(term: Term, lasso: Lasso) -> None:
         "alpha=": lasso.alpha < 1,
         "adaptive weights, which a fusion has unless adaptive=False": bool(term.adapted(None)),
     }
-    for option in (option for option, given in asked.items() if given):
+    if option := next(filter(asked.get, asked), None):
         raise OgiveError(
             f"Boosting selects the columns of {term.label} by stopping early, not by a penalty, "
             f'so it cannot honour its {option}. Leave that out, or use engine="lasso".'

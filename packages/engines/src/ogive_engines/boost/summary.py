@@ -16,7 +16,8 @@ SHRUNK = (
 )
 BAGGED = (
     "The 95% intervals are percentiles over the bags. They show how the fit varies between "
-    "samples, but not how far it is shrunk. The edf are those of a mean bag."
+    "samples, but not how far it is shrunk, and need at least 40 bags. The edf are those of a "
+    "mean bag."
 )
 
 

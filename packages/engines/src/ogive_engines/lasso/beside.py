@@ -33,6 +33,8 @@ class Beside:
     def adopt(self, estimate: Estimate) -> None:
         self.estimate, self.sp = estimate, estimate.sp
         flexibility = np.array([smooth.edf for smooth in estimate.smooths])
+        for prior in self.block.priors:
+            flexibility[prior.number] -= prior.penalty.nullity
         search = Search(self.posterior, estimate.coefficients, self.sp, estimate.loglik, [])
         Marginalise(self.posterior, flexibility)(search, None)
         self.tilt = search.tilt
@@ -59,10 +61,8 @@ class Beside:
 
     def slope(self, coefficients: Array) -> Array:
         slope, index = self.tilt.copy(), self.block.index
-        pull, away = (
-            self.block.pull(coefficients[index], self.sp),
-            (coefficients - self.origin)[index],
-        )
+        pull = self.block.pull(coefficients[index], self.sp)
+        away = (coefficients - self.origin)[index]
         for part, matrix in self.leashes:
             pull[part] += matrix @ away[part]
         slope[index] -= pull

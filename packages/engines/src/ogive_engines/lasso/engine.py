@@ -80,10 +80,9 @@ class LassoEngine(Engine):
         measures = {"penalty": np.array(trace.levels)[:, (follower.fixed == 0).argmax()]}
         if folds:
             measures["held_out"] = np.array(trace.merits) / posterior.model.family.learning_rate
-        method = (
-            self.name
-            + f", {counted(len(trace.points), 'fit')} compared by {criterion}" * bool(highest)
-        )
+        method = self.name
+        if highest:
+            method += f", {counted(len(trace.points), 'fit')} compared by {criterion}"
         return assemble(
             posterior, trace.points, trace.best, measures, method, *self.verdict(trace, follower)
         )

@@ -15,11 +15,10 @@ from ogive_engines.mcmc.marginals import tabulate
 
 
 def expand(likelihood: Likelihood, block: Block, coefficients: Array) -> Quadratic:
-    gradient, curvature = likelihood.quadratic(coefficients, block.terms)
-    if not curvature.is_finite():
+    quadratic = Quadratic.at(likelihood, block, coefficients)
+    if not quadratic.curvature.is_finite():
         raise np.linalg.LinAlgError("The curvature is not finite.")
-    positive = block.restrict(curvature).reflected()
-    return Quadratic(block, coefficients[block.index], gradient[block.free], positive)
+    return quadratic
 
 
 def full_gradient(likelihood: Likelihood, block: Block, coefficients: Array) -> Array:

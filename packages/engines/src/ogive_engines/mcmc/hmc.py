@@ -6,6 +6,8 @@ from ogive_engines.mcmc.dynamics import DIVERGENCE, Dynamics
 
 TURNS = (0.55 * math.pi, 0.8 * math.pi)
 """A quarter orbit gives an independent draw, and a little more gives one on the opposite side."""
+STEP_SHARES = (1, 1, 1, 1, 1, 1, 1, 0.3)
+"""Now and then, short steps let the chain into places where the tuned one is too long."""
 TARGET = 0.9
 MOST_STEPS = 200
 
@@ -15,10 +17,8 @@ def hmc(dynamics: Dynamics) -> None:
     position, velocity = gaussian.position(chain.coefficients), gaussian.noise(chain.rng)
     energy = dynamics.energy(position, velocity, chain.coefficients, chain.loglik)
     time = chain.rng.uniform(*TURNS)
-    # Steps of varied length let the chain into places where the usual one is too long.
-    steps = math.ceil(
-        time / (chain.size("hmc", 0.5) * chain.rng.choice([1, 1, 1, 1, 1, 1, 1, 0.3]))
-    )
+    share = STEP_SHARES[chain.rng.integers(len(STEP_SHARES))]
+    steps = math.ceil(time / (share * chain.size("hmc", 0.5)))
     for step in range(steps):
         position, velocity = dynamics.glide(position, velocity, time / steps / (1 if step else 2))
         velocity = velocity + time / steps * dynamics.force(dynamics.coefficients(position))

@@ -44,10 +44,8 @@ class Builder:
         dynamics, kicked = self.dynamics, start.velocity + step / 2 * start.force
         position, velocity = dynamics.glide(start.position, kicked, step)
         coefficients = dynamics.coefficients(position)
-        loglik, force = (
-            dynamics.chain.posterior.likelihood.value(coefficients),
-            dynamics.force(coefficients),
-        )
+        loglik = dynamics.chain.posterior.likelihood.value(coefficients)
+        force = dynamics.force(coefficients)
         point = Point(position, velocity + step / 2 * force, force, coefficients, loglik)
         error = dynamics.energy(position, point.velocity, coefficients, loglik) - self.energy
         self.leaves += 1
@@ -94,10 +92,8 @@ def nuts(dynamics: Dynamics) -> None:
         dynamics, dynamics.energy(position, velocity, chain.coefficients, chain.loglik)
     )
     # Jitter keeps the doublings from falling in step with the Gaussian's orbit.
-    size, tree = (
-        chain.size("nuts", 0.4) * chain.rng.uniform(0.7, 1),
-        Tree(start, start, start, 0.0, velocity),
-    )
+    size = chain.size("nuts", 0.4) * chain.rng.uniform(0.7, 1)
+    tree = Tree(start, start, start, 0.0, velocity)
     for depth in range(MOST_DOUBLINGS):
         step = size if chain.rng.uniform() < 0.5 else -size
         further = builder.beyond(tree, step, depth)

@@ -38,10 +38,8 @@ class Runner:
         shapes = first.coefficients.shape, first.sp.shape, ()
         arrays = [np.empty((len(self.chains), count, *shape)) for shape in shapes]
         while done < count:
-            start, length = (
-                time.perf_counter(),
-                min(math.ceil(self.sweeps_per_round / thin), count - done),
-            )
+            start = time.perf_counter()
+            length = min(math.ceil(self.sweeps_per_round / thin), count - done)
             jobs = [Job(chain, self.schedule, length, thin) for chain in self.chains]
             for number, (state, parts) in enumerate(self.mapper(advance, jobs)):
                 vars(self.chains[number]).update(state)
@@ -66,10 +64,8 @@ class Runner:
                 trial = gaussian.coefficients(gaussian.noise(chain.rng), chain.coefficients)
                 loglik = chain.loglik_at(trial, block)
                 # Far down a cliff that the approximation does not see, a chain would be stuck.
-                drop = gaussian.remainder(chain.coefficients, chain.loglik) - gaussian.remainder(
-                    trial, loglik
-                )
-                if drop < 5 + len(block.index) / 10:
+                before = gaussian.remainder(chain.coefficients, chain.loglik)
+                if before - gaussian.remainder(trial, loglik) < 5 + len(block.index) / 10:
                     chain.coefficients, chain.loglik = trial, loglik
 
     def warm_up(self, count: int) -> None:

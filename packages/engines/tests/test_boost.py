@@ -251,6 +251,21 @@ def test_the_scale_does_not_collapse_on_noise(stop):
     assert model.predict().sigma.min() > 0.5
 
 
+def test_one_far_row_does_not_stop_the_fit_of_a_clear_signal():
+    rng = np.random.default_rng(0)
+    z = np.append(rng.uniform(-2, 2, 200), 3.5)
+    data = {"z": z, "y": rng.normal(np.sin(2 * z), 0.003)}
+    assert boost("y ~ s(z)", data, step_size=0.3).predict().sigma.max() < 0.005
+
+
+def test_huge_counts_are_fitted_to_the_end():
+    rng = np.random.default_rng(0)
+    x, z = rng.normal(size=(2, 200))
+    data = {"x": x, "z": z, "y": rng.poisson(np.exp(10 + x + z / 2))}
+    model = boost("y ~ x + z", data, "poisson", step_size=0.3)
+    assert model.loglik() > og.fit("y ~ x + z", data, "poisson").loglik() - 2
+
+
 def test_a_cap_on_the_steps_is_visible(data):
     with pytest.warns(og.ConvergenceWarning, match="max_steps=3"):
         model = boost(BOTH, data, max_steps=3)

@@ -156,17 +156,17 @@ def test_a_continued_run_equals_a_longer_one(name, data):
         sample(formula, data.assign(y=data.y + 1), name=name, resume=short)
 
 
-@pytest.mark.parametrize("threshold", ["FEWEST_ROWS_FOR_THREADS", "FEWEST_SWEEPS_FOR_PROCESSES"])
-def test_threads_and_processes_do_not_change_the_draws(threshold):
-    code = f"""if True:
+def test_threads_and_processes_do_not_change_the_draws():
+    code = """if True:
         import ogive as og
         from ogive.testing import Example
         from ogive_engines.mcmc import stretch
 
-        stretch.{threshold} = 0
-        engine = og.engine("mcmc", chains=3, draws=10, warmup=50, updates={{"z": "iwls"}})
-        model = Example(engine=engine).fit(formula=["y ~ z + s(x) + re(g)", "sigma ~ s(z)"])
-        print(model.estimate.draws.tobytes().hex())
+        engine = og.engine("mcmc", chains=3, draws=10, warmup=50, updates={"z": "iwls"})
+        for threshold in ("FEWEST_SWEEPS_FOR_PROCESSES", "FEWEST_ROWS_FOR_THREADS"):
+            setattr(stretch, threshold, 0)
+            model = Example(engine=engine).fit(formula=["y ~ z + s(x) + re(g)", "sigma ~ s(z)"])
+            print(model.estimate.draws.tobytes().hex())
     """
     one, two = (run_python(code, env=os.environ | {"NUMBA_NUM_THREADS": n}).stdout for n in "12")
     assert one == two != ""
@@ -213,6 +213,8 @@ def test_no_draw_leaves_the_range_of_a_parameter():
     data = {"x": x, "y": np.random.default_rng(0).poisson(0.2 + 5 * x)}
     model = sample("y ~ x", data, og.family("poisson", links={"mu": "identity"}), draws=300)
     assert (model.draws()["mu"] > 0).all()
+    assert model.estimate.fallbacks.get("divergent trajectories", 0) < 15
+    assert model.estimate.checkpoint["chains"][0]["tuning"]["hmc"][0] > np.log(0.1)
 
 
 def lasso_posterior(term, data, amounts, penalty, **options):

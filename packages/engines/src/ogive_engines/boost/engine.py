@@ -150,7 +150,7 @@ class Boost(Engine):
             ]
             scale = folds.sum() / folds[:used].sum()
             values = (scale * sum(each) for each in zip(*curves, strict=True))
-        return find_peak(values, booster.step_size, self.max_steps, tick)
+        return find_peak(values, plan.posterior.nobs, booster.step_size, self.max_steps, tick)
 
     def outcome(self, stop: str, peak: Peak | None) -> dict[str, Any]:
         rules = {"cv": f"{self.folds}-fold cross-validation", "holdout": "held-out rows"}

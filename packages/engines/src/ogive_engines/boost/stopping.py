@@ -14,7 +14,11 @@ LEAST_PATIENCE = 5.0
 """In whole steps: 50 of size 0.1."""
 PATIENCE_SHARE = 0.25
 NEGLIGIBLE, NEGLIGIBLE_SHARE = 0.01, 2e-4
-"""To count as better, a later step must gain this much, and this share of the gain so far."""
+"""To count as better, a later step must gain this much, and this share of the gain so far or, if
+that is less, of the number of observations."""
+WORST_LOSS = 20.0
+"""The most that a held-out observation can lose against the start. Where noise is slight, a single
+one beyond the others' range would otherwise stop the fit long before it has learnt the rest."""
 
 
 class Peak(NamedTuple):
@@ -28,11 +32,14 @@ def held_out_logliks(booster: Booster, rows: Rows) -> Iterator[float]:
     """That of `rows` at the start, and after each further step of the booster."""
     follower, still = Follower(booster.plan, rows, booster.start), Move((), booster.start)
     sheets, move = follower.track.sheets, still
+    floors = [sheet.logliks(still) - sheet.chunk.weighted(WORST_LOSS) for sheet in sheets]
     # A row outside a support that moves, as a GEV's does, would hide what all the others say.
-    possible = [np.isfinite(sheet.logliks(still)) for sheet in sheets]
+    possible = list(map(np.isfinite, floors))
     while True:
-        pairs = zip(sheets, possible, strict=True)
-        yield float(sum(sheet.logliks(move).sum(where=kept) for sheet, kept in pairs))
+        yield sum(
+            float(np.fmax(sheet.logliks(move), floor).sum(where=kept))
+            for sheet, floor, kept in zip(sheets, floors, possible, strict=True)
+        )
         follower.track.accept()
         step = booster.advance()
         move = follower.move(step) if step else still
@@ -45,14 +52,19 @@ def penalised_logliks(booster: Booster, price: float) -> Iterator[float]:
 
 
 def find_peak(
-    values: Iterator[float], step_size: float, max_steps: int, tick: Callable[[], object]
+    values: Iterator[float],
+    nobs: float,
+    step_size: float,
+    max_steps: int,
+    tick: Callable[[], object],
 ) -> Peak:
     """Follow a curve until it has not been higher for a quarter of the steps to its peak."""
     curve, best = [next(values)], 0
     for step in range(1, max_steps + 1):
         curve.append(next(values))
         tick()
-        if curve[step] > curve[best] + max(NEGLIGIBLE, NEGLIGIBLE_SHARE * (curve[best] - curve[0])):
+        needed = max(NEGLIGIBLE, NEGLIGIBLE_SHARE * min(curve[best] - curve[0], nobs))
+        if curve[step] > curve[best] + needed:
             best = step
         elif step - best >= max(LEAST_PATIENCE / step_size, PATIENCE_SHARE * best):
             return Peak(np.array(curve), best, True)

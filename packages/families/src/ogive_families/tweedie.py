@@ -22,8 +22,8 @@ DRAG = 1e-8
 
 def half_deviance(y: Array, rate: Array, nu: Array) -> tuple[Array, Array]:
     """Over the dispersion; and the likeliest number of amounts."""
-    growth = np.expm1((1 - nu) * np.log(y))
-    return rate * ((1 - nu) * (y - 1) - growth) / nu, rate * y ** (1 - nu)
+    log_growth = (1 - nu) * np.log(y)
+    return rate * ((1 - nu) * (y - 1) - np.expm1(log_growth)) / nu, rate * np.exp(log_growth)
 
 
 def log_density(y: Array, rate: Array, nu: Array) -> Array:

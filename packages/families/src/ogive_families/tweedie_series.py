@@ -4,95 +4,119 @@ Each starts at its largest term and goes outwards (Dunn and Smyth, 2005). Where 
 wide bell, every few of them give the same sum, so the cost stays bounded as the dispersion falls.
 """
 
-import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
 from ogive.jit import kernel
-from ogive_families.stirling import HALF_LOG_TWO_PI, remainder
+from ogive_families.standard import compact
+from ogive_families.stirling import HALF_LOG_TWO_PI, remainder, remainder_slopes
 
 NEGLIGIBLE = 1e-14
 STRIDE_FROM = 40.0
 STRIDE = 0.8
 """As a multiple of the bell's standard deviation."""
-REMEMBERED = 64
 LARGEST_COUNT = 1e15
+LARGEST_EXPONENT = 600.0
+LEAST_SHARED_NU = 0.03
+"""With these two, no term of the power series overflows."""
 
 
-@kernel
-def stirling(x: float) -> tuple[float, float]:
-    """Stirling's remainder and its slope. A kernel cannot call those of another file."""
-    z, slope = x, 0.0
-    while z < 15:
-        z, slope = z + 1, slope - 1 / z
-    s = 1 / (z * z)
-    slope -= s * (1 / 12 - s * (1 / 120 - s * (1 / 252 - s / 240)))
-    if z == x:
-        return (1 / 12 - s * (1 / 360 - s * (1 / 1260 - s / 1680))) / x, slope
-    value = math.lgamma(x) - (x - 0.5) * math.log(x) + x - HALF_LOG_TWO_PI
-    return value, slope + math.log(z / x) + 0.5 / x - 0.5 / z
+def sum_outwards(
+    peak: Array, nu: Array, terms: Callable[[Array, Array], Array], totals: Array
+) -> Array:
+    """Adds up `terms(count, rows)`, of shape (series, rows), until the first series settles."""
+    stride = np.where(peak > STRIDE_FROM, np.maximum(np.floor(STRIDE * np.sqrt(peak * nu)), 1), 1)
+    for step in (stride, -stride):
+        count = np.floor(peak) + 1 + np.minimum(step, 0)
+        rows = np.flatnonzero(count >= 1)
+        while len(rows):
+            added = terms(count[rows], rows)
+            totals[:, rows] += added
+            count[rows] += step[rows]
+            rows = rows[(added[0] > NEGLIGIBLE * totals[0, rows]) & (count[rows] >= 1)]
+    return totals * stride
 
 
-@kernel
-def density_series(peaks: Array, nus: Array) -> Array:
+def log_term(count: Array, peak: Array | float, shape: Array) -> tuple[Array, Array]:
+    """Of the density's series, less a constant; and its derivative by an amount's shape."""
+    log_ratio = np.where(2 * peak > count, np.log1p((peak - count) / count), np.log(peak / count))
+    closeness = count * log_ratio + (count - peak)
+    value = closeness * (1 + shape) - remainder(count * shape) - remainder(count)
+    return value, closeness - count * remainder_slopes(count * shape)[0]
+
+
+def density_series(peak: Array, nu: Array) -> Array:
     """log(y f(y)) where the mean is y, and its derivatives by log peak and by an amount's shape."""
-    result = np.zeros((3, len(peaks)))
-    known = np.zeros((REMEMBERED, 4))
-    for row in range(len(peaks)):
-        peak, nu = peaks[row], nus[row]
-        if not (0 < peak < LARGEST_COUNT and 0 < nu < 1):
-            result[:, row] = 0.0 if peak == 0 else np.nan
-            continue
-        shape, log_peak, first = (1 - nu) / nu, math.log(peak), max(np.rint(peak), 1.0)
-        stride = max(np.floor(STRIDE * math.sqrt(peak * nu)), 1.0) if peak > STRIDE_FROM else 1.0
-        total = by_peak = by_shape = 0.0
-        top = -np.inf
-        for step in (stride, -stride):
-            count = first + min(step, 0.0)
-            while count >= 1:
-                slot = min(int(count), REMEMBERED) - 1
-                if count >= REMEMBERED or known[slot, 0] != shape:
-                    value, slope = stirling(count * shape)
-                    known[slot, 0], known[slot, 1] = shape, math.log(count)
-                    known[slot, 2], known[slot, 3] = value + stirling(count)[0], count * slope
-                tabled = count < REMEMBERED
-                log_ratio = (
-                    log_peak - known[slot, 1] if tabled else math.log1p((peak - count) / count)
-                )
-                closeness = count * log_ratio + (count - peak)
-                exponent = closeness * (1 + shape) - known[slot, 2]
-                if exponent > top:
-                    shrink, top = math.exp(top - exponent), exponent
-                    total, by_peak, by_shape = total * shrink, by_peak * shrink, by_shape * shrink
-                term = math.exp(exponent - top)
-                total += term
-                by_peak += term * (count - peak)
-                by_shape += term * (closeness - known[slot, 3])
-                if not term > NEGLIGIBLE:
-                    break
-                count += step
-        result[0, row] = top + math.log(total * stride * math.sqrt(shape) / (2 * math.pi))
-        result[1, row], result[2, row] = by_peak / (total * nu), by_shape / total + 0.5 / shape
+    shared = compact(nu)
+    shape = (1 - shared) / shared
+    if len(shared) == 1 and LEAST_SHARED_NU < shared[0] < 1:
+        rest = ~(peak < LARGEST_EXPONENT * shared)
+        sums = from_one_up(np.where(rest | (peak == 0), 1, peak), shape)
+    else:
+        sums, rest = np.empty((3, len(peak))), np.ones(len(peak), dtype=bool)
+    if rest.any():
+        sums[:, rest] = np.nan
+        rest &= (peak > 0) & (peak < LARGEST_COUNT) & (nu > 0) & (nu < 1)
+        sums[:, rest] = from_the_peak(peak[rest], nu[rest])
+    sums[0] += np.log(shape) / 2 - 2 * HALF_LOG_TWO_PI
+    sums[1] /= shared
+    sums[2] += 0.5 / shape
+    return np.where(peak == 0, 0, sums)
+
+
+def from_the_peak(peak: Array, nu: Array) -> list[Array]:
+    """The log of the sum, and the terms' means of count - peak and of their derivatives."""
+    shape, beside = (1 - nu) / nu, (np.maximum(np.floor(peak), 1), np.floor(peak) + 1)
+    top = np.maximum(*(log_term(count, peak, shape)[0] for count in beside))
+
+    def terms(count: Array, rows: Array) -> Array:
+        value, by_shape = log_term(count, peak[rows], shape[rows])
+        return np.exp(value - top[rows]) * [np.ones_like(count), count - peak[rows], by_shape]
+
+    total, off, by_shape = sum_outwards(peak, nu, terms, np.zeros((3, len(peak))))
+    return [top + np.log(total), off / total, by_shape / total]
+
+
+def from_one_up(peak: Array, shape: Array) -> Array:
+    """The same for rows with one shape. It is then a power series with shared coefficients."""
+    largest, log_peak = peak.max(), np.log(peak)
+    values, slopes = log_term(np.arange(1.0, largest + 10 * np.sqrt(largest) + 30), 1.0, shape)
+    sums = power_series(np.exp((1 + shape) * log_peak), np.exp(np.diff(values)), slopes)
+    total, count, by_shape = sums
+    by_shape += count * log_peak + (1 - peak)
+    count -= peak
+    total[:] = np.log(total) + values[0] + (1 + shape) * (log_peak + (1 - peak))
+    return sums
+
+
+@kernel
+def power_series(points: Array, ratios: Array, slopes: Array) -> Array:
+    """The sum in units of its first term, and the terms' means of their count and of `slopes`."""
+    result = np.empty((3, len(points)))
+    for row in range(len(points)):
+        term, total, counts, sloped = 1.0, 1.0, 1.0, slopes[0]
+        for k in range(len(ratios)):
+            term *= points[row] * ratios[k]
+            total += term
+            counts += term * (k + 2)
+            sloped += term * slopes[k + 1]
+            if term < NEGLIGIBLE * total:
+                break
+        result[0, row], result[1, row], result[2, row] = total, counts / total, sloped / total
     return result
 
 
 def tail_series(side: int, y: Array, rate: Array, nu: Array) -> Array:
     """P(Y > y) if `side` is 1, and P(0 < Y <= y) if it is -1, where the mean is one."""
     shape, beyond = (1 - nu) / nu, special.gammaincc if side > 0 else special.gammainc
-    peak = rate * np.where(side * (y - 1) > 0, y, 1) ** (1 - nu)
-    peak, x = np.minimum(peak, LARGEST_COUNT), y * rate * shape
-    stride = np.where(peak > STRIDE_FROM, np.maximum(np.floor(STRIDE * np.sqrt(peak * nu)), 1), 1)
-    total, first = np.zeros_like(y), np.maximum(np.rint(peak), 1)
-    for step in (stride, -stride):
-        count = first + np.minimum(step, 0)
-        rows = np.flatnonzero(count >= 1)
-        while len(rows):
-            k, mean = count[rows], rate[rows]
-            poisson = np.exp(k * np.log(mean / k) + (k - mean) - remainder(k) - HALF_LOG_TWO_PI)
-            term = poisson / np.sqrt(k) * beyond(k * shape[rows], x[rows])
-            total[rows] += term
-            count[rows] += step[rows]
-            rows = rows[(term > NEGLIGIBLE * total[rows]) & (count[rows] >= 1)]
-    return total * stride
+    peak, x = rate * np.where(side * (y - 1) > 0, y, 1) ** (1 - nu), y * rate * shape
+
+    def terms(k: Array, rows: Array) -> Array:
+        mean = rate[rows]
+        poisson = np.exp(k * np.log(mean / k) + (k - mean) - remainder(k) - HALF_LOG_TWO_PI)
+        return (poisson / np.sqrt(k) * beyond(k * shape[rows], x[rows]))[None]
+
+    return sum_outwards(np.minimum(peak, LARGEST_COUNT), nu, terms, np.zeros((1, len(y))))[0]

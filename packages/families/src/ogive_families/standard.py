@@ -50,8 +50,8 @@ class Standard(ABC):
 
 def compact(parameter: Array) -> Array:
     """One value for a parameter without covariates, so that its functions are computed once."""
-    constant = len(parameter) > 1 and parameter[0] == parameter[-1] and np.ptp(parameter) == 0
-    return parameter[:1] if constant else parameter
+    alike = len(parameter) > 1 and parameter[0] == parameter[-1]
+    return parameter[:1] if alike and (parameter == parameter[0]).all() else parameter
 
 
 def per_row(weight: Array | float, rows: int) -> Array | float:

@@ -8,8 +8,10 @@ import numpy as np
 import ogive
 from ogive.arrays import Array
 from ogive.errors import DataError
-from ogive.families import Derivatives, Distribution
+from ogive.families import Data, Derivatives, Distribution
 from ogive_families.multivariate.joint import Multivariate
+from ogive_families.standard import compact, per_row
+from ogive_families.stirling import HALF_LOG_TWO_PI
 
 LEAST_UNEXPLAINED = 1e-12
 
@@ -44,12 +46,27 @@ class MultivariateNormal(Multivariate):
         """Each column's deviation from its mean, and the part that earlier ones do not explain."""
         mu, _, phi = self.unpack(theta)
         off = [y[..., j] - mean for j, mean in enumerate(mu)]
-        return off, [off[j] - sum(phi[j, k] * off[k] for k in range(j)) for j in range(len(mu))]
+        new = list(off)
+        for (j, k), value in phi.items():
+            new[j] = new[j] - value * off[k]
+        return off, new
 
     def logpdf(self, y: Array, *theta: Array) -> Array:
-        steps = zip(self.innovations(y, theta)[1], self.unpack(theta)[1], strict=True)
-        terms = [(new / sigma) ** 2 / 2 + np.log(sigma) for new, sigma in steps]
-        return -sum(terms, len(terms) * np.log(2 * np.pi) / 2)
+        sigma = self.unpack(theta)[1]
+        total = np.asarray(-sum(map(np.log, sigma), len(sigma) * HALF_LOG_TWO_PI))
+        for new, scale in zip(self.innovations(y, theta)[1], sigma, strict=True):
+            total = total - new * new * (0.5 / scale**2)
+        return total
+
+    # Most of the many parameters are usually constants, which then need no pass over the rows.
+
+    def loglik(self, data: Data, predictors: Sequence[Array]) -> Array:
+        return super().loglik(data, list(map(compact, predictors)))
+
+    def expand(self, data: Data, predictors: Sequence[Array]) -> Derivatives:
+        own = super().expand(data, list(map(compact, predictors)))
+        weights = {pair: per_row(weight, len(data[0])) for pair, weight in own.weights.items()}
+        return Derivatives(own.score, weights)
 
     def derivatives(self, y: Array, *theta: Array) -> Derivatives:
         (_, sigma, phi), (off, new), d = self.unpack(theta), self.innovations(y, theta), y.shape[1]
@@ -67,9 +84,8 @@ class MultivariateNormal(Multivariate):
         weights |= {(d + j, d + j): 2.0 for j in range(d)}
         place = {pair: 2 * d + number for number, pair in enumerate(phi)}
         for j, m in phi:
-            weights |= {
-                (place[j, k], place[j, m]): off[k] * off[m] * precision[j] for k in range(m + 1)
-            }
+            scaled = off[m] * precision[j]
+            weights |= {(place[j, k], place[j, m]): off[k] * scaled for k in range(m + 1)}
         return Derivatives(scores, weights)
 
     def start(self, y: Array, weights: Array) -> Sequence[float]:

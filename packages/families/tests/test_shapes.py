@@ -2,13 +2,15 @@
 
 import numpy as np
 import pytest
-from scipy import integrate
+from scipy import integrate, special
 
 import ogive as og
 from helpers import assert_same
 from ogive.families import Distribution, Family
 from ogive.testing import Example
 from ogive.testing.likelihood_checks import arguments, slope
+from ogive_families.poisson_inverse_gaussian import bessel_ratios
+from ogive_families.tweedie_series import density_series
 
 AWKWARD = [
     ("jsu", [1, 2, -1.5, 1.1]),
@@ -138,3 +140,29 @@ def test_a_tweedie_with_a_fixed_power():
     assert free.ppf(0.99 * free.cdf(0)) == 0 < free.ppf(1.01 * free.cdf(0))
     with pytest.raises(og.OgiveError, match="between 1 and 2"):
         og.family("tweedie", power=2)
+
+
+@pytest.mark.parametrize("name", ["negbin", "poisson_inverse_gaussian"])
+def test_huge_counts_fit_like_their_mixing_distribution(name):
+    rng = np.random.default_rng(1)
+    y = rng.poisson(rng.gamma(3, 1e8, 300))
+    limit = og.fit("y ~ 1", {"y": y}, "gamma" if name == "negbin" else "inverse_gaussian")
+    model = og.fit("y ~ 1", {"y": y}, name)
+    assert model.converged
+    assert_same(model.loglik(), limit.loglik(), 1e-7)
+    assert_same(model.distribution()[0].std(), limit.distribution()[0].std(), 1e-3)
+
+
+def test_the_ratio_of_bessel_functions_at_large_orders():
+    y, x = (values.ravel() for values in np.meshgrid([60.0, 200.0], [20.0, 100.0, 1e4]))
+    expected = special.kve(y + 0.5, x) / special.kve(y - 0.5, x) - 1
+    np.testing.assert_allclose(bessel_ratios(y, x)[1], expected, 1e-9)
+
+
+@pytest.mark.parametrize("nu", [0.05, 0.5, 0.999])
+@np.errstate(all="ignore")
+def test_the_two_ways_to_sum_a_tweedie_density(nu):
+    """Rows that share a power take a power series, and one other row rules that out."""
+    peak, powers = np.geomspace(1e-6, 500, 40), np.append(np.full(39, nu), 0.3)
+    shared, each = density_series(peak[:-1], powers[:-1]), density_series(peak, powers)[:, :-1]
+    np.testing.assert_allclose(shared, each, 1e-9, 1e-9)

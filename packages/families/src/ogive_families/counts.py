@@ -1,6 +1,7 @@
 """Fast quantiles of counts whose probabilities follow a recursion."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
@@ -10,6 +11,7 @@ from ogive.families import COUNTS, QUANTILE_SLACK, Family, pick, search_count
 from ogive.jit import kernel
 
 LONGEST_WALK = 500
+COUNTS_AT_ONCE = 200_000
 
 
 class Walked(Family):
@@ -21,11 +23,19 @@ class Walked(Family):
     def walk(self, level: Array, last: Array, *theta: Array) -> tuple[Array, Array]:
         """The k at which the total reaches `level`, or else `last`; and the total there."""
 
+    def walk_in_stages(self, level: Array, last: Array, theta: Sequence[Array]) -> Array:
+        """Ctrl-C is heard only between two calls of a compiled loop."""
+        stages = 1 + int(np.fmin(self.mean(*theta).sum() / COUNTS_AT_ONCE, len(level)))
+        pieces = np.array_split(np.arange(len(level)), stages)
+        return np.hstack(
+            [self.walk(level[rows], last[rows], *pick(theta, rows)) for rows in pieces]
+        )
+
     def cdf(self, y: Array, *theta: Array) -> Array:
-        return np.minimum(self.walk(np.ones_like(y), np.array(y), *theta)[1], 1)
+        return np.minimum(self.walk_in_stages(np.ones_like(y), y, theta)[1], 1)
 
     def ppf(self, q: Array, *theta: Array) -> Array:
-        return self.walk(q * (1 - QUANTILE_SLACK), np.full_like(q, np.inf), *theta)[0]
+        return self.walk_in_stages(q * (1 - QUANTILE_SLACK), np.full_like(q, np.inf), theta)[0]
 
 
 class Panjer(Family):

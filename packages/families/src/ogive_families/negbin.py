@@ -11,6 +11,14 @@ from ogive_families.counts import Panjer
 from ogive_families.stirling import log_factorial, log_rising, remainder_slopes
 from ogive_families.summaries import mean_and_overdispersion
 
+HUGE_COUNT = 1e5
+
+
+def log_probability_of_huge(y: Array, mu: Array, size: Array) -> Array:
+    """Without the terms like y log y, whose rounding would swamp a small change in `sigma`."""
+    ways = log_rising(y + 1, size - 1) + (size - 1) * np.log1p(y) - special.gammaln(size)
+    return ways - size * np.log1p(mu / size) - y * np.log1p(size / mu)
+
 
 class NegativeBinomial(Panjer):
     """Mean `mu` and variance mu + sigma mu². As `sigma` falls to zero it becomes the Poisson."""
@@ -20,7 +28,11 @@ class NegativeBinomial(Panjer):
     def logpdf(self, y: Array, mu: Array, sigma: Array) -> Array:
         size = 1 / sigma
         rising = log_rising(size, y)
-        return rising + special.xlogy(y, mu) - (y + size) * np.log1p(mu * sigma) - log_factorial(y)
+        value = rising + special.xlogy(y, mu) - (y + size) * np.log1p(mu * sigma) - log_factorial(y)
+        if y.max() > HUGE_COUNT:
+            huge = y > np.maximum(size, HUGE_COUNT)
+            value[huge] = log_probability_of_huge(y[huge], mu[huge], size[huge])
+        return value
 
     def derivatives(self, y: Array, mu: Array, sigma: Array) -> Derivatives:
         size, excess = 1 / sigma, mu * sigma

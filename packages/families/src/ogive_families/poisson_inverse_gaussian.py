@@ -64,8 +64,8 @@ class PoissonInverseGaussian(Walked):
 
 
 @kernel
-def debye(order: float, x: float) -> float:
-    """log K(order) - log K(1/2) by the uniform expansion for large orders (DLMF 10.41.4)."""
+def debye(order: float, x: float) -> tuple[float, float]:
+    """`bessel_ratios` by the uniform expansions of K and K' for large orders (DLMF 10.41.4, 6)."""
     r = math.hypot(order, x)
     p = (order / r) ** 2
     first, second = (3 - 5 * p) / 24, (81 + p * (385 * p - 462)) / 1152
@@ -73,7 +73,12 @@ def debye(order: float, x: float) -> float:
     fourth = 4465125 + p * (p * (349922430 + p * (185910725 * p - 446185740)) - 94121676)
     series = (((fourth / 39813120 / r - third) / r + second) / r - first) / r
     exponent = order * (math.asinh(order / x) - order / (r + x))
-    return exponent + math.log1p(series) - math.log1p((order / x) ** 2) / 4
+    # The series of K' less that of K. A difference of logarithms would lose too many digits.
+    first, second = (9 - 35 * p) / 48, (405 + p * (5005 * p - 4158)) / 2304
+    third = (212625 + p * (p * (11486475 - 8083075 * p) - 4065633)) / 829440
+    slope = (1 - p) * (0.5 + ((second - third / r) / r - first) / r) / (1 + series)
+    growth = (order + order * order / (r + x) + slope) / x
+    return exponent + math.log1p(series) - math.log1p((order / x) ** 2) / 4, growth
 
 
 @kernel
@@ -82,8 +87,7 @@ def bessel_ratios(y: Array, x: Array) -> tuple[Array, Array]:
     logs, growths = np.empty(len(y)), np.empty(len(y))
     for row in range(len(y)):
         if y[row] >= EXPANSION_FROM:
-            logs[row] = debye(y[row] - 0.5, x[row])
-            growths[row] = math.expm1(debye(y[row] + 0.5, x[row]) - logs[row])
+            logs[row], growths[row] = debye(y[row] - 0.5, x[row])
             continue
         growth, product, logarithm, inverse = 0.0, 1.0, 0.0, 1 / x[row]
         for k in range(int(y[row])):

@@ -141,6 +141,15 @@ def test_precision_gives_weighted_least_squares(rows):
     assert_same(unnamed.distribution().std(), model.distribution().std(), 1e-4)
 
 
+def test_precision_keeps_every_start(rows):
+    class Twice(type(GAUSSIAN)):
+        def starts(self, y, weights):
+            return [(0.0, 1.0), (5.0, 3.0)]
+
+    ones = np.ones(len(rows))
+    assert_same(Twice().precise("n").starts(rows.y.to_numpy(), ones, 4 * ones), [[0, 2], [5, 6]])
+
+
 def test_a_precision_that_mixes_the_parameters(rows):
     class Entangled(Family):
         parameters = {"mu": "log", "shape": "log"}

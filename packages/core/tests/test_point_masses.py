@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import ogive as og
 from helpers import assert_same
@@ -16,8 +16,8 @@ class Clipped(Family):
     typical = {"mu": 0.5, "sigma": 0.8}
 
     def logpdf(self, y, mu, sigma):
-        normal = stats.norm(mu, sigma)
-        return np.select([y == 0, y == 2], [normal.logcdf(0), normal.logsf(2)], normal.logpdf(y))
+        ends = [special.log_ndtr(-mu / sigma), special.log_ndtr((mu - 2) / sigma)]
+        return np.select([y == 0, y == 2], ends, stats.norm.logpdf(y, mu, sigma))
 
 
 LATENT, CLIPPED = stats.norm(0.5, 1.2), Distribution(Clipped(), [0.5, 1.2])

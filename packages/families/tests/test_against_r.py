@@ -6,6 +6,7 @@ import mpmath
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import integrate, special
 
 import ogive as og
 from ogive.families import Distribution
@@ -17,7 +18,11 @@ GAMLSS = pd.read_csv(HERE / "gamlss.csv", dtype={"theta": str})
 
 def skew_normal_cdf(y, mu, sigma, nu):
     z = (y - mu) / sigma
-    return mpmath.quad(lambda t: 2 * mpmath.npdf(t) * mpmath.ncdf(nu * t), [z - 15, z - 2, z])
+
+    def density(t):
+        return np.sqrt(2 / np.pi) * np.exp(-t * t / 2) * special.ndtr(nu * t)
+
+    return integrate.quad(density, z - 15, z, points=[z - 2], epsabs=0, epsrel=1e-13)[0]
 
 
 def inverse_gaussian_cdf(y, mu, sigma):

@@ -42,6 +42,19 @@ def test_against_scipy(name):
     assert_same([ours.mean(), ours.std()], [theirs.mean(), theirs.std()])
 
 
+@pytest.mark.parametrize("name", ["gaussian", "student_t", "gamma", "gev", "negbin", "binomial"])
+def test_the_inverse_of_a_far_upper_tail(name):
+    theta, frozen = SCIPY[name]
+    ours, theirs = Distribution(og.family(name), theta), frozen(*map(np.array, theta))
+    q = np.array([0.3, 1e-7, 1e-20, 1e-60])[:, None]
+    y = ours.isf(q)
+    if ours.family.support.discrete:
+        assert ((theirs.sf(y) <= q) & (q < theirs.sf(y - 1))).all()
+    else:
+        np.testing.assert_allclose(y, theirs.isf(q), 1e-9)
+    np.testing.assert_array_equal(ours.isf([[0], [1]]), ours.ppf([[1], [0]]))
+
+
 def test_quantiles_invert_the_distribution_function(any_family):
     at = any_family.truth(any_family.covariates()[:20])
     y = at.ppf(Q[1:-1])

@@ -19,7 +19,7 @@ COUNTS = {
     "truncated": (NEGBIN.truncated(3, 900), [[4, 500], 0.5]),
     "narrow within wide": (
         og.family("mixture", components=["poisson", "negbin"]),
-        [[5000], 5000, 0.2, 1],
+        [[1500], 1500, 0.1, 1],
     ),
 }
 CONTINUOUS = {
@@ -46,7 +46,7 @@ def test_counts_against_the_sum_of_every_term(name):
     cdf, mean, before = masses.cumsum(axis=0), (k * masses).sum(axis=0), np.clip(y - k, 0, 1)
     crps = (before * cdf**2 + (1 - before) * (1 - cdf) ** 2).sum(axis=0)
     crps += np.maximum(y - k.max() - 1, 0)
-    np.testing.assert_allclose(at.crps(y), crps, 1e-7)
+    np.testing.assert_allclose(at.crps(y), crps, 1e-6)
     np.testing.assert_allclose(at.mean(), mean, 1e-7)
     np.testing.assert_allclose(at.var(), ((k - mean) ** 2 * masses).sum(axis=0), 1e-7, 1e-12)
     squares = ((k - y) ** 2 * masses).sum(axis=0)

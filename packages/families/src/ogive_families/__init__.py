@@ -58,6 +58,10 @@ SYNONYMS = {
     "tweedie": ["tw", "twlss", "compound_poisson_gamma"],
     "weibull": ["WEI", "weibull_min"],
 }
+RECIPES = {
+    "og.family('weibull').fixed(sigma=1)": ["exponential", "EXP", "expon"],
+    "og.family('scipy', distribution='fisk')": ["loglogistic", "log_logistic", "fisk"],
+}
 
 
 @hookimpl
@@ -68,5 +72,5 @@ def ogive_families() -> dict[str, str]:
 
 @hookimpl
 def ogive_synonyms() -> dict[str, str]:
-    known = SYNONYMS | composed.SYNONYMS
+    known = SYNONYMS | composed.SYNONYMS | RECIPES
     return {synonym: name for name, synonyms in known.items() for synonym in synonyms}

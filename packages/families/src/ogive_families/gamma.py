@@ -10,6 +10,14 @@ from ogive_families.stirling import HALF_LOG_TWO_PI, remainder, remainder_slopes
 from ogive_families.summaries import mean_and_sd
 
 
+def closeness(ratio: Array) -> Array:
+    return np.log(ratio) - (ratio - 1)
+
+
+def log_density(y: Array, sigma: Array, shape: Array, close: Array) -> Array:
+    return shape * close - remainder(shape) - np.log(y * sigma) - HALF_LOG_TWO_PI
+
+
 class Gamma(DividesSigma):
     """Mean `mu` and coefficient of variation `sigma`; the shape is 1 / sigma²."""
 
@@ -18,16 +26,15 @@ class Gamma(DividesSigma):
     slow_quantiles = True
 
     def logpdf(self, y: Array, mu: Array, sigma: Array) -> Array:
-        shape, ratio = sigma**-2.0, y / mu
-        closeness = np.log(ratio) - (ratio - 1)
-        return shape * closeness - remainder(shape) - np.log(y * sigma) - HALF_LOG_TWO_PI
+        return log_density(y, sigma, sigma**-2.0, closeness(y / mu))
 
     def derivatives(self, y: Array, mu: Array, sigma: Array) -> Derivatives:
         shape, ratio = sigma**-2.0, y / mu
-        slope, bend = remainder_slopes(shape)
+        (slope, bend), close = remainder_slopes(shape), closeness(ratio)
         return Derivatives(
-            [shape * (ratio - 1), 2 * shape * (ratio - 1 - np.log(ratio) + slope) - 1],
+            [shape * (ratio - 1), 2 * shape * (slope - close) - 1],
             {(0, 0): shape, (1, 1): 2 + 4 * shape**2 * bend},
+            loglik=lambda: log_density(y, sigma, shape, close),
         )
 
     def start(self, y: Array, weights: Array) -> tuple[float, float]:

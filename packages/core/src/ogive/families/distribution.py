@@ -10,6 +10,7 @@ from scipy import special
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.families import continuous_rules, discrete_rules
+from ogive.families.far_tail import FAR_TAIL, far_quantile
 from ogive.families.nodes import Nodes, averages
 from ogive.parallel import FEWEST_ROWS_TO_SPLIT, spread
 
@@ -129,6 +130,16 @@ class Distribution:
                 "The 97th centile is ppf(0.97)."
             )
         return self._apply(self.family.ppf, [q], (q > 0) & (q < 1), np.where(q == 0, lower, upper))
+
+    def isf(self, q: ArrayLike) -> Array:
+        """The value exceeded with probability `q`. Unlike `ppf(1 - q)`, it holds for a tiny `q`."""
+        q = np.asarray(q, dtype=float)
+        far = (q > 0) & (q < FAR_TAIL)
+        result = self.ppf(np.where(far, np.nan, np.where((q < 0) | (q > 1), q, 1 - q)))
+        if not far.any():
+            return result
+        with np.errstate(all="ignore"):
+            return np.where(far, far_quantile(self, np.where(far, q, np.nan)), result)[()]
 
     def median(self) -> Array:
         return self.ppf(0.5)

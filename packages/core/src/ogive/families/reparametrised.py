@@ -168,12 +168,16 @@ class Precise(Reparametrised):
         refuse(np.asarray(precision <= 0), rule, precision)
 
     def starts(self, y: Array, weights: Array, *known: Array) -> list[Sequence[float]]:
-        """The base's start describes a row of the average precision."""
-        average = np.array(self.base.start(y, weights * known[-1], *known[:-1]), float)
-        scale = 1 / np.average(known[-1], weights=weights)
-        unit = np.ravel(self.base.with_precision(np.array([scale]), *average[:, None]))
-        theta = [np.full(len(y), value) for value in unit]
-        return [list(unit if np.isfinite(self.logpdf(y, *theta, *known)).all() else average)]
+        """The base's starts describe a row of the average precision."""
+        scale = np.array([1 / np.average(known[-1], weights=weights)])
+
+        def of_unit_precision(average: Array) -> list[float]:
+            unit = np.ravel(self.base.with_precision(scale, *average[:, None]))
+            theta = [np.full(len(y), value) for value in unit]
+            return list(unit if np.isfinite(self.logpdf(y, *theta, *known)).all() else average)
+
+        starts = self.base.starts(y, weights * known[-1], *known[:-1])
+        return [of_unit_precision(np.array(values, float)) for values in starts]
 
     def moved(self, predictors: Sequence[Array], precision: Array) -> list[Array]:
         """The predictors that the base sees."""

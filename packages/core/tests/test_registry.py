@@ -52,3 +52,8 @@ def test_a_part_that_cannot_be_imported_names_its_plugin():
     fresh.add(plugin_with(lost="no_such_module:Family"), "careless")
     with pytest.raises(PluginError, match="careless cannot load"):
         fresh.find("family", "lost")
+
+
+def test_a_synonym_may_be_a_call():
+    with pytest.raises(og.OgiveError, match=r"it is og.family\('weibull'\).fixed\(sigma=1\)"):
+        og.family("exponential")

@@ -70,3 +70,8 @@ def test_a_changed_link_on_a_scale():
         example.fit(formula=["y ~ g", "sigma ~ g"], family=f) for f in ("gamma", relinked)
     )
     assert_same(other.predict(), default.predict(), 1e-5)
+
+
+def test_a_ratio_is_pointed_to_its_count():
+    with pytest.raises(og.OgiveError, match=r"offset\(log\(exposure\)\).*Trials"):
+        og.fit("y ~ 1", {"y": [0, 0.5, 0.25, 1]}, "binomial")

@@ -95,7 +95,16 @@ class Registry:
                 f"The plugin {offers[0].plugin} cannot load its {kind} {name!r}: {error}"
             ) from error
 
+    def explain_synonym(self, kind: str, name: str, known: Sequence[str]) -> str | None:
+        ours = self.synonyms.get(name, "")
+        if ours.startswith(f"og.{kind}("):
+            return f"Unknown {kind} {name!r}. In ogive it is {ours}."
+        return (
+            f"Unknown {kind} {name!r}. In ogive it is called {ours!r}." if ours in known else None
+        )
+
     def explain_unknown(self, kind: str, name: str, known: Sequence[str]) -> str:
+<<<<<<< Updated upstream
         return self.translation(kind, name, known) or unknown(kind, name, known)
 
     def translation(self, kind: str, name: str, known: Sequence[str]) -> str | None:
@@ -108,6 +117,14 @@ class Registry:
         known = list(dict.fromkeys([*self.names(kind), *also]))
         if translation := self.translation(kind, name, known):
             return translation
+=======
+        return self.explain_synonym(kind, name, known) or unknown(kind, name, known)
+
+    def explain_missing(self, kind: str, name: str, also: Sequence[str] = ()) -> str:
+        known = list(dict.fromkeys([*self.names(kind), *also]))
+        if synonym := self.explain_synonym(kind, name, known):
+            return synonym
+>>>>>>> Stashed changes
         parts = [unknown(kind, name, known)]
         parts += [
             f"The package ogive-{folder} is not installed; add it with "

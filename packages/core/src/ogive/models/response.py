@@ -14,6 +14,10 @@ from ogive.formulas import label_of, parse
 from ogive.registry import installed
 
 SUGGESTIONS_PER_SUPPORT = 2
+COUNT_FOR_RATIO = (
+    "For a rate, model the count with offset(log(exposure)); for a share of trials, write "
+    "Trials(successes, total) with a binomial family. "
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +74,11 @@ def check_support(family: Family, response: tuple[str, ...], rows: Rows) -> None
     if outside.any():
         others = [] if family.multivariate else families_for(y)
         count = outside.reshape(len(y), -1).any(axis=1).sum()
+        ratio = support.discrete and (y > 0)[outside].all()
         raise DataError(
             f"The {family.name} family needs {support}, but {label_of(response[0])} is "
             f"outside these in {counted(count)}, the first being {y[outside][0]:g}. "
+            + COUNT_FOR_RATIO * bool(ratio)
             + (f"Families that would do: {listing(others, 12)}." if others else "")
         )
     family.check(response, y, *known)

@@ -40,7 +40,7 @@ def test_models_share_their_folds_with_each_other_and_with_compare(data):
     data.loc[0, "z"] = np.nan
     fewer = og.cross_validate("y ~ z", data, weights=weights)
     assert fewer.pointwise["fold"].equals(whole.pointwise["fold"].drop(0))
-    compared = og.compare("y ~ x", data, ["gaussian"], by="crps")
+    compared = og.compare("y ~ x", data, ["gaussian"], criterion="crps")
     assert og.cross_validate("y ~ x", data)["crps"] == pytest.approx(compared["crps"].item())
 
 
@@ -57,7 +57,7 @@ def test_groups_stay_whole_and_are_new_to_a_random_effect(data):
 @pytest.mark.parametrize("folds", [{}, {"groups": "area"}, {"time": "v", "gap": 0.1}])
 def test_compare_has_the_paired_scores_of_two_validations(folds, data):
     data.loc[0, "x"], families = np.nan, ["gaussian", "logistic"]
-    table = og.compare("y ~ x", data, families, by="log_score", folds=2, **folds)
+    table = og.compare("y ~ x", data, families, criterion="log_score", folds=2, **folds)
     best, other = (
         og.cross_validate("y ~ x", data, name, folds=2, scores="log_score", **folds).pointwise
         for name in table.index

@@ -152,7 +152,9 @@ def test_a_column_of_two_types(data):
     "work",
     [
         lambda data: og.cross_validate("y ~ x1", data, folds=2).pointwise,
-        lambda data: og.compare("amount ~ x1", data, ["gamma"], by="log_score", folds=2).log_score,
+        lambda data: (
+            og.compare("amount ~ x1", data, ["gamma"], criterion="log_score", folds=2).log_score
+        ),
         lambda data: (
             og.fit(
                 "y ~ x1", data, engine=og.engine("mcmc", chains=2, draws=10, warmup=0), seed=1

@@ -66,7 +66,10 @@ def label_families(families: Any) -> dict[str, Family]:
         return {str(label): api.as_family(family) for label, family in families.items()}
     made = [api.as_family(family) for family in given]
     names = Counter(family.name for family in made)
-    labels = [family.name if names[family.name] == 1 else repr(family) for family in made]
+    labels = [
+        family.name if isinstance(own, str) or names[family.name] == 1 else repr(family)
+        for own, family in zip(given, made, strict=True)
+    ]
     if repeated := [label for label, count in Counter(labels).items() if count > 1]:
         raise OgiveError(
             f"Several families are called {listing(repeated)}. To tell them apart, pass a dict "
@@ -96,7 +99,7 @@ def check_same_measure(fits: Mapping[Candidate, Fit]) -> None:
             "These groups of families have likelihoods that cannot be compared, because one gives "
             "a response a probability where another gives it a density: "
             f"{'; '.join(map(listing, groups.values()))}. "
-            'Use by="crps", or compare each group on its own.'
+            'Use criterion="crps", or compare each group on its own.'
         )
 
 

@@ -28,7 +28,7 @@ def compare(
     families: Sequence[str | Family] | Mapping[str, str | Family],
     engine: str | Engine | Sequence[str | Engine] | None = None,
     *,
-    by: str = "aic",
+    criterion: str = "aic",
     folds: int = 5,
     groups: Any = None,
     time: Any = None,
@@ -43,16 +43,18 @@ def compare(
 
     families: Names or family objects; or a dict of them, whose keys label the rows of the result.
         Each takes the first formula, and those for the parameters that it has.
-    by: "aic" or "bic"; or "log_score" or "crps", as a mean over held-out rows. Lower is better.
+    criterion: "aic" or "bic"; or the mean "log_score" or "crps" of held-out rows. Lower is better.
     folds, groups, time, gap: The folds for the last two, as in `cross_validate`.
 
     The other arguments are those of `fit`. The column `fit` holds the fits to all rows. A family
     that cannot be ranked comes last, with the reason in the column `problem`.
     """
-    check_choice("value of by", by, [*CRITERIA, *SCORES])
+    check_choice("criterion", criterion, [*CRITERIA, *SCORES])
     scheme = Scheme(folds, groups, time, gap, seed)
-    if by in CRITERIA and not (groups is None and time is None):
-        raise OgiveError(f'groups= and time= make folds, so use by="log_score", not {by!r}.')
+    if criterion in CRITERIA and not (groups is None and time is None):
+        raise OgiveError(
+            f'groups= and time= make folds, so use criterion="log_score", not {criterion!r}.'
+        )
     options: dict[str, Any] = {"engine": api.as_engines(engine), "seed": seed}
     everything = Cases.read(data, weights, precision, context)
     candidates = make_candidates(formula, families, everything)
@@ -72,22 +74,26 @@ def compare(
                     raise OgiveError(candidate.fit.estimate.notes[0])
                 fits[candidate] = candidate.fit
             advance()
-    if by != "crps":
+    if criterion != "crps":
         check_same_measure(fits)
-    if by in CRITERIA:
-        return ranking(candidates, by, {c: CRITERIA[by](fit) for c, fit in fits.items()})
+    if criterion in CRITERIA:
+        return ranking(
+            candidates, criterion, {c: CRITERIA[criterion](fit) for c, fit in fits.items()}
+        )
 
     factors = []
     for fit in fits.values():
-        check_score(by, fit.model)
+        check_score(criterion, fit.model)
         factors += factor_codes(fit.model, fit.request(fit.model, None).rows)
     split, rows, scores = scheme.split(everything, used, factors), cases.numbered().data, {}
     with progress_bar(progress, "cross-validate", len(fits) * len(split.folds)) as advance:
         for candidate in fits:
             with candidate.noting_failure():
-                result = validate(functools.partial(refit, candidate), rows, split, [by], advance)
-                scores[candidate] = sound_scores(result, by)
-    return ranking_by_scores(candidates, by, scores, split)
+                result = validate(
+                    functools.partial(refit, candidate), rows, split, [criterion], advance
+                )
+                scores[candidate] = sound_scores(result, criterion)
+    return ranking_by_scores(candidates, criterion, scores, split)
 
 
 def sound_scores(result: Validation, score: str) -> pd.DataFrame:
@@ -100,13 +106,13 @@ def sound_scores(result: Validation, score: str) -> pd.DataFrame:
 
 def ranking(
     candidates: list[Candidate],
-    by: str,
+    criterion: str,
     values: Mapping[Candidate, float],
     **further: Mapping[Candidate, float],
 ) -> pd.DataFrame:
     best, fits = min(values.values(), default=np.nan), {c: c.fit for c in candidates if c.fit}
     columns = {
-        by: values,
+        criterion: values,
         "difference": {candidate: value - best for candidate, value in values.items()},
         **further,
         "edf": {candidate: fit.edf for candidate, fit in fits.items()},
@@ -118,18 +124,23 @@ def ranking(
         | {"problem": [c.problem for c in candidates], "fit": [c.fit for c in candidates]},
         pd.Index([candidate.label for candidate in candidates], name="family"),
     )
-    return table.sort_values(by, kind="stable")
+    return table.sort_values(criterion, kind="stable")
 
 
 def ranking_by_scores(
-    candidates: list[Candidate], by: str, scores: Mapping[Candidate, pd.DataFrame], split: Split
+    candidates: list[Candidate],
+    criterion: str,
+    scores: Mapping[Candidate, pd.DataFrame],
+    split: Split,
 ) -> pd.DataFrame:
     """The standard error is that of the paired differences, in which most of the noise cancels."""
-    means = {c: float(np.average(own[by], weights=own["weight"])) for c, own in scores.items()}
+    means = {
+        c: float(np.average(own[criterion], weights=own["weight"])) for c, own in scores.items()
+    }
     best = min(means, key=means.__getitem__, default=candidates[0])
     errors = {
-        c: standard_error(own[by] - scores[best][by], own["weight"], split.clusters)
+        c: standard_error(own[criterion] - scores[best][criterion], own["weight"], split.clusters)
         for c, own in scores.items()
     }
     scored = {candidate: own["weight"].sum() for candidate, own in scores.items()}
-    return ranking(candidates, by, means, se=errors, scored=scored)
+    return ranking(candidates, criterion, means, se=errors, scored=scored)

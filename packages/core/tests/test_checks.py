@@ -9,6 +9,7 @@ from scipy import integrate, stats
 
 import ogive as og
 from helpers import assert_same
+from ogive.families import Distribution
 from ogive.testing import Example
 
 
@@ -70,6 +71,20 @@ def test_a_rootogram_shows_excess_zeros(counts):
     assert_same(table.expected[:5], stats.poisson.pmf(np.c_[:5], model.predict().mu).sum(axis=1))
     assert_same(table.expected.sum(), len(counts))
     assert table.observed[0] > table.upper[0]
+
+
+def test_a_rootogram_of_many_rows_needs_only_some(monkeypatch):
+    rng = np.random.default_rng(0)
+    x, z = rng.normal(size=(2, 30_000))
+    rows = {"x": x, "z": z, "y": x + np.exp(z / 3) * rng.normal(size=len(x))}
+    model = og.fit(["y ~ x", "sigma ~ z"], rows)
+    at, cdf, sizes = model.predict(), Distribution.cdf, []
+    monkeypatch.setattr(Distribution, "cdf", lambda at, y: sizes.append(len(at)) or cdf(at, y))
+    table = model.rootogram()
+    tops = (table.index + table.width / 2).to_numpy()[:-1, None]
+    exact = np.diff([0, *stats.norm.cdf(tops, at.mu, at.sigma).sum(axis=1), len(x)])
+    assert (np.abs(table.expected - exact) < 0.4 * np.sqrt(exact)).all()
+    assert sum(sizes) < len(table) * len(x) / 2
 
 
 def test_a_point_mass_has_its_own_bin_and_probability(data):
@@ -184,6 +199,8 @@ def test_a_random_effect_can_imitate_what_is_constant_in_its_groups(data):
     ("call", "message"),
     [
         (lambda m: m.plot("ale"), "needs the option along="),
+        (lambda m: m.plot("worm", grups=2), "Did you mean 'groups'"),
+        (lambda m: m.centiles(at={"x": 1}), "Unknown covariate"),
         (lambda m: m.worm(by="g"), "pass data for others"),
         (lambda m: m.worm(by=[1, 2]), "one number for each"),
         (lambda m: m.coverage(levels=[3, 97]), "between 0 and 1"),

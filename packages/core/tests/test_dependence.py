@@ -89,6 +89,27 @@ def test_a_surface_has_the_intervals_of_predict(model, correlated):
     assert tail.max(axis=None) <= 1
 
 
+def test_a_bounded_mean_has_the_interval_of_its_link(data):
+    for formula, family in [("round(exp(y - 1)) ~ x", "poisson"), ("y > 1.5 ~ x", "binomial")]:
+        model = og.fit(formula, data, family)
+        table = model.surface("x", points=4)
+        assert_same(table, model.predict({"x": table.index}, interval=0.95), 3e-3)
+
+
+def test_a_few_rows_that_span_the_predictions_stand_for_all(model, correlated):
+    few = model.partial_dependence("x", "sigma", rows=100).estimate
+    assert_same(few, np.full(40, model.predict().sigma.mean()), 0.01)
+
+
+@pytest.mark.parametrize("family", ["weibull", "transformation"])
+def test_survival_is_judged_at_the_mean_time_by_default(family):
+    trial = og.datasets.load("gbsg2")
+    model = og.fit("Surv(time / 365, cens) ~ horTh", trial, family)
+    assert_same(
+        model.surface("horTh").estimate, model.distribution({"horTh": ["no", "yes"]}).sf(3.1)
+    )
+
+
 @pytest.mark.parametrize("method", ["ale", "partial_dependence"])
 def test_weights_are_repeats_in_any_order(method, data):
     data["w"] = np.arange(len(data)) % 3

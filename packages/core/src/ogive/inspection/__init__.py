@@ -6,7 +6,7 @@ from ogive.inspection.calibration import coverage, diagnostics, pit, qq, worm
 from ogive.inspection.dependence import partial_dependence, slices, surface
 from ogive.inspection.distributions import centiles, densities
 from ogive.inspection.frequencies import rootogram
-from ogive.inspection.grids import numeric_columns, profiles_of
+from ogive.inspection.grids import numeric_columns, profiles_of, typical_rows
 from ogive.inspection.quantities import Quantity
 from ogive.inspection.redundancy import concurvity
 
@@ -28,5 +28,6 @@ __all__ = [
     "rootogram",
     "slices",
     "surface",
+    "typical_rows",
     "worm",
 ]

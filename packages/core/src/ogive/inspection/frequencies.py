@@ -18,7 +18,7 @@ from ogive.results import Fit
 MOST_COUNTS = 50
 CONTINUOUS_BINS = 30
 FIRST_SAMPLE = 4000
-TOLERANCE = 0.15
+TOLERANCE = 0.2
 """The standard error of a sampled expectation, as a share of the count's standard deviation."""
 
 
@@ -82,35 +82,44 @@ def expected_counts(at: Distribution, weights: Array, edges: Array) -> tuple[Arr
     _, rows, inverse = distinct_rows(theta)
     weights = np.bincount(inverse, weights)
     if len(rows) > 2 * size:
-        order = alike_in_turn(theta[rows])
+        order, importance = arranged(theta[rows])
+        rows, weights = rows[order], weights[order]
     while len(rows) > 2 * size:
-        chosen, shares = evenly(weights[order], size)
-        sample = at[rows[order[chosen]]]
-        expected, variance, roughness = bin_sums(sample, shares * weights.sum(), edges)
-        # Successive differences estimate the variance of a systematic sample's total.
-        errors = (weights.sum() / size) ** 2 * roughness / 2
-        shortfall = np.max(errors / np.maximum(variance, 1)) / TOLERANCE**2
+        chosen, shares = evenly(weights * importance, size)
+        shares /= importance[chosen]
+        expected, variance, error = bin_sums(
+            at[rows[chosen]], shares * weights.sum() / shares.sum(), edges
+        )
+        shortfall = np.sqrt(np.max(error / np.maximum(variance, 1))) / TOLERANCE
         if shortfall <= 1:
             return expected, variance
-        size = int(size * max(shortfall**0.5, 2))
+        size = int(size * max(shortfall, 2))
     return bin_sums(at[rows], weights, edges)[:2]
 
 
-def alike_in_turn(points: Array) -> Array:
-    """An order in which neighbours lie close: that of the leaves of a k-d tree."""
-    points = points[:, np.isfinite(points).all(axis=0)]
-    scale = np.where(np.ptp(points, axis=0) > 0, points.std(axis=0), 1)
-    return spatial.KDTree((points - points[0]) / scale, 4).indices
+def arranged(theta: Array) -> tuple[Array, Array]:
+    """An order of the rows in which neighbours are alike, and how densely to sample each in turn.
+
+    The order is that of a k-d tree's leaves. The few unusual rows fill the outer bins, so they
+    are sampled most.
+    """
+    theta = theta[:, np.isfinite(theta).all(axis=0)]
+    varying = theta[:, np.ptp(theta, axis=0) > 0]
+    points = (varying - varying.mean(axis=0)) / varying.std(axis=0)
+    order = spatial.KDTree(points, 4).indices
+    return order, 1 + np.mean(points[order] ** 2, axis=1)
 
 
 def bin_sums(at: Distribution, weights: Array, edges: Array) -> tuple[Array, Array, Array]:
-    """For each bin: the count's mean and variance, and the sum of the squared differences between
-    the probabilities of successive rows."""
+    """For each bin: the count's mean and variance, and the mean's sampling variance, which the
+    differences between successive rows of a systematic sample reveal."""
+    squares = np.minimum(weights[1:], weights[:-1]) ** 2 / 2
     sums, before = [], np.zeros(len(weights))
     for edge in [*edges, np.inf]:
         below = at.cdf(edge)
         inside, before = np.clip(below - before, 0, 1), below
-        steps = np.diff(inside)
-        sums.append([weights @ inside, weights @ (inside * (1 - inside)), steps @ steps])
-    expected, variance, roughness = np.transpose(sums)
-    return expected, variance, roughness
+        sums.append(
+            [weights @ inside, weights @ (inside * (1 - inside)), squares @ np.diff(inside) ** 2]
+        )
+    expected, variance, error = np.transpose(sums)
+    return expected, variance, error

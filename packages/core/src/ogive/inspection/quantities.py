@@ -24,6 +24,7 @@ class Quantity(ABC):
     label: str
     slope_cost: int = 0
     """How many evaluations in each row the slopes take."""
+    attains_limits: bool = False
 
     @staticmethod
     def read(fit: Fit, of: Any = None) -> "Quantity":
@@ -97,6 +98,7 @@ class OfDistribution(Quantity):
         self.fit, self.model = fit, fit.model.for_distribution
         self.feature = Feature.read(self.model, of)
         self.label, self.slope_cost = self.feature.label, len(self.model.outputs) + 1
+        self.attains_limits = self.feature.jumps or self.model.family.support.has_masses
 
     def predictions(self, data: pd.DataFrame) -> Predictions:
         request = Request.read(self.model, data, self.model.response[1:])

@@ -15,6 +15,8 @@ from ogive.inspection.quantities import Quantity
 from ogive.results import Predictions
 
 FEWEST_FOR_A_BAND = 30
+ROUNDING = 1e-14
+FARTHEST = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,11 @@ class Sums:
 
     def of(self, values: Array) -> Array:
         gathered = self.gather @ values
-        return gathered if self.finish is None else self.finish @ gathered
+        if self.finish is None:
+            return gathered
+        # Differences of equal values leave rounding errors, which a plot would blow up.
+        noise = ROUNDING * (abs(self.gather) @ abs(values))
+        return self.finish @ np.where(abs(gathered) > noise, gathered, 0)
 
     def gradient(self, predictions: Predictions, slopes: Array) -> Matrix:
         """By the coefficients, given the quantity's slope in each row by each predictor."""
@@ -51,6 +57,14 @@ class Sums:
                 )
         total = total if predictions.units is None else total @ predictions.units
         return total if self.finish is None else dense(self.finish @ total)
+
+
+def within(centre: Array, reach: Array, lowest: float, highest: float) -> Array:
+    """The ends of an interval on the log or logit scale, if there is one limit or two."""
+    below, above = 1 / (centre - lowest), 1 / (highest - centre)
+    distance = np.clip(reach * (below + above), -FARTHEST, FARTHEST)
+    bent = np.expm1(distance) / (below + np.exp(distance) * above)
+    return np.clip(centre + np.where(np.isfinite(bent), bent, reach), lowest, highest)
 
 
 def tabulate(
@@ -81,6 +95,11 @@ def tabulate(
                 sums = build(max(int(rows * band_budget / cost), FEWEST_FOR_A_BAND))
                 predictions = quantity.predictions(sums.data)
             gradient = sums.gradient(predictions, quantity.slopes(predictions, level))
-            band = np.clip(centre + estimate.reach(gradient, level), *limits)
+            reach = estimate.reach(gradient, level)
+            band = (
+                np.clip(centre + reach, *limits)
+                if quantity.attains_limits
+                else within(centre, reach, *limits)
+            )
     lower, upper = np.broadcast_to(band, (2, len(centre)))
     return pd.DataFrame({"estimate": centre, "lower": lower, "upper": upper})

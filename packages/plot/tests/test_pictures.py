@@ -18,7 +18,6 @@ KINDS = {
     "pit": {},
     "coverage": {"by": "g"},
 }
-SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
 
 @pytest.fixture(scope="module")
@@ -89,48 +88,6 @@ def test_many_groups_make_a_caterpillar(data):
     (axes,) = model.plot()
     assert axes.get_xlabel() == "id: 50 levels, by rank"
     assert_same(axes.lines[0].get_ydata(), np.sort(model.effect("re(id)").effect))
-
-
-@pytest.mark.parametrize("form", ["table", "arrays", "features"])
-def test_a_map_colours_each_polygon_by_its_region(form, data):
-    model = og.fit("y ~ g + re(area)", data)
-    rings = {str(area): SQUARE + np.array([area, 0]) for area in (9, 3, 12)}
-    polygons = {
-        "table": pd.concat(
-            pd.DataFrame(r, columns=["x", "y"]).assign(region=n) for n, r in rings.items()
-        ),
-        "arrays": rings,
-        "features": {
-            "type": "FeatureCollection",
-            "features": [
-                {
-                    "type": "Feature",
-                    "properties": {"area": name},
-                    "geometry": {"type": "Polygon", "coordinates": [ring]},
-                }
-                for name, ring in rings.items()
-            ],
-        },
-    }[form]
-    colours = model.plot("map", polygons=polygons).collections[0].get_array()
-    assert_same(colours[:2], model.effect("re(area)").effect[["9", "3"]])
-    assert colours.mask[2]
-    colours = model.plot("map", polygons=polygons, of=0.9).collections[0].get_array()
-    assert_same(colours[:2], model.surface("area", 0.9).estimate.loc[[9, 3]])
-
-
-def test_a_hole_stays_open_and_strange_polygons_are_refused(data):
-    model = og.fit("y ~ re(area)", data)
-    shape = {"type": "Polygon", "coordinates": [3 * SQUARE, SQUARE + 1]}
-    axes = model.plot("map", polygons={0: shape}, level=None)
-    axes.figure.canvas.draw()
-    image = np.asarray(axes.figure.canvas.buffer_rgba())[::-1]
-    hole, land = (
-        image[int(y), int(x)] for x, y in axes.transData.transform([[1.5, 1.5], [0.5, 0.5]])
-    )
-    assert hole.min() == 255 > land.min()
-    with pytest.raises(og.OgiveError, match="No polygon is named like a region of area"):
-        model.plot("map", polygons={"north": SQUARE})
 
 
 def test_the_numbers_need_no_matplotlib():

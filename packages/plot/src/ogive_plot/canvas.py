@@ -1,7 +1,7 @@
-"""Axes and text, the same in every plot."""
+"""Axes with their labels, legends and colours, the same in every plot."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib.dates
@@ -11,6 +11,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ogive.errors import OgiveError
+from ogive_plot.words import CHARACTERS_PER_INCH, names_of, wrapped
+
+Size = tuple[float, float]
 
 PANEL_INCHES = (4.2, 3.2)
 SINGLE_INCHES = (6.4, 4.4)
@@ -19,15 +22,13 @@ MOST_PANELS = 48
 GREY = "0.45"
 BAND = "0.88"
 SLANTED: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handlelength": 1}
 
 
-def plain(text: object) -> str:
-    """Keep matplotlib from reading a name with $ in it as mathematics."""
-    return str(text).replace("$", r"\$")
-
-
-def panels(count: int, ax: Any, inches: tuple[float, float] = PANEL_INCHES) -> list[Axes]:
-    """The user's axes, or those of a new figure."""
+def panels(
+    count: int, ax: Any, inches: Size = PANEL_INCHES, needs: Sequence[Size] = ()
+) -> list[Axes]:
+    """The user's axes, or those of a new figure. A panel is larger where it `needs` more."""
     if ax is not None:
         given = list(np.ravel(ax))
         if len(given) < count:
@@ -39,45 +40,57 @@ def panels(count: int, ax: Any, inches: tuple[float, float] = PANEL_INCHES) -> l
             "terms or groups, or pass your own axes."
         )
     columns = min(count, 2 if count == 4 else MOST_COLUMNS)
-    rows = math.ceil(count / columns)
-    figure = plt.figure(figsize=(inches[0] * columns, inches[1] * rows), layout="constrained")
-    return [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
-
-
-def finish(ax: Axes, along: pd.Index, ylabel: object) -> None:
-    ax.set(xlabel=plain(along.name), ylabel=plain(ylabel))
-    ax.spines[["top", "right"]].set_visible(False)
-    if isinstance(along, pd.DatetimeIndex):
-        ax.xaxis.set_major_formatter(
-            matplotlib.dates.ConciseDateFormatter(ax.xaxis.get_major_locator())
-        )
+    sizes = np.full((math.ceil(count / columns) * columns, 2), inches)
+    sizes[: len(needs)] = np.maximum(np.reshape(needs, (-1, 2)), inches)
+    widths = sizes[:, 0].reshape(-1, columns).max(axis=0)
+    heights = sizes[:, 1].reshape(-1, columns).max(axis=1)
+    figure = plt.figure(figsize=(widths.sum(), heights.sum()), layout="constrained")
+    cells = figure.add_gridspec(len(heights), columns, height_ratios=heights)
+    return [figure.add_subplot(cells[number]) for number in range(count)]
 
 
 def single(ax: Any) -> Axes:
     return panels(1, ax, SINGLE_INCHES)[0]
 
 
-def zero_line(ax: Axes, height: float = 0) -> None:
-    ax.axhline(height, color="0.7", linewidth=0.8, zorder=0)
+def inches_of(ax: Axes) -> Size:
+    return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
 
 
-def text_of(value: Any) -> str:
-    """A covariate's value, short enough for a legend."""
-    if isinstance(value, pd.Timestamp):
-        return str(value.date())
-    if isinstance(value, float):
-        return f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
-    return plain(value)
+def label_axes(ax: Axes, xlabel: object, ylabel: object) -> None:
+    width, height = inches_of(ax)
+    ax.set(xlabel=wrapped(xlabel, width), ylabel=wrapped(ylabel, height))
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def finish(ax: Axes, along: pd.Index, ylabel: object) -> None:
+    label_axes(ax, along.name, ylabel)
+    if isinstance(along, pd.DatetimeIndex):
+        ax.xaxis.set_major_formatter(
+            matplotlib.dates.ConciseDateFormatter(ax.xaxis.get_major_locator())
+        )
 
 
 def title(ax: Axes, text: object) -> None:
-    ax.set_title(plain(text), fontsize="medium")
+    ax.set_title(wrapped(text, inches_of(ax)[0]), fontsize="medium")
 
 
-def title_held(ax: Axes, at: Mapping[str, Any] | None) -> None:
-    if at:
-        held = (f"{plain(name)} = {text_of(value)}" for name, value in at.items())
-        ax.set_title(", ".join(held), fontsize="medium")
+def legend(
+    ax: Axes, handles: Sequence[Any], names: list[str], heading: object, **place: Any
+) -> None:
+    style: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small", "edgecolor": "none"}
+    ax.legend(handles, names, title=wrapped(heading, 2.5), framealpha=0.6, **style, **place)
+
+
+def colour_bar(ax: Axes, colours: Any, label: str) -> None:
+    bar = ax.figure.colorbar(
+        colours, ax=ax, label=wrapped(label, 0.9 * inches_of(ax)[1]), shrink=0.9
+    )
+    bar.outline.set_visible(False)
+
+
+def zero_line(ax: Axes, upright: bool = False) -> None:
+    (ax.axvline if upright else ax.axhline)(0, color="0.7", linewidth=0.8, zorder=0)
 
 
 def colours(count: int, ordered: bool = False) -> list[Any]:
@@ -87,7 +100,16 @@ def colours(count: int, ordered: bool = False) -> list[Any]:
     return list(plt.get_cmap("viridis")(np.linspace(0.05, 0.8, count)))
 
 
+def fit_side_by_side(names: list[str], inches: float) -> bool:
+    longest = max(len(line) for name in names for line in name.split("\n"))
+    return len(names) * (longest + 1) <= CHARACTERS_PER_INCH * inches
+
+
 def name_ticks(ax: Axes, levels: Sequence[Any]) -> None:
-    names = [text_of(level) for level in levels]
-    crowded = len(names) * max(map(len, names)) > 9 * ax.bbox.width / ax.figure.dpi
-    ax.set_xticks(range(len(names)), names, **SLANTED if crowded else {})
+    """In one line if they fit, else with a range in two, else slanted."""
+    names = names_of(levels)
+    for texts in (names, [name.replace(" to ", "\nto ") for name in names]):
+        if fit_side_by_side(texts, 1.35 * inches_of(ax)[0]):
+            ax.set_xticks(range(len(texts)), texts, fontsize="small")
+            return
+    ax.set_xticks(range(len(names)), names, fontsize="small", **SLANTED)

@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from ogive import inspection
 from ogive.data import Labels, Table
 from ogive.results import Fit
-from ogive_plot.canvas import GREY, finish, panels, title_held
-from ogive_plot.observations import covariates, name_categories
+from ogive_plot.canvas import GREY, finish, inches_of, panels
+from ogive_plot.observations import covariates, last_follow_up, name_categories, title_held
 from ogive_plot.options import with_options_of
 
 MOST_POINTS = 20_000
@@ -29,11 +29,10 @@ def centiles(fit: Fit, *, observations: Any = True, ax: Axes | None = None, **op
     """
     curves, at = fit.centiles(**options).sort_index(axis=1), options["at"]
     (ax,) = panels(1, ax, (7.5, 5))
-    seen = np.empty(0)
+    data = None
     if observations is not False and (observations is not True or fit.training is not None):
         data = fit.data() if observations is True else observations
         draw_points(ax, fit, data, curves.index.name, at or {})
-        seen = fit.response(data).dropna().to_numpy() if fit.model.has_intervals else seen
     pairs = [(q, p) for q in curves for p in curves if q < 0.5 and abs(q + p - 1) < 1e-9]
     for low, high in pairs:
         shade = 1 - 0.7 ** (1 / len(pairs))
@@ -41,22 +40,23 @@ def centiles(fit: Fit, *, observations: Any = True, ax: Axes | None = None, **op
     for level, curve in curves.items():
         thin = 0.9 if len(pairs) < 6 else 0.3
         ax.plot(curves.index, curve, color="C0", linewidth=2 if level == 0.5 else thin)
-    if len(seen) and seen.max() > curves.min(axis=None):
-        # Beyond the longest follow-up, a centile is an extrapolation.
-        ax.set_ylim(min(seen.min(), curves.min(axis=None)), seen.max() + 0.03 * np.ptp(seen))
+    # Beyond the longest follow-up, a centile is an extrapolation.
+    bottom, last = min(ax.dataLim.ymin, curves.min(axis=None)), last_follow_up(fit, data)
+    if curves.min(axis=None) < last < np.inf:
+        ax.set_ylim(bottom, last + 0.03 * (last - bottom))
     label_ends(ax, curves.iloc[-1])
     finish(ax, curves.index, fit.model.response_label)
     name_categories(ax.yaxis, fit)
-    title_held(ax, at)
+    title_held(ax, fit, curves.index, at)
     return ax
 
 
 def label_ends(ax: Axes, ends: pd.Series) -> None:
     """The median and the outer curves come first, and a label with no room is left out."""
-    room = np.ptp(ax.get_ylim()) * LABEL_POINTS / (72 * ax.bbox.height / ax.figure.dpi)
+    room = np.ptp(ax.get_ylim()) * LABEL_POINTS / (72 * inches_of(ax)[1])
     taken: list[float] = []
     for level in sorted(ends.index, key=lambda q: (q != 0.5, -abs(q - 0.5))):
-        if np.isfinite(ends[level]) and all(abs(ends[level] - y) >= room for y in taken):
+        if ends[level] <= ax.get_ylim()[1] and all(abs(ends[level] - y) >= room for y in taken):
             taken.append(ends[level])
             style: dict[str, Any] = {"textcoords": "offset points", "va": "center", "size": "small"}
             ax.annotate(f"{100 * level:g}%", (ends.name, ends[level]), (4, 0), **style)

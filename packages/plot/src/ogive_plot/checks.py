@@ -21,13 +21,13 @@ from ogive_plot.canvas import (
     finish,
     name_ticks,
     panels,
-    plain,
     single,
-    text_of,
+    title,
     zero_line,
 )
 from ogive_plot.observations import name_categories
 from ogive_plot.options import with_options_of
+from ogive_plot.words import text_of
 
 ALARM = "C3"
 
@@ -87,8 +87,8 @@ def each_group(fit: Fit, table: pd.DataFrame, draw: Drawing, ax: Any, inner: int
     axes = panels(len(groups), ax)
     for panel, (key, part) in zip(axes, groups, strict=True):
         draw(panel, part.droplevel(outer), fit)
-        names = (f"{plain(n)}: {text_of(v)}" for n, v in zip(table.index.names, key, strict=False))
-        panel.set_title(", ".join(names), fontsize="medium")
+        names = (f"{n}: {text_of(v)}" for n, v in zip(table.index.names, key, strict=False))
+        title(panel, ", ".join(names))
     if ax is None:
         limits = np.array([panel.get_ylim() for panel in axes])
         for panel in axes:
@@ -144,11 +144,12 @@ def draw_coverage(ax: Axes, table: pd.DataFrame, fit: Fit) -> None:
     ax.set_yticks(centiles, [f"{100 * centile:g}%" for centile in centiles])
     ax.set_ylim(edge, 1 - edge)
     name_ticks(ax, names)
-    finish(ax, names, "share of rows below the centile")
+    finish(ax, names, "share below the centile")
 
 
 def draw_rootogram(ax: Axes, table: pd.DataFrame, fit: Fit) -> None:
     ax.use_sticky_edges = False
+    unbounded = fit.model.family.support.upper == np.inf and len(fit.model.response) == 1
     roots, x, width = np.sqrt(table), table.index, table["width"]
     ax.bar(x, roots.upper - roots.lower, width, roots.expected - roots.upper, color=BAND, zorder=0)
     ax.bar(
@@ -158,9 +159,12 @@ def draw_rootogram(ax: Axes, table: pd.DataFrame, fit: Fit) -> None:
     ax.axhline(0, color=GREY, linewidth=0.8)
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=fit.model.family.support.discrete))
     name_categories(ax.xaxis, fit)
+    if len(x) > 2 and table.expected.iloc[-1] > table.expected.iloc[-2] and unbounded:
+        place: dict[str, Any] = {"textcoords": "offset points", "ha": "right", "size": "small"}
+        ax.annotate("or more", (x[-1], roots.expected.iloc[-1]), (4, 5), **place)
     ax.set_ymargin(0.12)
     ax.legend(frameon=False, fontsize="small", ncols=2, loc="upper right", borderaxespad=0)
-    finish(ax, x, "square root of the number of rows")
+    finish(ax, x, "square root of the count")
 
 
 DRAWINGS: dict[str, Drawing] = {

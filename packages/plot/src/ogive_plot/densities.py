@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 
 from ogive import inspection
 from ogive.results import Fit
-from ogive_plot.canvas import colours, finish, plain, single, text_of, title_held
-from ogive_plot.observations import name_categories
+from ogive_plot.canvas import colours, finish, legend, single
+from ogive_plot.observations import last_follow_up, name_categories, title_held
 from ogive_plot.options import with_options_of
+from ogive_plot.words import names_of
 
 MOST_OVERLAID = 4
 RIDGE_HEIGHT = 1.8
@@ -31,7 +32,7 @@ def densities(
     palette = colours(len(rows), ordered=stacked or (data is None and rows.dtype != "category"))
     # A density may be infinite at the end of its support, which must not flatten the rest.
     top = np.nanmax(heights if discrete else np.nanquantile(heights[np.isfinite(heights)], 0.998))
-    names = list(map(text_of, rows))
+    names = names_of(rows)
     scale = RIDGE_HEIGHT / top if stacked else 1
     handles: list[Any] = []
     for number, colour in enumerate(palette):
@@ -55,6 +56,9 @@ def densities(
     if stacked:
         ax.set_yticks(range(len(rows)), names)
     elif len(rows) > 1 or (masses.any() and not discrete):
-        ax.legend(handles, names, title=plain(rows.name), frameon=False, fontsize="small")
-    title_held(ax, at)
+        legend(ax, handles, names, rows.name)
+    if y[0] < (last := last_follow_up(fit)) < y[-1]:
+        ax.set_xlim(y[0] - 0.03 * (last - y[0]), last)
+    if data is None and rows.name in fit.model.scope.kinds:
+        title_held(ax, fit, rows, at)
     return ax

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 
 from ogive import inspection
 from ogive.results import Fit
-from ogive_plot.canvas import single, title_held
-from ogive_plot.grids import draw
-from ogive_plot.observations import covariates
+from ogive_plot.canvas import SINGLE_INCHES, panels
+from ogive_plot.grids import draw, inches_needed
+from ogive_plot.observations import covariates, title_given, title_held
 from ogive_plot.options import with_options_of
 
 
@@ -20,25 +20,28 @@ from ogive_plot.options import with_options_of
 def ale(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Axes:
     table = fit.ale(**without_unseen_band(fit, options))
     pure = table.index.nlevels == 2 and not options["main_effects"]
-    return show(
-        fit, table, options, ax, "interaction in" if pure else "local effect on", centred=True
-    )
+    return show(fit, table, options, ax, "interaction in " if pure else "local effect on ", reach=0)
 
 
 @with_options_of(inspection.partial_dependence)
 def partial_dependence(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Axes:
     table = fit.partial_dependence(**without_unseen_band(fit, options))
-    return show(fit, table, options, ax, "average")
+    title_given(ax := show(fit, table, options, ax, "average "), options["at"])
+    return ax
 
 
 @with_options_of(inspection.surface)
 def surface(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Axes:
-    return show(fit, fit.surface(**without_unseen_band(fit, options)), options, ax)
+    table = fit.surface(**without_unseen_band(fit, options))
+    title_held(ax := show(fit, table, options, ax), fit, table.index, options["at"])
+    return ax
 
 
 @with_options_of(inspection.slices)
 def slices(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Axes:
-    return show(fit, fit.slices(**options), options, ax, curves=True)
+    table = fit.slices(**options)
+    title_held(ax := show(fit, table, options, ax, curves=True), fit, table.index, options["at"])
+    return ax
 
 
 def without_unseen_band(fit: Fit, options: dict[str, Any]) -> dict[str, Any]:
@@ -54,9 +57,9 @@ def show(
     options: dict[str, Any],
     ax: Axes | None,
     prefix: str = "",
-    **style: bool,
+    **style: Any,
 ) -> Axes:
-    ax, label = single(ax), f"{prefix} {inspection.Quantity.read(fit, options['of']).label}"
-    draw(ax, table, label.strip(), covariates(fit, table.index.names, options.get("data")), **style)
-    title_held(ax, options.get("at"))
+    (ax,) = panels(1, ax, SINGLE_INCHES, [inches_needed(table)])
+    label = prefix + inspection.Quantity.read(fit, options["of"]).label
+    draw(ax, table, label, covariates(fit, table.index.names, options.get("data")), **style)
     return ax

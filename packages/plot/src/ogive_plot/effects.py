@@ -4,43 +4,107 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ogive.arrays import Array
-from ogive.errors import OgiveError, check_choice
+from ogive.errors import OgiveError, check_choice, listing
 from ogive.formulas import as_call, label_of
+from ogive.models import Summand
 from ogive.results import Fit
 from ogive_plot.canvas import panels, title
-from ogive_plot.grids import draw
+from ogive_plot.grids import draw, inches_needed
 from ogive_plot.observations import covariates
+from ogive_plot.options import with_options_of
+from ogive_plot.words import wrapped
+
+SURFACE_POINTS = 60
+MOST_SURFACE_CELLS = 10_000
+LEAST_REACH = 0.05
+"""A panel's least height to each side, as a share of the range of its parameter's widest effect."""
 
 
+@with_options_of(Fit.effect, "level")
 def effects(
     fit: Fit,
     *,
     terms: Iterable[Any] | None = None,
     parameter: str | None = None,
-    level: float = 0.95,
     ax: Any = None,
+    **options: Any,
 ) -> Array:
-    """One panel per term, or per chosen term. `Fit.effect` gives the numbers."""
+    """One panel per term that was selected, or per chosen term. `Fit.effect` gives the numbers."""
     if parameter is not None:
         check_choice("parameter", parameter, fit.model.parameters)
-    summands = [
+    chosen = [
         summand
         for summand in fit.model.only(terms).summands
-        if summand.term.axes() and parameter in (None, summand.parameter)
+        if (summand.term.variables or summand.term.axes())
+        and parameter in (None, summand.parameter)
     ]
-    if not summands:
-        raise OgiveError("There is no effect to plot: the chosen terms have no covariates.")
-    axes = panels(len(summands), ax)
+    if not chosen:
+        raise OgiveError(
+            "There is no effect to plot: the chosen terms have no covariates. "
+            'plot("densities") shows the distribution.'
+        )
+    selected = [s for s in chosen if fit.estimate.coefficients[s.columns].any()]
+    summands = selected if selected and terms is None else chosen
     seen = covariates(fit, fit.model.scope.kinds)
-    for panel, summand in zip(axes, summands, strict=True):
-        table = fit.effect(summand.term.label, summand.parameter, level=level)
-        table.index.names = list(map(column_of, table.index.names))
+    tables = [effect_of(fit, summand, seen, options["level"]) for summand in summands]
+    axes = panels(len(summands), ax, needs=list(map(inches_needed, tables)))
+    reaches = least_reaches(summands, tables)
+    for panel, summand, table, reach in zip(axes, summands, tables, reaches, strict=True):
         label = f"effect on {fit.model.predictor_label(summand.parameter)}"
-        draw(panel, table, label, seen, centred=True)
+        draw(panel, table, label if summand.term.axes() else f"{label} per unit", seen, reach)
         title(panel, summand.term.label)
+    if ax is None and (left_out := [s for s in chosen if s not in summands]):
+        names = listing((f"{s.term.label} in {s.parameter}" for s in left_out), 6)
+        figure = axes[0].figure
+        note = wrapped(f"Zero, and not shown: {names}", figure.bbox.width / figure.dpi)
+        figure.supxlabel(note, fontsize="small")
     return np.array(axes)
+
+
+def effect_of(fit: Fit, summand: Summand, seen: pd.DataFrame, level: float | None) -> pd.DataFrame:
+    term, model = summand.term, fit.model
+    free = [variable for variable, held in term.axes().items() if held is None]
+    numbers = sum(not model.scope.profiles[variable].levels for variable in free)
+    binary = [name for name in map(label_of, free) if name in seen and is_binary(seen[name])]
+    options: dict[str, Any] = {"level": level}
+    if numbers > 1:
+        # A surface shows no band, and needs fewer points along each axis than a curve.
+        points = min(SURFACE_POINTS, max(int(MOST_SURFACE_CELLS ** (1 / numbers)), 10))
+        options = {"level": level if numbers - len(binary) < 2 else None, "points": points}
+    table = fit.effect(term.label, summand.parameter, **options)
+    if not term.axes():
+        return table[table["effect"] != 0] if table["effect"].any() else table
+    for name in binary:
+        table = at_values(table, name, {value: f"{value:g}" for value in seen[name].unique()})
+    if (categories := model.response_categories) and model.response_label in table.index.names:
+        thresholds = {value: f"≤ {name}" for name, value in list(categories.items())[:-1]}
+        table = at_values(table, model.response_label, thresholds)
+    return table.rename_axis(list(map(column_of, table.index.names)))
+
+
+def is_binary(values: pd.Series) -> bool:
+    return values.dtype.kind != "M" and bool(values.isin([values.min(), values.max()]).all())
+
+
+def at_values(table: pd.DataFrame, column: str, names: dict[float, str]) -> pd.DataFrame:
+    """For a number that takes a few values only: the rows that reach each first, as levels."""
+    grid, values = table.index.to_frame(index=False), sorted(names)
+    points = np.unique(grid[column])
+    first = points[np.minimum(np.searchsorted(points, values), len(points) - 1)]
+    codes = pd.Index(first).get_indexer(grid[column])
+    grid[column] = pd.Categorical.from_codes(codes, [names[value] for value in values])
+    return table.set_index([grid[name] for name in grid])[codes >= 0]
+
+
+def least_reaches(summands: list[Summand], tables: list[pd.DataFrame]) -> list[float]:
+    """So that a negligible effect looks flat. A slope has other units, and its own scale."""
+    ranges = pd.Series([np.ptp(table["effect"].to_numpy()) for table in tables])
+    plain = pd.Series([set(s.term.axes().values()) == {None} for s in summands])
+    widest = (ranges * plain).groupby([s.parameter for s in summands]).transform("max")
+    return list(LEAST_REACH * widest * plain)
 
 
 def column_of(variable: str) -> str:

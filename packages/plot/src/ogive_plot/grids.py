@@ -5,21 +5,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import CenteredNorm
-from matplotlib.dates import date2num
-from matplotlib.ticker import MaxNLocator
-from scipy import ndimage
 
-from ogive.arrays import Array
-from ogive_plot.canvas import GREY, colours, finish, name_ticks, plain, text_of, zero_line
+from ogive_plot.canvas import (
+    BESIDE,
+    GREY,
+    colours,
+    finish,
+    fit_side_by_side,
+    inches_of,
+    label_axes,
+    legend,
+    zero_line,
+)
+from ogive_plot.observations import as_numbers
+from ogive_plot.surfaces import draw_surface
+from ogive_plot.words import CHARACTERS_PER_INCH, names_of
 
 MOST_NAMED_LEVELS = 30
-MOST_CURVES_IN_LEGEND = 10
+MOST_IN_LEGEND = 10
 MOST_BANDS = 6
 MOST_TICKS = 300
 MOST_DOTS = 1000
-TOO_FAR = 0.1
-"""The share of each axis beyond which a surface is too far from every row to be shown."""
+INCHES_PER_LEVEL = 0.15
 
 
 def draw(
@@ -27,12 +34,13 @@ def draw(
     table: pd.DataFrame,
     label: str,
     seen: pd.DataFrame | None = None,
-    centred: bool = False,
+    reach: float | None = None,
     curves: bool = False,
 ) -> None:
     """The table's first column is the value, and its index the grid.
 
-    `seen` has the covariates' observed values. Two numbers make a surface, unless one has only a
+    `seen` has the covariates' observed values. An effect, which is centred on zero, has a `reach`:
+    its axis goes at least so far to both sides. Two numbers make a surface, unless one has only a
     few values or `curves` asks for a curve at each value of the second.
     """
     table = table.reindex(columns=[table.columns[0], "lower", "upper"])
@@ -40,55 +48,99 @@ def draw(
     numeric = [n for n, values in enumerate(grid) if values.dtype != "category"]
     fine = [n for n in numeric if grid[n].nunique() > MOST_BANDS]
     if len(fine) > 1 and not curves:
-        draw_surface(ax, table, fine[0], fine[1], label, seen, centred)
+        surface = table.iloc[:, 0].groupby(level=[fine[1], fine[0]]).mean().unstack()
+        further = ", ".join(str(own.name) for n, own in enumerate(grid) if n not in fine[:2])
+        label += f", averaged over {further}" if further else ""
+        draw_surface(ax, surface, label, seen, reach is not None)
         return
+
     along = 0 if curves else (fine or numeric or [0])[0]
     others = [n for n in range(len(grid)) if n != along]
+    table = table.set_axis(grid[along])
     groups = list(table.groupby([grid[n] for n in others], observed=True)) if others else []
-    groups = groups or [((), table)]
-    palette = colours(len(groups), ordered=bool(set(others) & set(numeric)))
-    handles = []
-    for number, ((_, part), colour) in enumerate(zip(groups, palette, strict=True)):
-        part = part.set_axis(part.index.get_level_values(along))
-        if along in numeric:
-            handles.append(draw_curve(ax, part, colour, len(groups)))
-        else:
-            dodge = 0.6 * (number + 0.5) / len(groups) - 0.3
-            handles.append(draw_levels(ax, part, colour, dodge, alone=not others))
-    if others and len(groups) <= MOST_CURVES_IN_LEGEND:
-        names = [", ".join(map(text_of, key)) for key, _ in groups]
-        heading = plain(", ".join(str(grid[n].name or "") for n in others))
-        ax.legend(handles, names, title=heading, frameon=False, fontsize="small")
-    if centred:
-        zero_line(ax)
-    finish(ax, grid[along], label)
-    if along not in numeric and len(table) > MOST_NAMED_LEVELS and not others:
-        ax.set_xlabel(f"{ax.get_xlabel()}: {len(table):,} levels, by rank")
-    if along in numeric and seen is not None and grid[along].name in seen:
-        draw_rug(ax, seen[grid[along].name])
+    parts = [part for _, part in groups] or [table]
+    palette = colours(len(parts), ordered=bool(set(others) & set(numeric)))
+    if reach == 0 and not table.fillna(0).any(axis=None):
+        reach = 1.0
+    if along in numeric:
+        handles = draw_curves(ax, parts, palette, label, reach)
+        if seen is not None and table.index.name in seen:
+            draw_rug(ax, seen[table.index.name])
+    else:
+        handles = draw_levels(ax, parts, palette, label, reach)
+    heading = ", ".join(str(grid[n].name or "row") for n in others)
+    if len(groups) > MOST_IN_LEGEND:
+        handles, groups = [handles[0], handles[-1]], [groups[0], groups[-1]]
+        heading += f": first and last of {len(parts):,}"
+    if groups:
+        names = names_of(key[0] if len(key) == 1 else key for key, _ in groups)
+        legend(ax, handles, names, heading, **{} if along in numeric else BESIDE)
 
 
-def draw_curve(ax: Axes, part: pd.DataFrame, colour: Any, among: int) -> Any:
-    if among <= MOST_BANDS and part["lower"].notna().any():
-        ax.fill_between(part.index, part["lower"], part["upper"], color=colour, alpha=0.2, lw=0)
-    thin: dict[str, Any] = {"linewidth": 0.7, "alpha": 0.6} if among > MOST_CURVES_IN_LEGEND else {}
-    marker = "o" if len(part) <= MOST_BANDS else ""
-    return ax.plot(part.index, part.iloc[:, 0], color=colour, marker=marker, ms=4, **thin)[0]
+def draw_curves(
+    ax: Axes, parts: list[pd.DataFrame], palette: list[Any], label: str, reach: float | None
+) -> list[Any]:
+    thin: dict[str, Any] = {"linewidth": 0.7, "alpha": 0.6} if len(parts) > MOST_IN_LEGEND else {}
+    lines = []
+    for part, colour in zip(parts, palette, strict=True):
+        if len(parts) <= MOST_BANDS and part["lower"].notna().any():
+            ax.fill_between(part.index, part["lower"], part["upper"], color=colour, alpha=0.2, lw=0)
+        marker = "o" if len(part) <= MOST_BANDS else ""
+        lines += ax.plot(part.index, part.iloc[:, 0], color=colour, marker=marker, ms=4, **thin)
+    centre(ax, reach)
+    finish(ax, parts[0].index, label)
+    return lines
 
 
-def draw_levels(ax: Axes, part: pd.DataFrame, colour: Any, dodge: float, alone: bool) -> Any:
-    """Many levels are sorted into a caterpillar, and lose their names."""
-    many = len(part) > MOST_NAMED_LEVELS
-    if many and alone:
-        part = part.sort_values(part.columns[0], kind="stable")
-    kept = np.unique(np.linspace(0, len(part) - 1, MOST_DOTS).round().astype(int))
-    x, shown = kept + dodge, part.iloc[kept]
+def draw_levels(
+    ax: Axes, parts: list[pd.DataFrame], palette: list[Any], label: str, reach: float | None
+) -> list[Any]:
+    """Names that are too long to stand side by side make a list. Too many lose their names, and
+    are sorted into a caterpillar."""
+    levels, (width, height) = parts[0].index, inches_of(ax)
+    many = len(levels) > MOST_NAMED_LEVELS
+    names = [] if many else names_of(levels)
+    listed = not many and not fit_side_by_side(names, width)
+    kept = np.unique(np.linspace(0, len(levels) - 1, MOST_DOTS).round().astype(int))
+    if many:
+        kept = np.argsort(sum(part.iloc[:, 0].to_numpy() for part in parts), kind="stable")[kept]
+    positions, dots = np.linspace(0, len(levels) - 1, len(kept)), []
     style: dict[str, Any] = {"alpha": 0.35, "linewidth": 0.8} if many else {}
-    ax.vlines(x, shown["lower"], shown["upper"], color=colour, **style)
-    if not many:
-        name_ticks(ax, part.index)
-        ax.set_xlim(-0.5, len(part) - 0.5)
-    return ax.plot(x, shown.iloc[:, 0], "o", color=colour, markersize=2 if many else 5)[0]
+    for number, (part, colour) in enumerate(zip(parts, palette, strict=True)):
+        at = positions + 0.6 * (number + 0.5) / len(parts) - 0.3
+        value, lower, upper = part.to_numpy()[kept].T
+        (ax.hlines if listed else ax.vlines)(at, lower, upper, color=colour, **style)
+        x, y = (value, at) if listed else (at, value)
+        dots += ax.plot(x, y, "o", color=colour, markersize=2 if many else 4.5)
+    centre(ax, reach, listed)
+    if many:
+        label_axes(ax, f"{levels.name}: {len(levels):,} levels, by rank", label)
+    elif listed:
+        ax.set_yticks(positions, names, fontsize=min(9, 72 * height / len(names)))
+        ax.set_ylim(len(names) - 0.5, -0.5)
+        ax.locator_params("x", nbins=4)
+        label_axes(ax, label, levels.name)
+    else:
+        ax.set_xticks(positions, names)
+        ax.set_xlim(-0.5, len(names) - 0.5)
+        label_axes(ax, levels.name, label)
+    return dots
+
+
+def inches_needed(table: pd.DataFrame) -> tuple[float, float]:
+    """The width and height of a panel with a list of its levels."""
+    levels = table.index.unique(0)
+    if levels.dtype != "category" or len(levels) > MOST_NAMED_LEVELS:
+        return 0, 0
+    longest = max(map(len, names_of(levels)))
+    return 3.4 + longest / CHARACTERS_PER_INCH, 1 + INCHES_PER_LEVEL * len(levels)
+
+
+def centre(ax: Axes, reach: float | None, upright: bool = False) -> None:
+    if reach is not None:
+        zero_line(ax, upright)
+        ax.update_datalim([(-reach, -reach), (reach, reach)], updatex=upright, updatey=not upright)
+        ax.autoscale_view()
 
 
 def draw_rug(ax: Axes, values: pd.Series) -> None:
@@ -96,56 +148,3 @@ def draw_rug(ax: Axes, values: pd.Series) -> None:
     ordered = np.sort(as_numbers(values.dropna()))
     ticks = np.unique(ordered[np.linspace(0, len(ordered) - 1, MOST_TICKS).astype(int)])
     ax.vlines(ticks, 0, 0.025, GREY, lw=0.5, alpha=0.6, transform=ax.get_xaxis_transform())
-
-
-def as_numbers(values: Any) -> Array:
-    return date2num(values) if values.dtype.kind == "M" else np.asarray(values, dtype=float)
-
-
-def draw_surface(
-    ax: Axes,
-    table: pd.DataFrame,
-    across: int,
-    up: int,
-    label: str,
-    seen: pd.DataFrame | None,
-    centred: bool,
-) -> None:
-    """Averaged over any further variables, and veiled where no row is near."""
-    surface = table.iloc[:, 0].groupby(level=[up, across]).mean().unstack()
-    x, y, z = surface.columns, surface.index, surface.to_numpy()
-    points = None
-    if seen is not None and x.name in seen and y.name in seen:
-        points = np.column_stack([as_numbers(seen[axis.name]) for axis in (x, y)])
-        points = points[np.isfinite(points).all(axis=1)]
-    ends = [as_numbers(axis)[[0, -1]] for axis in (x, y)]
-    lower, upper = z.min(), z.max()
-    if points is not None and len(points):
-        far = distance_to_rows(points, ends)
-        columns, rows = (
-            np.interp(as_numbers(axis), end, [0, len(far) - 1]).round().astype(int)
-            for axis, end in zip((x, y), ends, strict=True)
-        )
-        near = z[far[np.ix_(rows, columns)] <= TOO_FAR]
-        lower, upper = (near.min(), near.max()) if near.size else (lower, upper)
-    # Rounding noise on a flat surface must not be blown up into a pattern.
-    margin = 1e-9 * max(abs(lower), abs(upper)) if upper - lower > 1e-12 else 1e-3
-    levels = MaxNLocator(14).tick_values(lower - margin, upper + margin)
-    norm = CenteredNorm(halfrange=np.abs(levels).max()) if centred else None
-    z = np.clip(z, levels[0], levels[-1])
-    filled = ax.contourf(x, y, z, levels, cmap="RdBu_r" if centred else "viridis", norm=norm)
-    ax.contour(x, y, z, levels[1:-1], colors="k", linewidths=0.3, alpha=0.4, linestyles="-")
-    if points is not None and len(points):
-        veil = [np.linspace(first, last, len(far)) for first, last in ends]
-        ax.contourf(*veil, far, [TOO_FAR, 2], colors=[ax.get_facecolor()], alpha=0.75, zorder=2.1)
-        dots = points[:: -(-len(points) // MOST_DOTS)]
-        ax.scatter(dots[:, 0], dots[:, 1], 2, "k", alpha=0.25, linewidths=0, zorder=2.2)
-        ax.set(xlim=ends[0], ylim=ends[1])
-    ax.figure.colorbar(filled, ax=ax, label=plain(label)).outline.set_visible(False)
-    finish(ax, x, y.name)
-
-
-def distance_to_rows(points: Array, ends: list[Array], pixels: int = 200) -> Array:
-    """On an image of the unit square."""
-    counts = np.histogram2d(points[:, 0], points[:, 1], pixels, ends)[0].T
-    return ndimage.distance_transform_edt(counts == 0) / pixels

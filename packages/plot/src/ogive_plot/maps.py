@@ -11,15 +11,18 @@ from matplotlib.colors import CenteredNorm
 from matplotlib.patches import Patch
 
 from ogive.data import Labels, Levels
-from ogive.errors import DataError, OgiveError, check_choice, listing
+from ogive.errors import DataError, OgiveError, check_choice, counted, listing
 from ogive.inspection import Quantity
 from ogive.results import Fit
-from ogive_plot.canvas import BAND, panels, plain, title, title_held
-from ogive_plot.outlines import outlines
+from ogive_plot.canvas import BAND, colour_bar, panels, title
+from ogive_plot.observations import title_held
+from ogive_plot.options import with_options_of
+from ogive_plot.outlines import aspect_of, outlines
 
 HATCH: dict[str, Any] = {"hatch": "////", "facecolor": "none", "edgecolor": "0.55", "linewidth": 0}
 
 
+@with_options_of(Fit.effect, "level")
 def regions(
     fit: Fit,
     *,
@@ -29,8 +32,8 @@ def regions(
     along: str | None = None,
     of: Any = None,
     at: Mapping[str, Any] | None = None,
-    level: float | None = 0.95,
     ax: Axes | None = None,
+    **options: Any,
 ) -> Axes:
     """A `term`'s effect in each region, hatched where its interval holds zero; or, with `of`, a
     feature `along` the column of regions. `Fit.effect` or `Fit.surface` gives the numbers.
@@ -38,10 +41,11 @@ def regions(
     `polygons` is a table with the columns region, x, y and perhaps ring; GeoJSON features, or a
     GeoDataFrame; or a dict from each region to its shape or its array of points.
     """
+    level = options["level"]
     is_effect = of is None and along is None and not fit.model.partition
     if is_effect:
         term, parameter, along = regional_term(fit, term, parameter)
-        table = fit.effect(term, parameter, level=level or 0.95)
+        table = fit.effect(term, parameter, level=level)
         label = f"effect on {fit.model.predictor_label(parameter)}"
     else:
         along = along or regional_term(fit, term, parameter)[2]
@@ -54,7 +58,7 @@ def regions(
             f"No polygon is named like a region of {along}. The polygons are {listing(paths)}, "
             f"and the regions {listing(known.labels)}."
         )
-    table = table.reset_index(drop=True).reindex(places)
+    grid, table = table.index, table.reset_index(drop=True).reindex(places)
 
     (ax,) = panels(1, ax, (6.4, 5))
     shapes = list(paths.values())
@@ -71,6 +75,8 @@ def regions(
     if is_effect and level and (unsure := (table["lower"] <= 0) & (table["upper"] >= 0)).any():
         ax.add_collection(PathCollection([shapes[n] for n in np.flatnonzero(unsure)], **HATCH))
         keys.append(Patch(label=f"{100 * level:g}% interval holds zero", **HATCH))
+    if absent := len(grid) - len(np.unique(places[places >= 0])):
+        keys.append(Patch(color="none", label=f"{counted(absent, 'region')} without a polygon"))
     if keys:
         below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 2}
         ax.legend(handles=keys, frameon=False, fontsize="small", **below)
@@ -78,11 +84,12 @@ def regions(
     ax.update_datalim([corners.min(axis=0), corners.max(axis=0)])
     ax.margins(0.01)
     ax.autoscale_view()
-    ax.set_aspect("equal")
+    ax.set_aspect(aspect_of(polygons, ax.get_ylim()))
     ax.set_axis_off()
-    ax.figure.colorbar(filled, ax=ax, label=plain(label), shrink=0.8).outline.set_visible(False)
+    colour_bar(ax, filled, label)
     title(ax, term if is_effect else along)
-    title_held(ax, at)
+    if not is_effect:
+        title_held(ax, fit, grid, at)
     return ax
 
 

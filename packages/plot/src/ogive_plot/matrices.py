@@ -1,6 +1,5 @@
 """A number for each pair of covariates or terms."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,47 +10,50 @@ from ogive import inspection
 from ogive.arrays import Array
 from ogive.errors import OgiveError, check_choice
 from ogive.results import Fit
-from ogive_plot.canvas import SLANTED, panels, plain, title
+from ogive_plot.canvas import SLANTED, colour_bar, panels, title
 from ogive_plot.options import with_options_of
+from ogive_plot.words import CHARACTERS_PER_INCH, names_of
 
-MOST_WRITTEN = 10
+MOST_WRITTEN = 12
+CELL_INCHES = 0.42
+WIDEST_INCHES = 8
 
 
 @with_options_of(inspection.interactions)
 def interactions(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Axes:
     """Main effects on the diagonal, and pairs below. `Fit.interactions` gives the numbers."""
     table = fit.interactions(**options)
-    (ax,) = panels(1, ax, (6, 5))
+    (ax,) = panels(1, ax, inches_for(table.index))
     lower = table.where(np.tri(len(table), dtype=bool))
     draw_matrix(ax, lower, table.max(axis=None) or 1, "standard deviation of the effect")
     title(ax, f"Effects and interactions in {inspection.Quantity.read(fit, options['of']).label}")
     return ax
 
 
-def concurvity(
-    fit: Fit,
-    *,
-    data: Any = None,
-    terms: Iterable[Any] | None = None,
-    measure: str = "observed",
-    ax: Any = None,
-) -> Array:
+@with_options_of(inspection.concurvity, "data", "terms")
+def concurvity(fit: Fit, *, measure: str = "observed", ax: Any = None, **options: Any) -> Array:
     """A panel for each parameter, with the share of each row's term that each column's explains.
 
     `Fit.concurvity(pairwise=True)` gives the numbers.
     """
     check_choice("measure", measure, ["observed", "worst"])
-    shares = fit.concurvity(data, terms=terms, pairwise=True)[measure]
+    shares = fit.concurvity(pairwise=True, **options)[measure]
     if shares.empty:
         raise OgiveError("There is no concurvity to plot: no parameter has two terms.")
     groups = list(shares.groupby(level="parameter", sort=False))
-    axes = panels(len(groups), ax, (5.5, 4.6))
+    axes = panels(len(groups), ax, max(inches_for(own.index.unique("term")) for _, own in groups))
     for panel, (parameter, own) in zip(axes, groups, strict=True):
         order = own.index.unique("term")
         table = own.droplevel(0).unstack().loc[order, order]
-        draw_matrix(panel, table, 1, "share of the row that the column explains")
+        draw_matrix(panel, table, 1, "share explained by the column")
         title(panel, f"{measure.capitalize()} concurvity in {parameter}")
     return np.array(axes)
+
+
+def inches_for(names: pd.Index) -> tuple[float, float]:
+    cells = float(np.clip(CELL_INCHES * len(names), 3, WIDEST_INCHES))
+    margin = max(map(len, names_of(names))) / CHARACTERS_PER_INCH
+    return cells + margin + 1.4, cells + 0.65 * margin + 0.8
 
 
 def draw_matrix(ax: Axes, table: pd.DataFrame, top: float, label: str) -> None:
@@ -63,9 +65,9 @@ def draw_matrix(ax: Axes, table: pd.DataFrame, top: float, label: str) -> None:
             text = f"{value:.{digits}f}" if digits < 6 and top < 1e6 else f"{value:.1e}"
             ax.text(column + 0.5, row + 0.5, text, color=colour, ha="center", va="center", size=9)
     middles = np.arange(len(table)) + 0.5
-    ax.set_xticks(middles, map(plain, table.columns), **SLANTED)
-    ax.set_yticks(middles, map(plain, table.index))
-    ax.set(ylim=(len(table), 0), aspect="equal")
+    ax.set_xticks(middles, names_of(table.columns), **SLANTED)
+    ax.set_yticks(middles, names_of(table.index))
+    ax.set_ylim(len(table), 0)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    ax.figure.colorbar(cells, ax=ax, label=plain(label), shrink=0.8).outline.set_visible(False)
+    colour_bar(ax, cells, label)

@@ -8,8 +8,8 @@ from typing import Any
 Plot = Callable[..., Any]
 
 
-def with_options_of(method: Callable[..., Any]) -> Callable[[Plot], Plot]:
-    """For a plot whose `**options` are the arguments of `method`, which it then gets in full.
+def with_options_of(method: Callable[..., Any], *only: str) -> Callable[[Plot], Plot]:
+    """For a plot whose `**options` are the arguments of `method`, or `only` some. It gets them all.
 
     Its signature lists them before its own, for the manual and for the check of their names.
     """
@@ -18,6 +18,7 @@ def with_options_of(method: Callable[..., Any]) -> Callable[[Plot], Plot]:
         fit, *own, _ = inspect.signature(plot).parameters.values()
         _, *given = inspect.signature(method).parameters.values()
         names = {option.name for option in own}
+        given = [p for p in given if p.name in only or not only]
         passed = [p.replace(kind=p.KEYWORD_ONLY) for p in given if p.name not in names]
         defaults = {p.name: p.default for p in passed if p.default is not p.empty}
 

@@ -26,8 +26,7 @@ def outlines(polygons: Any, name: str) -> dict[Any, Path]:
 
 
 def each_ring(polygons: Any, name: str) -> Iterator[tuple[Any, Array]]:
-    polygons = getattr(polygons, "__geo_interface__", polygons)
-    if isinstance(polygons, Mapping) and polygons.get("type") == "FeatureCollection":
+    if is_shape(polygons) and (not isinstance(polygons, Mapping) or "features" in polygons):
         pairs = list(named_features(polygons, name))
     elif isinstance(polygons, Mapping | pd.Series) and not {"x", "y"} <= set(polygons.keys()):
         pairs = list(polygons.items())
@@ -37,8 +36,21 @@ def each_ring(polygons: Any, name: str) -> Iterator[tuple[Any, Array]]:
         frame = pd.DataFrame({key: table.series(key).to_numpy() for key in [*keys, "x", "y"]})
         pairs = [(key[0], part[["x", "y"]]) for key, part in frame.groupby(keys, sort=False)]
     for region, shape in pairs:
-        rings = rings_of(shape) if is_shape(shape) else [np.asarray(shape, dtype=float)]
-        yield from ((region, ring) for ring in rings)
+        if not is_missing(shape):
+            rings = rings_of(shape) if is_shape(shape) else [np.asarray(shape, dtype=float)]
+            yield from ((region, ring) for ring in rings)
+
+
+def is_missing(shape: Any) -> bool:
+    geometry = shape.get("geometry", shape) if isinstance(shape, Mapping) else shape
+    return geometry is None or getattr(geometry, "is_empty", False)
+
+
+def aspect_of(polygons: Any, heights: tuple[float, float]) -> float:
+    """Where GeoPandas says that they are degrees, one of longitude is the shorter."""
+    if getattr(getattr(polygons, "crs", None), "is_geographic", False):
+        return float(1 / np.cos(np.radians(np.mean(heights))))
+    return 1.0
 
 
 def path_of(rings: list[Array]) -> Path:

@@ -64,7 +64,7 @@ class Feature:
         self, predictions: Predictions, errors: Array, level: float, value: Array | None = None
     ) -> Array:
         """By each predictor, whose standard `errors` set the steps. The feature's `value` at the
-        predictors halves the work, and leaves about four digits."""
+        predictors halves the work, and leaves about three digits."""
         model, known, eta = predictions.model, predictions.known(), predictions.predictors()
         # Only a secant as wide as the interval shows the slope of what moves in jumps.
         reach = normal_multiple(level) if self.jumps else NARROW

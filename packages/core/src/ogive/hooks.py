@@ -51,12 +51,7 @@ def ogive_sources() -> Mapping[str, Any] | None:
 
 @hookspec
 def ogive_synonyms() -> Mapping[str, str] | None:
-<<<<<<< Updated upstream
     """What other software calls a part, mapped to its name here, or to a sentence of advice.
 
     Errors point the way with it.
     """
-=======
-    """What other software calls a part, mapped to its name here, or to a call that makes it, as in
-    `og.family(...)`. Errors point the way with it."""
->>>>>>> Stashed changes

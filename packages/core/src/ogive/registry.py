@@ -104,7 +104,6 @@ class Registry:
         )
 
     def explain_unknown(self, kind: str, name: str, known: Sequence[str]) -> str:
-<<<<<<< Updated upstream
         return self.translation(kind, name, known) or unknown(kind, name, known)
 
     def translation(self, kind: str, name: str, known: Sequence[str]) -> str | None:
@@ -117,14 +116,6 @@ class Registry:
         known = list(dict.fromkeys([*self.names(kind), *also]))
         if translation := self.translation(kind, name, known):
             return translation
-=======
-        return self.explain_synonym(kind, name, known) or unknown(kind, name, known)
-
-    def explain_missing(self, kind: str, name: str, also: Sequence[str] = ()) -> str:
-        known = list(dict.fromkeys([*self.names(kind), *also]))
-        if synonym := self.explain_synonym(kind, name, known):
-            return synonym
->>>>>>> Stashed changes
         parts = [unknown(kind, name, known)]
         parts += [
             f"The package ogive-{folder} is not installed; add it with "

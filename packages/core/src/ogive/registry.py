@@ -95,14 +95,6 @@ class Registry:
                 f"The plugin {offers[0].plugin} cannot load its {kind} {name!r}: {error}"
             ) from error
 
-    def explain_synonym(self, kind: str, name: str, known: Sequence[str]) -> str | None:
-        ours = self.synonyms.get(name, "")
-        if ours.startswith(f"og.{kind}("):
-            return f"Unknown {kind} {name!r}. In ogive it is {ours}."
-        return (
-            f"Unknown {kind} {name!r}. In ogive it is called {ours!r}." if ours in known else None
-        )
-
     def explain_unknown(self, kind: str, name: str, known: Sequence[str]) -> str:
         return self.translation(kind, name, known) or unknown(kind, name, known)
 

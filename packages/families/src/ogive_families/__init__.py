@@ -59,8 +59,8 @@ SYNONYMS = {
     "weibull": ["WEI", "weibull_min"],
 }
 RECIPES = {
-    "og.family('weibull').fixed(sigma=1)": ["exponential", "EXP", "expon"],
-    "og.family('scipy', distribution='fisk')": ["loglogistic", "log_logistic", "fisk"],
+    "In ogive it is og.family('weibull').fixed(sigma=1).": ["exponential", "EXP", "expon"],
+    "In ogive it is og.family('scipy', distribution='fisk').": ["loglogistic", "log_logistic"],
 }
 
 

@@ -18,6 +18,7 @@ CAUTIONS = (1, 2, 4, 16)
 """With few rows, a mean can pass through some of them while the scale there sinks to zero, and the
 smoothing criterion has no optimum. The fit then starts again, charging this much more for each
 degree of freedom."""
+ROUGH_SWEEPS = 8
 
 
 class ModeEngine(Engine):
@@ -80,10 +81,11 @@ class ModeEngine(Engine):
             if not search.sp.any():
                 warm_up(search, smoothness)
             acceleration = Acceleration(search)
-            for _ in sweeps(search, schedule, self.max_iterations, run.progress, self.name):
+            for sweep in sweeps(search, schedule, self.max_iterations, run.progress, self.name):
                 if monitor.after_sweep(smoothness.flexibility) is not Outcome.UNFINISHED:
                     break
                 acceleration.after_sweep()
+                search.exact = sweep >= ROUGH_SWEEPS and search.posterior.model.family.rough_weights
         except BreakdownError:
             if not monitor.distances:
                 raise DataError(

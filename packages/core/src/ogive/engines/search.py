@@ -1,7 +1,7 @@
 """The state of a search for the mode, and its safeguarded IWLS update."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -28,6 +28,8 @@ class Search(State):
     quadratics: dict[Block, tuple[Array, Quadratic]] = field(default_factory=dict)
     """Each block's latest quadratic model, and the coefficients at which it was made."""
     steps: dict[Block, Step] = field(default_factory=dict)
+    exact: bool = False
+    """Whether steps use the observed information. Smoothing parameters never do."""
 
     def __post_init__(self) -> None:
         self.tilt: Array = np.zeros(len(self.coefficients))
@@ -63,6 +65,7 @@ class Search(State):
     def step(self, block: Block) -> Step:
         quadratic = self.quadratic(block)
         if block not in self.steps:
+            quadratic = self.observed(quadratic) if self.exact else quadratic
             self.steps[block] = quadratic.step(self.sp)
         return self.steps[block]
 
@@ -80,6 +83,11 @@ class Search(State):
             return factor.variances(matrix[:, index])
 
         return of
+
+    def observed(self, quadratic: Quadratic) -> Quadratic:
+        block, likelihood = quadratic.block, self.posterior.likelihood
+        exact = block.restrict(likelihood.information(self.coefficients, block.terms))
+        return replace(quadratic, curvature=exact.reflected()) if exact.is_finite() else quadratic
 
     def distance(self) -> float:
         """From the mode when the groups were last measured, squared and in standard errors."""

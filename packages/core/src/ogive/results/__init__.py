@@ -1,7 +1,6 @@
 """The fitted model, and all that users ask of it."""
 
 from ogive.results.criteria import Criterion
-from ogive.results.drawn import at_draws
 from ogive.results.fit import Fit
 from ogive.results.kinds import MODE, SAMPLED, Kind
 from ogive.results.prediction import Predictions
@@ -21,7 +20,6 @@ __all__ = [
     "Record",
     "Request",
     "Summary",
-    "at_draws",
     "formatted",
     "load",
     "notes",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from ogive.arrays import Array, Matrix
 from ogive.data import Rows
@@ -16,20 +16,6 @@ from ogive.results.request import ENTRIES_AT_ONCE, Request
 from ogive.sampling import Sampled
 
 SP_STRATA = 40
-
-
-def at_draws(predictor: Predictor, coefficients: Array) -> Array:
-    """With shape (row, draw), from coefficients of shape (coefficient, draw)."""
-    matrices = {columns: design.matrix() for columns, design in predictor.designs.items()}
-    joined = {c: matrix for c, matrix in matrices.items() if not sparse.issparse(matrix)}
-    left = np.hstack([np.empty((predictor.rows, 0)), *joined.values()])
-    values = left @ coefficients[[column for columns in joined for column in columns]]
-    for columns, matrix in matrices.items():
-        if columns not in joined:
-            values += matrix @ coefficients[columns.start : columns.stop]
-    if np.any(predictor.offset):
-        values += np.reshape(predictor.offset, (-1, 1))
-    return values
 
 
 def pieces(positions: Array, entries_per_row: int) -> list[Array]:

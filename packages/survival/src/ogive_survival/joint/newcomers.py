@@ -15,7 +15,6 @@ from scipy import special
 from ogive.arrays import Array, Matrix, dense
 from ogive.data import Labels, Rows
 from ogive.models import Model
-from ogive.results import at_draws
 from ogive_survival.joint.likelihood import LOG_ROOT_TWO_PI
 from ogive_survival.joint.visits import Spells, Visits
 from ogive_survival.quadrature import Quadrature
@@ -113,7 +112,7 @@ class Draws:
         build = model.predictor_builder()
         return {
             parameter: Affine(
-                at_draws(build(parameter, rows), self.coefficients).T,
+                build(parameter, rows).at_draws(self.coefficients).T,
                 np.concatenate([block * (owner == parameter) for owner, block in blocks], axis=1),
             )
             for parameter in model.parameters

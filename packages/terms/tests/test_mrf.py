@@ -69,12 +69,22 @@ def test_it_is_the_dense_solution_that_sums_to_zero(regions):
         sparse.csr_array(ADJACENCY),
         np.diag(ADJACENCY.sum(axis=0)) - ADJACENCY,
         pd.DataFrame(ADJACENCY).iloc[::-1, ::-1],
+        pd.DataFrame(ADJACENCY).rename(columns=str).sort_index(axis=1),
         SHAPES,
         types.SimpleNamespace(
             __geo_interface__={"type": "FeatureCollection", "features": FEATURES}
         ),
     ],
-    ids=["one-sided text", "series", "sparse", "penalty", "frame", "shapes", "features"],
+    ids=[
+        "one-sided text",
+        "series",
+        "sparse",
+        "penalty",
+        "frame",
+        "reordered",
+        "shapes",
+        "features",
+    ],
 )
 def test_every_form_of_graph_gives_the_same_fit(neighbors, regions):
     assert_same(fit(regions, neighbors).predict(), fit(regions, TOUCHING).predict(), 1e-5)

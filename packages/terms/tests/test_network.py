@@ -1,5 +1,7 @@
 """nn(), against its definition, finite differences and simulated truths."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,6 +19,7 @@ def simulate(rows, seed, interaction=1.0, inputs=3):
     return data.assign(y=rng.normal(mu, np.exp(0.6 * data.x1 - 0.7 + 1.2 * product)))
 
 
+@functools.cache
 def held_out_loss(options, seed=1, **truth):
     data = simulate(2000, seed, **truth)
     names = list(data.columns[:-1])
@@ -121,6 +124,7 @@ def test_the_study_in_the_manual(inputs, interaction):
         ("nn(x, s=0.5)", "at least 1"),
         ("nn(x, k=10**6)", "limit"),
         ("nn(x, penalty='laso')", "lasso"),
+        ("nn(C(x > 9))", "no input"),
         ("nn(x, alpha=2)", "at most 1"),
     ],
 )

@@ -1,11 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import special
 from scipy.interpolate import BSpline
 
 import ogive as og
 from helpers import assert_same
-from ogive.designs import Indexed
+from ogive.designs import Indexed, Stencil
 from ogive.testing import Example
+from ogive_terms.bsplines import Margin, knots_of
 
 
 def textbook(x, y, k, order, ratio, by=1.0):
@@ -69,3 +72,64 @@ def test_repeated_values_are_indexed_and_give_the_same_fit(monkeypatch):
 def test_impossible_options(options, message, data):
     with pytest.raises(og.OgiveError, match=message):
         og.fit(f"y ~ s(x, {options})", data)
+
+
+def noisy(x, truth):
+    noise = 0.3 * np.random.default_rng(2).normal(size=len(x))
+    return pd.DataFrame({"x": x, "truth": truth(x), "y": truth(x) + noise})
+
+
+UNIFORM = np.random.default_rng(1).uniform(size=600)
+CROWDED = {
+    "incomes": noisy(np.exp(1.5 * special.ndtri(UNIFORM)), np.log),
+    "doses": noisy(np.repeat([0, 0.1, 0.3, 1, 3, 10, 30, 100], 20), lambda x: 3 * x / (x + 0.5)),
+    "outlier": noisy(np.append(UNIFORM, 9999), lambda x: np.sin(6 * np.minimum(x, 1))),
+}
+
+
+@pytest.mark.parametrize("name", CROWDED)
+def test_quantile_spacing_resolves_a_crowded_variable_and_the_default_advises_it(name):
+    data = CROWDED[name]
+    uneven, equal = (og.fit(f"y ~ s(x{given})", data) for given in (", spacing='quantile'", ""))
+    assert np.std(uneven.predict().mu - data.truth) < 0.09 < np.std(equal.predict().mu - data.truth)
+    assert "hardly bend" in " ".join(str(equal.summary()).split())
+
+
+@pytest.mark.parametrize(
+    "x", [np.where(UNIFORM < 0.7, 0, UNIFORM), np.floor(3 * UNIFORM**4), 0 * UNIFORM]
+)
+def test_a_common_value_is_no_crowd(x):
+    model = og.fit("y ~ s(x) + s(v, spacing='quantile')", noisy(x, np.sin).assign(v=x[::-1]))
+    assert "hardly" not in str(model.summary())
+
+
+@pytest.mark.parametrize("term", ["s", "te"])
+def test_unequal_intervals_leave_lines_free_and_continue_them(term):
+    data, new = CROWDED["incomes"], {"x": [-3, 0.5, 1.1 * CROWDED["incomes"].x.max()]}
+    stiff = og.fit(f"y ~ {term}(x, spacing='quantile', sp=1e12)", data)
+    assert_same(stiff.predict(new), og.fit("y ~ x", data).predict(new), 1e-5)
+
+
+def test_pieces_on_unequal_intervals_are_b_splines():
+    margin, x = Margin(0, 4, 4, "linear", uneven=(0, 0.1, 0.5, 3, 4)), np.linspace(0, 4, 41)
+    expected = BSpline.design_matrix(x, knots_of(margin.edges), 3).toarray()
+    assert_same(Stencil(margin.entries(x), np.eye(7)).matrix(), expected)
+
+
+def test_unequal_intervals_keep_a_shape():
+    model = og.fit("y ~ s(x, shape='concave', spacing='quantile')", CROWDED["incomes"])
+    x = np.geomspace(0.01, 50, 300)
+    assert np.diff(np.diff(model.predict({"x": x}).mu) / np.diff(x)).max() < 1e-6
+    assert np.std(model.predict().mu - CROWDED["incomes"].truth) < 0.09
+
+
+def test_unequal_intervals_ignore_units_and_order_and_count_weights_as_repeats(tmp_path):
+    data = CROWDED["incomes"].assign(w=np.arange(600) % 3).query("w > 0")
+    og.fit("y ~ s(x, spacing='quantile')", data, weights="w").save(tmp_path / "model")
+    moved = data.assign(x=1e3 * data.x + 1e6)
+    repeated = og.fit("y ~ s(x, spacing='quantile')", moved.loc[moved.index.repeat(moved.w)[::-1]])
+    assert_same(og.load(tmp_path / "model").predict(data), repeated.predict(moved), 1e-5)
+
+
+def test_a_cycle_without_a_period_says_that_it_joins_the_ends(data):
+    assert "as the same point" in str(og.fit("y ~ s(x, cyclic=True)", data).summary())

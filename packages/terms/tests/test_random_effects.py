@@ -90,6 +90,14 @@ def test_crossed_effects_in_mean_and_scale():
     assert_same(summary.random_effects.estimate, [u.std(), 0.5 * v.std(), 0.3 * w.std()], 0.05)
 
 
+@pytest.mark.parametrize(
+    "term", ["re(g, x - 1)", "re(g, -1 + x)", "re(g, x * arm)", "lasso(x * g)"]
+)
+def test_signs_of_a_formula_are_not_taken_as_arithmetic(term):
+    with pytest.raises(og.OgiveError, match="ambiguous"):
+        og.fit(f"y ~ {term}", grouped(5, 4))
+
+
 def test_a_fixed_spread_or_df():
     summary = og.fit("y ~ re(g, by=x, sd=0.3) + re(g, df=12)", grouped(30, 5)).summary()
     assert_same(
@@ -97,6 +105,7 @@ def test_a_fixed_spread_or_df():
     )
 
 
+@pytest.mark.slow
 def test_the_test_of_no_variation_has_its_level():
     p_values = [
         og.fit("y ~ x + re(g)", grouped(25, 6, seed, sd=0)).summary().smooths.p_value.iloc[0]

@@ -15,7 +15,8 @@ from ogive.formulas import label_of
 from ogive.terms import INTERCEPT
 from ogive_terms.bsplines import Margin
 from ogive_terms.group_penalty import Independent
-from ogive_terms.grouped import Grouped, as_factor
+from ogive_terms.grouped import Grouped
+from ogive_terms.variables import as_factor
 
 LINE = 2
 """A curve's first coefficients are its level and its slope. The others are its bends."""
@@ -35,7 +36,7 @@ class GroupCurves(Grouped):
 
     @classmethod
     def learn(cls, sample: Sample, label: str, x: str, group: str, *, k: int = 5) -> Self:
-        margin = Margin.learn(sample, label, x, k, LINE, False, "linear")
+        margin = Margin.learn(sample, label, x, k, LINE, spacing="equal")
         if sample.distinct(x, LINE + 1) <= LINE:
             raise DataError(f"{label} needs three values of {x}. For lines, use re({group}, {x}).")
         axes, roughness = margin.axes(LINE)

@@ -9,16 +9,11 @@ import pandas as pd
 from scipy import sparse
 
 from ogive.arrays import Array, Matrix
-from ogive.data import Labels, Levels, Rows, Sample
+from ogive.data import Labels, Levels, Rows
 from ogive.designs import Design, Indexed
 from ogive.formulas import label_of, quoted
 from ogive.terms import Penalty, Term
 from ogive_terms.group_penalty import Independent
-
-
-def as_factor(sample: Sample, variable: str) -> str:
-    """A variable that gives labels, leaving a numeric column free to be a number elsewhere."""
-    return variable if isinstance(sample.rows.value(variable), Labels) else f"C({variable})"
 
 
 def nest(outer: Labels, inner: Labels) -> Labels:

@@ -1,9 +1,7 @@
 """Linear effects under a lasso: plain, group, fused, adaptive and elastic net."""
 
-import ast
 import dataclasses
 import itertools
-from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
 from typing import Self
@@ -15,9 +13,10 @@ from ogive.arrays import Array, Matrix, dense
 from ogive.data import Rows, Sample
 from ogive.designs import Dense, Design, Indexed
 from ogive.errors import FormulaError, check_choice
-from ogive.formulas import Call, as_call, label_of, operands
+from ogive.formulas import Call, as_call, label_of
 from ogive.terms import INTERCEPT, Lasso, Penalty, Term, check_size
 from ogive_terms.lasso_coding import FUSIONS, code
+from ogive_terms.variables import summands
 
 MOST_VARIABLES_IN_LABEL = 6
 FUSING_POWER = 2
@@ -176,11 +175,6 @@ class LassoTerm(Term):
     def to_data_units(self) -> dict[str, Matrix]:
         level = {INTERCEPT: -(self.centres @ self.transform)[None]} if self.centres.any() else {}
         return {self.label: self.transform} | level
-
-
-def summands(arguments: Iterable[str]) -> list[str]:
-    """lasso(x + z) means lasso(x, z), as it would in a formula."""
-    return list(dict.fromkeys(v for argument in arguments for v in operands(argument, ast.Add)))
 
 
 def shortened(label: str, variables: list[str]) -> str:

@@ -14,9 +14,8 @@ from ogive.designs import Design, Indexed
 from ogive.errors import DataError, FormulaError, listing
 from ogive.formulas import label_of
 from ogive.terms import Penalty, Term
-from ogive_terms.grouped import as_factor
 from ogive_terms.neighbors import read_graph
-from ogive_terms.smooth import root_mean_square
+from ogive_terms.variables import as_factor, root_mean_square
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -58,6 +58,11 @@ def from_matrix(matrix: Any) -> tuple[tuple[str, ...], Matrix]:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise FormulaError(f"A matrix of neighbors must be square, not of shape {matrix.shape}.")
     names = list(matrix.index if isinstance(matrix, pd.DataFrame) else range(matrix.shape[0]))
+    if isinstance(matrix, pd.DataFrame):
+        # Columns that name the regions may do so in another order than the rows.
+        rows, columns = matrix.index.astype(str), matrix.columns.astype(str)
+        if rows.is_unique and set(rows) == set(columns):
+            matrix = matrix.iloc[:, columns.get_indexer(rows)]
     entries, labels = sparse.coo_array(matrix, dtype=float), label_all(names)
     if not np.isfinite(entries.data).all() or len(labels.levels) < len(names):
         raise FormulaError("A matrix of neighbors needs finite entries, and one row per region.")

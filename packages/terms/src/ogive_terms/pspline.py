@@ -25,6 +25,7 @@ OTHER_BASES = {
     "re": "re(g)",
     "fs": "fs(x, g)",
     "mrf": "mrf(region, neighbors=)",
+    "cr": "s(x), which is a cubic spline too",
     "cs": "shrink=True",
     "ts": "shrink=True",
 }
@@ -70,19 +71,12 @@ class PSpline(Smooth):
         shape: Any = (),
         shrink: bool = False,
         extrapolate: str = "linear",
-        spacing: str = "equal",
+        spacing: str | None = None,
         sp: Any = None,
         df: float | None = None,
     ) -> Self:
-        check_choice(f"extrapolate of {label}", extrapolate, ["linear", "constant"])
-        margin = Margin.learn(sample, label, x, k, order, cyclic or bs != "ps", extrapolate)
-        check_choice(f"spacing of {label}", spacing, ["equal", "log"])
-        if spacing == "log":
-            if margin.beyond == "cyclic":
-                raise FormulaError(
-                    f"A cycle has no start to look closely at. Drop spacing= in {label}."
-                )
-            margin = margin._replace(knee=sample.near_lowest(x))
+        cyclic = cyclic or bs != "ps"
+        margin = Margin.learn(sample, label, x, k, order, cyclic, spacing, extrapolate)
         few = sample.distinct(x, MOST_INDEXED_VALUES + 1) <= MOST_INDEXED_VALUES
         fields = {
             "margin": tuple(margin),
@@ -114,7 +108,7 @@ class PSpline(Smooth):
         if not self.shape:
             return None
         slope, bend = (sum(signs.get(name, 0) for name in self.shape) for signs in (SLOPES, BENDS))
-        first, second = (np.diff(np.eye(self.bases.shape[1]), order, axis=0) for order in (1, 2))
+        first, second = map(Margin(*self.margin).differences, (1, 2))
         if slope and bend:
             # The slope of a convex or concave curve need only be held at its flatter end.
             first = first[:1] if slope == bend else first[-1:]
@@ -138,5 +132,5 @@ def read_shape(label: str, shape: Any, margin: Margin) -> tuple[str, ...]:
             f"{label} cannot keep its shape where it turns constant. Drop extrapolate=."
         )
     if margin.knee and set(names) & set(BENDS):
-        raise FormulaError(f"{label} can be convex or concave only on equal intervals.")
+        raise FormulaError(f"{label} cannot be convex or concave with spacing='log'.")
     return names

@@ -5,15 +5,12 @@ Wood (2003). They differ only in the kernel.
 """
 
 import dataclasses
-import itertools
-from abc import abstractmethod
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from scipy import linalg
-from scipy.spatial.distance import cdist
 
 from ogive.arrays import Array
 from ogive.data import Rows, Sample
@@ -21,41 +18,15 @@ from ogive.designs import Dense, Design, Entries, Stencil
 from ogive.errors import FormulaError, check_choice, check_count
 from ogive.terms import check_size
 from ogive_terms.bsplines import FAR
+from ogive_terms.kernels import MATERN, Kernel
 from ogive_terms.knots import spread_knots
-from ogive_terms.smooth import Smooth, mean_of, root_mean_square
+from ogive_terms.smooth import Smooth
+from ogive_terms.variables import mean_of, root_mean_square
 
 FEWEST_KNOTS = 150
 KNOTS_PER_COEFFICIENT = 3
 MOST_VARIABLES = 5
 DISTANCES_AT_ONCE = 50_000
-MATERN = {
-    0.5: lambda r: np.exp(-r),
-    1.5: lambda r: (1 + r) * np.exp(-r),
-    2.5: lambda r: (1 + r + r * r / 3) * np.exp(-r),
-}
-
-
-@dataclass(frozen=True)
-class Kernel:
-    """`power` 0 is the Matérn covariance, and any other a thin plate's r ** power."""
-
-    power: int
-    degree: int
-    """Of the polynomials that go unpenalised."""
-    nu: float = 0.0
-    length: float = 1.0
-
-    def between(self, points: Array, knots: Array) -> Array:
-        squares = cdist(points, knots, "sqeuclidean")
-        if not self.power:
-            return MATERN[self.nu](np.sqrt(squares) / self.length)
-        radial = np.sqrt(squares) if self.power % 2 else np.log(squares + 1e-300)
-        return radial * squares if self.power > 1 else radial
-
-    def polynomials(self, points: Array) -> Array:
-        factors = itertools.combinations_with_replacement(range(points.shape[1] + 1), self.degree)
-        padded = np.column_stack([np.ones(len(points)), points])
-        return np.column_stack([padded[:, list(chosen)].prod(axis=1) for chosen in factors])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -69,10 +40,6 @@ class Radial(Smooth):
     """From the kernel at the knots to its leading eigenfunctions."""
 
     @classmethod
-    @abstractmethod
-    def choose_kernel(cls, knots: Array, scale: float, **options: Any) -> Kernel: ...
-
-    @classmethod
     def assemble(
         cls,
         sample: Sample,
@@ -80,9 +47,12 @@ class Radial(Smooth):
         variables: tuple[str, ...],
         k: int | None,
         same_units: bool,
-        common: dict[str, Any],
-        **options: Any,
+        nu: float | None = None,
+        length: float | None = None,
+        **common: Any,
     ) -> Self:
+        """With `nu` the kernel is Matérn's, and otherwise a thin plate's."""
+        check_choice(f"value of same_units in {label}", same_units, [True, False])
         if not 1 <= len(variables) <= MOST_VARIABLES:
             raise FormulaError(f"{label} must have from one to {MOST_VARIABLES} variables.")
         k = (20, 30, 100)[min(len(variables), 3) - 1] if k is None else k
@@ -96,7 +66,10 @@ class Radial(Smooth):
             scales[:] = scales.mean()
         count = max(FEWEST_KNOTS, KNOTS_PER_COEFFICIENT * k)
         knots = (spread_knots(sample, variables, scales, count) - centres) / scales
-        kernel = cls.choose_kernel(knots, scales[0], **options)
+        if nu:
+            kernel = Kernel.matern(nu, length and length / scales[0], knots)
+        else:
+            kernel = Kernel.thin_plate(len(variables))
 
         polynomials = kernel.polynomials(knots)
         free, allowed = polynomials.shape[1], linalg.null_space(polynomials.T)
@@ -156,13 +129,9 @@ class ThinPlate(Radial):
         df: float | None = None,
     ) -> Self:
         check_choice(f"basis of {label}", bs, ["tp"])
-        common = {"by": by, "shrink": shrink, "sp": sp, "df": df}
-        return cls.assemble(sample, label, variables, k, same_units, common)
-
-    @classmethod
-    def choose_kernel(cls, knots: Array, scale: float, **options: Any) -> Kernel:
-        order = max(2, knots.shape[1] // 2 + 1)
-        return Kernel(2 * order - knots.shape[1], order - 1)
+        return cls.assemble(
+            sample, label, variables, k, same_units, by=by, shrink=shrink, sp=sp, df=df
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -191,12 +160,7 @@ class Kriging(Radial):
         check_choice(f"nu of {label}", nu, MATERN)
         if length is not None and not (isinstance(length, Real) and 0 < length < np.inf):
             raise FormulaError(f"length of {label} must be a positive distance, not {length!r}.")
-        common = {"by": by, "shrink": shrink, "sp": sp, "df": df}
         same_units = same_units or length is not None
-        return cls.assemble(sample, label, variables, k, same_units, common, nu=nu, length=length)
-
-    @classmethod
-    def choose_kernel(cls, knots: Array, scale: float, **options: Any) -> Kernel:
-        """By default the longest distance in the data, as Kammann and Wand (2003) advise."""
-        length = options["length"] / scale if options["length"] else cdist(knots, knots).max()
-        return Kernel(0, 1, options["nu"], length or 1.0)
+        return cls.assemble(
+            sample, label, variables, k, same_units, nu, length, by=by, shrink=shrink, sp=sp, df=df
+        )

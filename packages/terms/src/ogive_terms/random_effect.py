@@ -15,8 +15,8 @@ from ogive.errors import FormulaError
 from ogive.formulas import Call, as_call, label_of, operands, parse, source_of
 from ogive.terms import INTERCEPT
 from ogive_terms.group_penalty import Correlated, Independent
-from ogive_terms.grouped import Grouped, as_factor
-from ogive_terms.smooth import mean_of, root_mean_square
+from ogive_terms.grouped import Grouped
+from ogive_terms.variables import as_factor, mean_of, root_mean_square, summands
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,7 +50,7 @@ class RandomEffect(Grouped):
 
     @classmethod
     def variables_in(cls, call: Call) -> list[str]:
-        slopes = [slope for given in call.arguments[1:] for slope in operands(given, ast.Add)]
+        slopes = summands(call.arguments[1:])
         outer = operands(call.options.get("within", "1"), ast.Div)
         every = [*call.arguments[:1], *slopes, *outer, call.options.get("by", "1")]
         return [variable for variable in every if variable not in ("0", "1", "None")]
@@ -145,7 +145,7 @@ def read_slopes(sample: Sample, label: str, effects: str, by: str | None) -> dic
         raise FormulaError(f"{label} has both by= and a list of effects. Give one of them.")
     if by and sample.is_factor(by):
         return {source_of(parse(f"{by} == {level!r}")): level for level in sample.levels(by)}
-    given = ["0", by] if by else operands(effects, ast.Add)
+    given = ["0", by] if by else summands([effects])
     slopes = {} if "0" in given else {"1": INTERCEPT}
     slopes |= {slope: label_of(slope) for slope in given if slope not in ("0", "1")}
     if not slopes:

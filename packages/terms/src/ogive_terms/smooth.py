@@ -14,17 +14,9 @@ from ogive.data import Rows, Sample
 from ogive.designs import Design
 from ogive.errors import check_choice
 from ogive.terms import Penalty, Term, check_size
+from ogive_terms.variables import root_mean_square
 
 MOST_DENSE_COLUMNS = 200
-
-
-def mean_of(sample: Sample, variable: str) -> float:
-    return float(sample.mean(lambda rows, weights: weights @ rows.numbers(variable)))
-
-
-def root_mean_square(sample: Sample, variable: str, centre: float = 0.0) -> float:
-    squares = sample.mean(lambda rows, weights: weights @ (rows.numbers(variable) - centre) ** 2)
-    return float(np.sqrt(squares)) or 1.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

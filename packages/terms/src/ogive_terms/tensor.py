@@ -10,7 +10,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data import Rows, Sample
 from ogive.designs import Design, Stencil, row_kronecker
-from ogive.errors import FormulaError, check_choice
+from ogive.errors import FormulaError
 from ogive.terms import check_size
 from ogive_terms.bsplines import Margin
 from ogive_terms.smooth import Smooth
@@ -39,12 +39,12 @@ class Tensor(Smooth):
         cyclic: Any = False,
         shrink: bool = False,
         extrapolate: str = "linear",
+        spacing: Any = None,
         sp: Any = None,
         df: float | None = None,
     ) -> Self:
         if not 1 <= len(variables) <= MOST_VARIABLES:
             raise FormulaError(f"{label} must have from one to {MOST_VARIABLES} variables.")
-        check_choice(f"extrapolate of {label}", extrapolate, ["linear", "constant"])
 
         def each(name: str, option: Any) -> list[Any]:
             given = list(option) if isinstance(option, list | tuple) else [option] * len(variables)
@@ -55,10 +55,12 @@ class Tensor(Smooth):
             return given
 
         sizes = each("k", (8 if len(variables) < 3 else 5) if k is None else k)
-        orders = each("order", order)
+        orders, cycles = each("order", order), each("cyclic", cyclic)
         margins = [
             Margin.learn(sample, label, *options, extrapolate)
-            for options in zip(variables, sizes, orders, each("cyclic", cyclic), strict=True)
+            for options in zip(
+                variables, sizes, orders, cycles, each("spacing", spacing), strict=True
+            )
         ]
         check_size(label, math.prod(margin.splines for margin in margins))
         parts = map(functools.partial(cls.margin_axes, sample), variables, margins, orders)

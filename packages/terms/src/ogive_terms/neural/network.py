@@ -77,6 +77,8 @@ class Network(Term):
         levels = {v: sample.levels(v) for v in variables if sample.is_factor(v)}
         ranges = {v: sample.range(v) for v in variables if v not in levels}
         inputs = len(ranges) + sum(len(own) - 1 for own in levels.values())
+        if not inputs:
+            raise FormulaError(f"{label} has no input, because its factors have one level each.")
         check_size(f"The input layer of {label}", inputs)
         nodes, rng = share_nodes(label, activation, k), np.random.default_rng([seed, 3])
         weights = [

@@ -1,26 +1,37 @@
 """A growth chart of body mass index by age, from the Fourth Dutch Growth Study.
 
-python examples/growth_chart.py [--data FILE.csv] [--out FILE.png]
+python examples/growth_chart.py [--data FILE.csv [--decimal ,]] [--out FILE.png]
 """
 
 import argparse
+import csv
 
 import pandas as pd
 
 import ogive as og
 
+
+def read(path: str, decimal: str) -> pd.DataFrame:
+    table = pd.read_csv(path, sep=None, engine="python", decimal=decimal, encoding="utf-8-sig")
+    return table.rename(columns=lambda name: name.strip().lower())
+
+
 parser = argparse.ArgumentParser(description="Fit and draw centiles of bmi by age.")
 parser.add_argument("--data", help="a CSV file with the columns age and bmi")
+parser.add_argument("--decimal", default=".", help="its decimal mark")
 parser.add_argument("--out", default="growth_chart.png")
 arguments = parser.parse_args()
-boys = pd.read_csv(arguments.data) if arguments.data else og.datasets.load("dbbmi")
 
 # The cube root spreads out infancy, when everything changes fastest.
-smooth = "s(cbrt(age), k=23)"
-model = og.fit([f"{left} ~ {smooth}" for left in ("bmi", "sigma", "nu", "tau")], boys, family="bct")
+formulas = [f"{left} ~ s(cbrt(age))" for left in ("bmi", "sigma", "nu", "tau")]
+try:
+    boys = read(arguments.data, arguments.decimal) if arguments.data else og.datasets.load("dbbmi")
+    model = og.fit(formulas, boys, family="bct")
+except (OSError, ValueError, csv.Error, og.OgiveError) as error:
+    parser.error(f"Cannot use {arguments.data}, whose first line must name age and bmi. {error}")
 print(model.summary())
 
-ages = pd.DataFrame({"age": [1, 5, 10, 15, 20]})
+ages = pd.DataFrame({"age": boys.age.quantile([0.1, 0.3, 0.5, 0.7, 0.9], "nearest")})
 centiles = {f"{q:.0%}": model.distribution(ages).ppf(q) for q in (0.03, 0.5, 0.97)}
 print("\n" + ages.assign(**centiles).round(1).to_string(index=False))
 

@@ -7,6 +7,7 @@ from scipy import special, stats
 
 import ogive as og
 from helpers import assert_same
+from ogive.testing import Example
 
 LIMIT = {"method": "permutation", "permutations": None}
 
@@ -131,6 +132,14 @@ def test_the_sandwich_of_least_squares_is_whites(data):
     assert_same(og.fit("y ~ x", data.assign(x=data.x + 1e9)).sandwich(["x"]), white[1, 1], 1e-4)
 
 
+@pytest.mark.parametrize("left", ["time, cens", "time / 2, time, cens"])
+def test_the_sandwich_is_that_of_clusters_of_one_row(left):
+    d = og.datasets.load("gbsg2")
+    model = og.fit([f"Surv({left}) ~ age", "scale ~ horTh"], d, "cox_type")
+    alone = model.sandwich([("scale", "horTh")], cluster=d.index)
+    assert_same(model.sandwich([("scale", "horTh")]), alone * (1 - 1 / len(d)))
+
+
 def test_the_sandwich_of_a_true_model_is_near_its_covariance(data):
     model = og.fit("y ~ z + g + s(x) + re(area)", data, "box_cox_type")
     ratios = np.diag(model.sandwich(["z", "s(x)"])) / np.diag(model.vcov(["z", "s(x)"]))
@@ -140,6 +149,12 @@ def test_the_sandwich_of_a_true_model_is_near_its_covariance(data):
 def test_the_residual_of_a_scale(data):
     model = og.fit(["y ~ x", "scale ~ z"], data, "normal_linear")
     assert_same(model.score_residuals(parameter="scale"), model.residuals() ** 2 - 1)
+
+
+@pytest.fixture(scope="module")
+def interacting():
+    data = Example().data()
+    return og.fit("y ~ z * g + s(x, k=6)", data, "box_cox_type"), data
 
 
 @pytest.mark.parametrize(
@@ -158,9 +173,9 @@ def test_the_residual_of_a_scale(data):
         (lambda m, d: m.score_residuals(parameter="baseline"), "Unknown parameter"),
     ],
 )
-def test_bad_input(ask, message, data):
+def test_bad_input(ask, message, interacting):
     with pytest.raises(og.OgiveError, match=message):
-        ask(og.fit("y ~ z * g + s(x, k=6)", data, "box_cox_type"), data)
+        ask(*interacting)
 
 
 @pytest.mark.slow

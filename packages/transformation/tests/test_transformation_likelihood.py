@@ -58,9 +58,9 @@ def test_mixed_censoring_agrees_with_survreg(name, link):
     clusters, key = (d.index + 1) // 10, ("shift", "pnodes")
     # survreg has no factor for the number of clusters.
     timed = og.fit("Surv(time, cens) ~ age + pnodes", d, family(link=link, basis="log"))
-    robust = timed.sandwich(cluster=clusters) * (1 - 1 / clusters.nunique())
+    robust = [m.sandwich(cluster=clusters) * (1 - 1 / clusters.nunique()) for m in (timed, model)]
     found = [model.loglik(), model.coef()[key], model.coef()["baseline"].iloc[1]]
-    found += [matrix.loc[key, key] ** 0.5 for matrix in (model.vcov(), robust)]
+    found += [matrix.loc[key, key] ** 0.5 for matrix in (model.vcov(), *robust)]
     expected = pd.read_csv(HERE / "survreg_answers.csv", index_col=0).loc[name]
     np.testing.assert_allclose(found, expected, 2e-4)
 

@@ -40,7 +40,7 @@ def test_a_very_skewed_response(link, basis, data):
     assert (np.diff(model.coef()["baseline"]) >= -1e-12).all()
 
 
-@pytest.mark.parametrize("support", [None, (1, 2700)])
+@pytest.mark.parametrize("support", [None, (1, 2700), (0, 2700)])
 def test_times_stay_positive_and_a_flat_end_leaves_nothing_at_infinity(support):
     d = og.datasets.load("gbsg2")
     d.loc[d.time > 1200, "cens"] = 0
@@ -88,6 +88,14 @@ def test_the_conditional_model_finds_location_spread_and_skewness():
     assert whole.loglik(d[2000:]) > truth.logpdf(d.y)[2000:].sum() - 50
     assert_same(whole.distribution(d).logpdf(d.y).sum(), whole.loglik(d))
     assert_proper(whole.distribution({"x": [0.0, -1.3, 1.3]}))
+
+
+@pytest.mark.parametrize("rows", [100, 2000])
+def test_the_conditional_model_converges_where_a_rise_nearly_vanishes(rows):
+    x, noise = np.random.default_rng(1).normal(size=(2, rows))
+    model = og.fit("y ~ x", {"x": x, "y": x + noise}, family(conditional=True))
+    assert model.estimate.iterations < 40
+    assert np.abs(model.scores().sum()).max() < 0.01
 
 
 @pytest.mark.parametrize("engine", ["backfit", "optimize", "mcmc", "nuts"])
@@ -212,6 +220,14 @@ def test_compare_ranks_it_among_ordinary_families(data):
 def test_bad_input(formulas, options, message, data):
     with pytest.raises(og.OgiveError, match=message):
         og.fit(formulas, data, family(**options))
+
+
+@pytest.mark.parametrize("how", ["censored", "truncated"])
+def test_categories_take_no_constant_bound(how, data):
+    with pytest.raises(og.OgiveError, match="such as 3. .*merging the categories"):
+        getattr(og.family("proportional_odds"), how)(upper=3)
+    with pytest.raises(og.OgiveError, match="merging the categories"):
+        og.fit("y ~ x", data.assign(y=pd.qcut(data.y, 5)), getattr(family(), how)(upper=3))
 
 
 def test_the_body_fat_example(capsys):

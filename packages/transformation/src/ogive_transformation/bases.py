@@ -3,16 +3,17 @@
 import dataclasses
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.families import COUNTS, POSITIVE, REAL, Support
-from ogive_transformation.bernstein import bernstein, invert
+from ogive.families import COUNTS, Support
+from ogive_transformation import bernstein
 from ogive_transformation.latent import ABOVE, ANYWHERE, BELOW, BETWEEN, EXACT
+from ogive_transformation.scales import SCALES, LogBelow, Scale
 
 CHORD_SHARE = 0.1
 """Beyond the data, this share of the slope is the mean slope over the data. A tail then rises
@@ -81,70 +82,80 @@ class Basis(ABC):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Polynomial(Basis):
-    """Bernstein polynomials in y, or in its logarithm, between two `ends`."""
+    """Bernstein polynomials between two `ends`, on one of the `SCALES` of the response."""
 
     ends: tuple[float, float]
     extremes: tuple[float, float]
-    """The least and the greatest response in training, or the ends where those lie further out."""
-    log: bool = False
-    counts: bool = False
-    positive: bool = False
-    """Whether h is logarithmic below its lower end, so that no time is negative."""
+    """The least and the greatest response in training."""
+    scale_name: str
+    scale_constants: Sequence[float]
+    counts: bool
+    straight: bool = False
+    """Whether the last rise of θ multiplies y itself. So h can be a line on either scale."""
+
+    @functools.cached_property
+    def scale(self) -> Scale:
+        return SCALES[self.scale_name](*self.scale_constants)
 
     @property
     def support(self) -> Support:
-        return COUNTS if self.counts else POSITIVE if self.log or self.positive else REAL
+        return COUNTS if self.counts else self.scale.support
 
     @functools.cached_property
     def span(self) -> tuple[float, float]:
         """The lower end and the distance to the upper, on the scale of the polynomial."""
-        lower, upper = np.log(np.add(self.ends, self.counts)) if self.log else self.ends
+        lower, upper = self.scale.of_ends(np.array(self.ends, float))
         return lower, upper - lower
+
+    @property
+    def growth(self) -> float:
+        """The rate at which y grows with the position in the upper tail, if exponentially."""
+        return self.span[1] if self.scale.log_above < np.inf else 0.0
 
     def position(self, y: Array) -> tuple[Array, Array]:
         """From zero at the lower end to one at the upper, and the log of its derivative."""
-        (origin, length), log_slope = self.span, np.zeros(len(y))
-        if self.log:
-            y = np.log1p(y) if self.counts else np.log(y)
-            log_slope -= y
-        elif self.positive:
-            log_slope -= np.log(np.minimum(y / origin, 1))
-            y = np.maximum(y, origin) - origin * log_slope
-        return (y - origin) / length, log_slope - np.log(length)
+        (origin, length), (u, log_slope) = self.span, self.scale.forward(y)
+        return (u - origin) / length, log_slope - np.log(length)
 
     def response_at(self, position: Array) -> Array:
         origin, length = self.span
-        if self.log:
-            return np.exp(origin + length * position) - self.counts
-        y = origin + length * position
-        if self.positive:
-            return np.where(y < origin, origin * np.exp(np.minimum(y / origin - 1, 0)), y)
-        return y
+        return self.scale.back(origin + length * position)
 
     @functools.cached_property
-    def tails(self) -> tuple[float, float, Array]:
-        """The arguments of the kernels."""
-        first, last = reach = self.position(np.array(self.extremes, float))[0]
-        values, slopes = bernstein(reach, first, last, np.zeros((2, self.width)))
-        origin, length = self.span
-        # The logarithmic tail stretches without end, so its rise counts per unit of log(y).
-        below = origin / length if self.positive else last - first
+    def extension(self) -> bernstein.Extension:
+        least, greatest = self.position(np.array(self.extremes, float))[0]
+        first, last = reach = np.array([min(least, 0), max(greatest, 1)])
+        (origin, length), growth = self.span, self.growth * self.straight
+        knee, unit = (self.scale.log_above - origin) / length, 1 / np.expm1(growth * last or 1)
+        near = bernstein.Extension(first, last, np.zeros((2, self.width)), growth, knee, unit)
+        values, slopes = bernstein.basis_functions(reach, near)
+        # A logarithmic lower tail stretches without end, so its rise counts per unit of log(y).
+        below = 1 / length if isinstance(self.scale, LogBelow) else last - first
         chords = (values[:, 1] - values[:, 0]) / np.array([[below], [last - first]])
-        return first, last, np.ascontiguousarray(slopes.T + CHORD_SHARE * (chords - slopes.T))
+        outer = slopes.T + CHORD_SHARE * (chords - slopes.T)
+        return near._replace(outer=np.ascontiguousarray(outer))
 
     def evaluate(self, y: Array) -> tuple[Array, Array, Array]:
         position, log_slope = self.position(y)
-        return *bernstein(position, *self.tails), log_slope
+        return *bernstein.basis_functions(position, self.extension), log_slope
 
-    def inverse(self, level: Array, theta: Array) -> Array:
-        return self.response_at(invert(level, theta, *self.tails))
+    def heights(self, positions: Array, theta: Array) -> tuple[Array, Array]:
+        """h and its slope, with a row of positions for each column of `theta`."""
+        return bernstein.heights(positions, *self.by_row(theta))
+
+    def positions(self, heights: Array, theta: Array) -> Array:
+        """The inverse of `heights`."""
+        return bernstein.invert(heights, *self.by_row(theta))
+
+    def by_row(self, theta: Array) -> tuple[Array, Array, bernstein.Extension]:
+        return np.ascontiguousarray(theta.T), theta.T @ self.extension.outer.T, self.extension
 
     def reported(self, response: str) -> tuple[list[str], Array]:
-        if self.width > 2 or self.positive:
+        if self.width > 2 or isinstance(self.scale, LogBelow):
             return [f"theta_{k}" for k in range(self.width)], np.eye(self.width)
         origin, length = self.span
-        name = f"{'log1p' if self.counts else 'log'}({response})" if self.log else response
-        return ["Intercept", name], np.array([[length + origin, -origin], [-1, 1]]) / length
+        line = np.array([[length + origin, -origin], [-1, 1]]) / length
+        return ["Intercept", self.scale.name(response)], line
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

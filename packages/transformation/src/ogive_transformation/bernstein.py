@@ -1,8 +1,7 @@
-"""Bernstein polynomials on [0, 1], continued by straight lines.
+"""A Bernstein polynomial on [0, 1], continued by straight lines: its basis, values and inverse."""
 
-The lines keep the slopes of the ends out to `first` and `last`. Beyond those, `outer` holds the
-slope of each basis function, below and then above.
-"""
+import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,15 +9,40 @@ from ogive.arrays import Array
 from ogive.jit import kernel
 
 
+class Extension(NamedTuple):
+    """What is added to the polynomial."""
+
+    first: float
+    last: float
+    """The lines keep the slopes of the ends out to these positions."""
+    outer: Array
+    """Beyond those, the slope of each basis function, below and then above."""
+    growth: float
+    """If it is not zero, the last rise of θ is no part of the polynomial. It multiplies the
+    response itself, which is proportional to expm1(growth * t) above `knee`."""
+    knee: float
+    unit: float
+
+
 @kernel
-def bernstein(ts: Array, first: float, last: float, outer: Array) -> tuple[Array, Array]:
+def response(t: float, extension: Extension) -> tuple[float, float]:
+    """The response, from zero at the lower end to one at `last`, and its slope."""
+    bent = max(t, extension.knee)
+    grown = extension.unit * math.exp(extension.growth * bent)
+    slope = extension.growth * grown
+    return grown - extension.unit + (t - bent) * slope, slope
+
+
+@kernel
+def basis_functions(ts: Array, extension: Extension) -> tuple[Array, Array]:
     """The values and the slopes, each with shape (basis function, row)."""
-    order = outer.shape[1] - 1
-    values, slopes = np.empty((order + 1, len(ts))), np.empty((order + 1, len(ts)))
+    width = extension.outer.shape[1]
+    order = width - 1 - (extension.growth > 0)
+    values, slopes = np.empty((width, len(ts))), np.empty((width, len(ts)))
     lower = np.empty(order + 1)
     for row in range(len(ts)):
         t = ts[row]
-        inside, near = min(max(t, 0.0), 1.0), min(max(t, first), last)
+        inside, near = min(max(t, 0.0), 1.0), min(max(t, extension.first), extension.last)
         # The polynomials of one degree less give both the values and the slopes.
         power = 1.0
         for k in range(order):
@@ -31,47 +55,80 @@ def bernstein(ts: Array, first: float, last: float, outer: Array) -> tuple[Array
         lower[order] = before = 0.0
         for k in range(order + 1):
             slope = order * (before - lower[k])
-            value = inside * before + (1 - inside) * lower[k] + (near - inside) * slope
-            if t != near:
-                slope = outer[int(t > near), k]
-                value += (t - near) * slope
-            values[k, row], slopes[k, row], before = value, slope, lower[k]
+            values[k, row] = inside * before + (1 - inside) * lower[k] + (near - inside) * slope
+            slopes[k, row], before = slope, lower[k]
+        if extension.growth:
+            values[-1, row], slopes[-1, row] = response(near, extension)
+            values[-2, row] -= values[-1, row]
+            slopes[-2, row] -= slopes[-1, row]
+        if t != near:
+            for k in range(width):
+                slopes[k, row] = extension.outer[int(t > near), k]
+                values[k, row] += (t - near) * slopes[k, row]
     return values, slopes
 
 
 @kernel
-def invert(targets: Array, theta: Array, first: float, last: float, outer: Array) -> Array:
-    """Where each row's polynomial, with the coefficients `theta[:, row]`, reaches its target."""
-    order, ts = len(theta) - 1, np.empty(len(targets))
-    work = np.empty(order + 1)
+def height(t: float, theta: Array, row: int, extension: Extension) -> tuple[float, float]:
+    """The value and the slope with the coefficients `theta[row]`, from `first` to `last`."""
+    order, inside = theta.shape[1] - 1 - (extension.growth > 0), min(max(t, 0.0), 1.0)
+    level = rise = 0.0
+    power = 1.0
+    for k in range(order):
+        level = level * (1 - inside) + power * theta[row, k]
+        rise = rise * (1 - inside) + power * (theta[row, k + 1] - theta[row, k])
+        power *= inside * ((order - 1 - k) / (k + 1))
+    value, slope = level + rise * (inside + order * (t - inside)), order * rise
+    if extension.growth:
+        own, own_slope = response(t, extension)
+        rise = theta[row, -1] - theta[row, -2]
+        return value + rise * own, slope + rise * own_slope
+    return value, slope
+
+
+@kernel
+def heights(ts: Array, theta: Array, outer: Array, extension: Extension) -> tuple[Array, Array]:
+    """Values and slopes at positions of shape (row, any). `outer` has each row's two slopes."""
+    values, slopes = np.empty_like(ts), np.empty_like(ts)
+    for row in range(len(ts)):
+        for k in range(ts.shape[1]):
+            t = ts[row, k]
+            near = min(max(t, extension.first), extension.last)
+            value, slope = height(near, theta, row, extension)
+            if t != near:
+                slope = outer[row, int(t > near)]
+            values[row, k], slopes[row, k] = value + (t - near) * slope, slope
+    return values, slopes
+
+
+@kernel
+def invert(targets: Array, theta: Array, outer: Array, extension: Extension) -> Array:
+    """The positions at which `heights` reaches the targets."""
+    ts = np.empty_like(targets)
     for row in range(len(targets)):
-        target, start, end = targets[row], theta[0, row], theta[order, row]
-        if not start < target < end:
-            side = int(target >= end)
-            slope = order * (end - theta[order - 1, row] if side else theta[1, row] - start)
-            excess, reach = (target - end, last - 1) if side else (target - start, first)
-            if abs(excess) < abs(slope * reach):
-                ts[row] = side + excess / slope
+        bottom, top = theta[row, 0], height(1.0, theta, row, extension)[0]
+        for k in range(targets.shape[1]):
+            target, low, high, start, end = targets[row, k], 0.0, 1.0, bottom, top
+            if target < bottom:
+                low, high, end = extension.first, 0.0, bottom
+                start = height(low, theta, row, extension)[0]
+            elif target > top:
+                low, high, start = 1.0, extension.last, top
+                end = height(high, theta, row, extension)[0]
+            if target <= start:
+                ts[row, k] = low + (target - start) / outer[row, 0]
                 continue
-            outer_slope = 0.0
-            for k in range(order + 1):
-                outer_slope += outer[side, k] * theta[k, row]
-            ts[row] = side + reach + (excess - slope * reach) / outer_slope
-            continue
-        low, high, t = 0.0, 1.0, (target - start) / (end - start)
-        for _ in range(100):
-            for k in range(order + 1):
-                work[k] = theta[k, row]
-            for degree in range(order, 1, -1):
-                for k in range(degree):
-                    work[k] += t * (work[k + 1] - work[k])
-            rise = work[1] - work[0]
-            excess = work[0] + t * rise - target
-            low, high = (low, t) if excess > 0 else (t, high)
-            step = excess / (order * rise) if excess else 0.0
-            if abs(step) < 1e-10:
-                t -= step
-                break
-            t = t - step if low < t - step < high else (low + high) / 2
-        ts[row] = t
+            if target >= end:
+                ts[row, k] = high + (target - end) / outer[row, 1]
+                continue
+            t = low + (high - low) * (target - start) / (end - start)
+            for _ in range(100):
+                value, slope = height(t, theta, row, extension)
+                low, high = (low, t) if value > target else (t, high)
+                step = (value - target) / slope if value != target else 0.0
+                if abs(step) < 1e-10 * (1 + abs(t)):
+                    t -= step
+                    break
+                t = t - step if low < t - step < high else (low + high) / 2
+            ts[row, k] = t
     return ts

@@ -56,7 +56,10 @@ class Conditional(Form):
     def rises(self, log_shapes: Sequence[Array], rows: int) -> Array:
         """In proportion to the shares."""
         logs = self.contrasts @ np.reshape(log_shapes, (len(log_shapes), rows))
-        return np.exp(logs.clip(-LARGEST_LOG, LARGEST_LOG, out=logs), out=logs)
+        # The logs of a row add up to zero, so most often none is large enough to overflow.
+        if np.fmax.reduce(logs, axis=None, initial=0) > LARGEST_LOG:
+            logs -= logs.max(axis=0)
+        return np.exp(logs, out=logs)
 
     def coefficients(self, arguments: Sequence[Array]) -> Array:
         shift, scale, *shapes = arguments

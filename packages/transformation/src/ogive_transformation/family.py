@@ -3,7 +3,8 @@
 import copy
 import dataclasses
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from numbers import Real
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,7 +19,10 @@ from ogive_transformation.conditional import Conditional
 from ogive_transformation.forms import Build, Form, Shifted
 from ogive_transformation.latent import ABOVE, BELOW, LINKS, Latent
 from ogive_transformation.meaning import explain
+from ogive_transformation.moments import moments
 from ogive_transformation.options import BasisOptions
+
+Bound: TypeAlias = float | str | None
 
 
 class Transformation(Family):
@@ -26,7 +30,7 @@ class Transformation(Family):
 
     A formula for `baseline` gives strata and effects that vary with y, and one for `scale` a scale
     term. With `conditional=True` the first formula models every coefficient of h instead.
-    `scaled` and `learnt` hold what the formulas and the data have settled.
+    `bounds`, `scaled` and `learnt` hold what modifiers, formulas and the data have settled.
     """
 
     own_parts = True
@@ -44,6 +48,7 @@ class Transformation(Family):
         counts: bool | None = None,
         levels: Sequence[Any] | None = None,
         conditional: bool = False,
+        bounds: Sequence[float | None] = (None, None),
         scaled: bool = False,
         learnt: Mapping[str, Any] | None = None,
     ) -> None:
@@ -57,6 +62,8 @@ class Transformation(Family):
             support,
             self.presets.get("counts", False) if counts is None else counts,
             levels,
+            conditional,
+            bounds,
         )
         self.learnt = dict(learnt or {})
         self.basis = Basis.read(self.learnt["basis"]) if learnt else self.wanted.standard()
@@ -66,6 +73,7 @@ class Transformation(Family):
         self.parameters, self.support = self.form.parameters, self.basis.support
         if conditional:
             self.groups, self.hidden = {"baseline": list(self.parameters)}, ()
+            self.rough_weights = True
         elif learnt:
             self.shares_level, self.running = {"shift": "baseline"}, (FUNCTIONS_OF_Y,)
         super().__init__()
@@ -78,6 +86,8 @@ class Transformation(Family):
         name = "thresholds" if isinstance(basis, Thresholds) else self.wanted.name
         if self.learnt and isinstance(basis, Polynomial) and name.endswith("bernstein"):
             name += f" of order {basis.width - 1} on [{basis.ends[0]:.4g}, {basis.ends[1]:.4g}]"
+            if basis.growth and not self.wanted.log:
+                name += f" in {basis.scale.name('y')}{' and y' * basis.straight}"
         extras = ", counts" * self.wanted.counts
         extras += ", conditional" * isinstance(self.form, Conditional)
         return f"{self.name} (link: {self.link}, basis: {name}{extras})"
@@ -87,6 +97,21 @@ class Transformation(Family):
         family.name = self.name
         return family
 
+    def censored(self, lower: Bound = None, upper: Bound = None) -> Family:
+        return Family.censored(self.within(lower, upper), lower, upper)
+
+    def truncated(self, lower: Bound = None, upper: Bound = None) -> Family:
+        return Family.truncated(self.within(lower, upper), lower, upper)
+
+    def within(self, lower: Bound, upper: Bound) -> Family:
+        """The family that knows its constant bounds, and so learns a support that holds them."""
+        bounds = [
+            float(b) if isinstance(b, Real) and np.isfinite(b) else None for b in (lower, upper)
+        ]
+        if isinstance(self.basis, Thresholds) or self.wanted.levels is not None:
+            dataclasses.replace(self.wanted, bounds=bounds).refuse_bounds()
+        return self.changed(bounds=bounds)
+
     # Learning
 
     def expecting(self, parameters: Collection[str]) -> Family:
@@ -94,7 +119,8 @@ class Transformation(Family):
         return self.changed(scaled=True) if set(parameters) - {"shift", "baseline"} else self
 
     def learn(self, left: str, rows: Rows) -> Family:
-        basis, call = self.wanted.learn(left, rows, self.latent), as_call(left)
+        responses = self.wanted.responses(left, rows)
+        basis, call = self.wanted.learn(responses, self.latent), as_call(left)
         if basis.width == 1 and "scale" in self.parameters:
             raise DataError(
                 f"{left} has two categories, so its distribution has a shift and nothing else. "
@@ -104,7 +130,11 @@ class Transformation(Family):
         separable, axis = is_interval(left) or basis.support.discrete, left
         if call and is_interval(left):
             axis = call.arguments[-2 if call.function == "Surv" else 0]
-        return self.changed(learnt={"basis": basis.state, "separable": separable, "axis": axis})
+        family = self.changed(learnt={"basis": basis.state, "separable": separable, "axis": axis})
+        if self.wanted.starts_with_events(basis, responses):
+            # Zero then gets a point mass, which takes all that would be negative.
+            return Family.censored(family, lower=0)
+        return family
 
     def response(self, left: str) -> tuple[str, ...]:
         if is_interval(left) or not (self.learnt and isinstance(self.basis, Thresholds)):
@@ -204,7 +234,23 @@ class Transformation(Family):
     def sf(self, y: Array, *theta: Array) -> Array:
         return np.exp(self.logsf(y, *theta))
 
+    @property
+    def curve(self) -> Polynomial | None:
+        """The basis, if the response is continuous."""
+        return self.basis if isinstance(self.basis, Polynomial) and not self.basis.counts else None
+
     def ppf(self, q: Array, *theta: Array) -> Array:
-        if self.support.discrete or not isinstance(self.basis, Polynomial):
+        if not self.curve:
             return super().ppf(q, *theta)
-        return self.basis.inverse(self.latent.ppf(q), self.form.coefficients(theta))
+        positions = self.curve.positions(self.latent.ppf(q)[:, None], self.form.coefficients(theta))
+        return self.curve.response_at(positions[:, 0])
+
+    def mean(self, *theta: Array) -> Array:
+        if not self.curve:
+            return super().mean(*theta)
+        return moments(self.curve, self.latent, self.form.coefficients(theta), theta[1:])[0]
+
+    def variance(self, *theta: Array) -> Array:
+        if not self.curve:
+            return super().variance(*theta)
+        return moments(self.curve, self.latent, self.form.coefficients(theta), theta[1:])[1]

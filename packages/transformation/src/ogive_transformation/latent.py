@@ -43,6 +43,18 @@ class Latent:
         fill(self.link, kind, predictors[0], predictors[1], table)
         return table
 
+    def log_density(self, z: Array) -> Array:
+        """`density` for whole arrays, whose exponentials NumPy takes several at a time."""
+        if self.link == PROBIT:
+            return -0.5 * z * z - HALF_LOG_TWO_PI
+        if self.link == LOGIT:
+            return -np.abs(z) - 2 * np.log1p(np.exp(-np.abs(z)))
+        return z - np.exp(z) if self.link == CLOGLOG else -z - np.exp(-z)
+
+    def decay(self, z: float) -> float:
+        """The rate at which the density falls."""
+        return -density(self.link, z)[1]
+
     def log_tail(self, z: Array, kind: int) -> Array:
         return self.table(np.full(len(z), kind, np.int8), [z, z], 1)[0]
 

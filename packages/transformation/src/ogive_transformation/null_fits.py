@@ -11,7 +11,7 @@ from ogive.errors import DataError, OgiveError, listing
 from ogive.models import Posterior
 from ogive.results import Fit
 
-TOLERANCE = 1e-11
+TOLERANCE = 1e-8
 MOST_ITERATIONS = 200
 
 
@@ -46,6 +46,7 @@ class NullFits:
         self.whole = self.posterior.block(self.posterior.terms)
         self.posterior.free[columns] = False
         self.others = self.posterior.block(self.posterior.terms)
+        self.known: list[Null] = []
         self.tilt: Array | float = 0.0
         if self.others.priors:
             # Integrating out random effects moves the estimate off the joint mode.
@@ -58,6 +59,7 @@ class NullFits:
         loglik = self.posterior.likelihood.value(coefficients)
         search = Search(self.posterior, coefficients, self.fit.estimate.sp, loglik, [self.others])
         search.tilt += self.tilt
+        search.exact = self.fit.model.family.rough_weights
         return search
 
     def active(self, search: Search) -> Array:
@@ -66,28 +68,47 @@ class NullFits:
         own = search.coefficients[whole.index]
         return whole.inequalities[whole.inequalities @ own < 1e-9]
 
+    def begin(self, held: Array) -> Search:
+        """On the tangent of the nearest earlier fit, unless that is worse than the estimate."""
+        start = self.fit.estimate.coefficients.copy()
+        start[self.columns] = held
+        search = self.search(start)
+        if self.known:
+            near = min(
+                self.known, key=lambda null: np.abs(held - null.coefficients[self.columns]).sum()
+            )
+            guess = near.coefficients + near.directions @ (held - near.coefficients[self.columns])
+            change = (guess - start)[self.others.index]
+            search.attempt(self.others, change)
+        return search
+
     def at(self, values: Array) -> Null:
         """`values` are in the data's units."""
-        start = self.fit.estimate.coefficients.copy()
-        start[self.columns] = np.linalg.solve(self.units, values)
-        search = self.search(start)
+        search = self.begin(np.linalg.solve(self.units, values))
         if not self.climb(search):
             raise DataError(
                 f"The model cannot be fitted with the value {listing(f'{v:g}' for v in values)}: "
                 "the data rule it out, or leave another coefficient undetermined."
             )
         whole = self.whole
-        held, factor = np.isin(whole.index, self.columns), search.quadratic(whole).factor(search.sp)
+        quadratic = search.quadratic(whole)
+        factor = quadratic.factor(search.sp)
         picks = (whole.index[:, None] == self.columns).astype(float)
         white = factor.whiten_gradient(picks)
         # The other coefficients cannot move through a binding inequality to make up for these.
         if len(active := self.active(search)):
             normals = factor.whiten_gradient(active.T)
             white -= normals @ np.linalg.lstsq(normals, white, rcond=1e-10)[0]
-        variance, directions = white.T @ white, np.zeros((len(start), len(self.columns)))
+        variance, directions = white.T @ white, np.zeros((self.fit.model.size, len(self.columns)))
         directions[whole.index] = np.linalg.solve(variance, factor.colour(white).T).T
-        score = search.slope(whole, search.coefficients)[held] @ picks[held]
-        return Null(search.coefficients, score @ np.linalg.cholesky(variance), directions)
+        # Along these directions the slope is that at the peak, even from just beside it.
+        score = quadratic.slope(search.sp) @ directions[whole.index]
+        if self.others.index.size:
+            search.attempt(self.others, search.step(self.others).change, -TOLERANCE)
+        self.known.append(
+            Null(search.coefficients, score @ np.linalg.cholesky(variance), directions)
+        )
+        return self.known[-1]
 
     def climb(self, search: Search) -> bool:
         if not np.isfinite(search.loglik) or not self.others.index.size:
@@ -95,8 +116,10 @@ class NullFits:
         try:
             for _ in range(MOST_ITERATIONS):
                 before, gain = search.loglik, search.step(self.others).gain
+                if gain < TOLERANCE:
+                    return True
                 Newton().update(search, self.others)
-                if gain < TOLERANCE or (gain < 1e-6 and search.loglik == before):
+                if gain < 1e-6 and search.loglik == before:
                     return True
         except ArithmeticError:
             pass

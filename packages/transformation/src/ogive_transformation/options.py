@@ -1,6 +1,6 @@
 """The family's options: their checks, and the basis that they give on some data."""
 
-import functools
+import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,15 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ogive.arrays import Array
 from ogive.data import Labels, Rows, is_interval
 from ogive.errors import FormulaError, OgiveError, check_choice, check_count
-from ogive.families import Intervals
-from ogive.formulas import as_call
+from ogive_transformation import polynomials
 from ogive_transformation.bases import Basis, Polynomial, Thresholds
 from ogive_transformation.categories import learn_thresholds
 from ogive_transformation.latent import Latent
-from ogive_transformation.learning import learn_polynomial
+from ogive_transformation.responses import Responses
 
 BASES = ("bernstein", "log_bernstein", "linear", "log", "thresholds")
 HIGHEST_ORDER = 20
@@ -31,6 +29,8 @@ class BasisOptions:
     support: Sequence[float] | None
     counts: bool
     levels: Sequence[Any] | None
+    conditional: bool
+    bounds: Sequence[float | None]
 
     def __post_init__(self) -> None:
         check_choice("basis", self.name, BASES)
@@ -65,62 +65,68 @@ class BasisOptions:
         return self.order if self.name.endswith("bernstein") else 1
 
     def standard(self) -> Basis:
-        """Before the family has met data: y itself, its logarithm, or four categories."""
-        if self.name == "thresholds":
-            values = np.arange(-1, 3)
-            return Thresholds(
-                start=values[1:] - 1.0, categories=tuple(map(str, values)), values=values
-            )
+        """Before the family has met data: four categories, or else `plain`."""
+        if self.name != "thresholds":
+            return self.plain()
+        values = np.arange(-1, 3)
+        return Thresholds(start=values[1:] - 1.0, categories=tuple(map(str, values)), values=values)
+
+    def plain(self) -> Polynomial:
+        """y itself, or its logarithm."""
         ends = (1.0 - self.counts, math.e - self.counts) if self.log else (0.0, 1.0)
-        start = np.linspace(0, 1, self.degree + 1) - 2 * self.counts
-        return Polynomial(start=start, ends=ends, extremes=ends, log=self.log, counts=self.counts)
-
-    def learn(self, left: str, rows: Rows, latent: Latent) -> Basis:
-        if self.is_ordered(left, rows):
-            if self.support is not None or self.name not in ("bernstein", "thresholds"):
-                raise FormulaError(
-                    f"{left} has categories, and so thresholds. Leave out basis= and support=."
-                )
-            levels = None if self.levels is None else [str(level) for level in self.levels]
-            return learn_thresholds(left, rows, latent, levels)
-        points, ended, weights = self.points(left, rows)
-        if not len(points):
-            return self.standard()
-        any_ended = ended.any()
-
-        def seen(rows: Rows) -> tuple[Array, Array | None]:
-            points, ended, weights = self.points(left, rows)
-            chosen = ended if any_ended else slice(None)
-            return points[chosen], None if weights is None else weights[chosen]
-
-        ends = None if self.support is None else (float(self.support[0]), float(self.support[1]))
-        positive = self.is_time(left) and bool(points.min() > 0) and (ends is None or ends[0] > 0)
-        shape = {"log": self.log, "counts": self.counts, "positive": positive}
-        quantiles = functools.partial(rows.quantiles, seen)
-        return learn_polynomial(
-            points, ended, weights, quantiles, latent, self.degree, ends, **shape
+        return Polynomial(
+            start=np.linspace(0, 1, self.degree + 1) - 2 * self.counts,
+            ends=ends,
+            extremes=ends,
+            scale_name="log" if self.log else "linear",
+            scale_constants=(float(self.counts),) if self.log else (),
+            counts=self.counts,
         )
 
-    def points(self, left: str, rows: Rows) -> tuple[Array, Array, Array | None]:
-        """A value for each row that tells something, whether it is no mere lower end, and its
-        weight."""
-        support = self.standard().support
-        if is_interval(left):
-            intervals = Intervals(*rows.matrix(left))
-            points, ended = intervals.points(support), intervals.upper < np.inf
-            points = np.ceil(points) if self.counts else points
-        else:
-            points = rows.numbers(left)
-            ended = np.ones(len(points), dtype=bool)
-        # A time of zero that is censored says nothing. Other misfits are reported by the frame.
-        kept = support.contains(points) & (ended | (points != 0) | (not self.is_time(left)))
-        if kept.all():
-            return points, ended, rows.weights
-        return points[kept], ended[kept], None if rows.weights is None else rows.weights[kept]
+    def responses(self, left: str, rows: Rows) -> Responses:
+        return Responses(left, rows, self.plain().support, self.bounds)
 
-    def is_time(self, left: str) -> bool:
-        call = as_call(left)
-        return call is not None and call.function == "Surv" and self.name == "bernstein"
+    def learn(self, responses: Responses, latent: Latent) -> Basis:
+        left, rows = responses.left, responses.rows
+        if not self.is_ordered(left, rows):
+            return self.learn_polynomial(responses, latent)
+        if self.support is not None or self.name not in ("bernstein", "thresholds"):
+            raise FormulaError(
+                f"{left} has categories, and so thresholds. Leave out basis= and support=."
+            )
+        self.refuse_bounds()
+        levels = None if self.levels is None else [str(level) for level in self.levels]
+        return learn_thresholds(left, rows, latent, levels)
+
+    def refuse_bounds(self) -> None:
+        if given := [bound for bound in self.bounds if bound is not None]:
+            raise OgiveError(
+                f"An ordered response takes no constant bound, such as {given[0]:g}. To censor "
+                "there is the same as merging the categories beyond it, and to truncate is the "
+                "same as not having them. Do that in the data, or name a column of bounds."
+            )
+
+    def learn_polynomial(self, responses: Responses, latent: Latent) -> Polynomial:
+        if not len(responses.points.values):
+            return self.plain()
+        lower, upper = (
+            polynomials.find_ends(responses, self.degree) if self.support is None else self.support
+        )
+        basis = polynomials.place(self.plain(), responses, (float(lower), float(upper)))
+        if self.name == "bernstein":
+            if responses.are_times and responses.positive:
+                knee = (basis.ends[0] if lower > 0 else basis.extremes[0],)
+                basis = dataclasses.replace(basis, scale_name="log_below", scale_constants=knee)
+            if self.support is None:
+                basis = polynomials.bent_if_skewed(basis, responses)
+            if not self.conditional:
+                basis = polynomials.with_straight_rise(basis)
+        return polynomials.with_start(basis, responses.points, latent)
+
+    def starts_with_events(self, basis: Basis, responses: Responses) -> bool:
+        """Whether some are at time zero, and no bound keeps times from being negative."""
+        unbounded = self.name == "bernstein" and self.bounds[0] is None and responses.are_times
+        return unbounded and isinstance(basis, Polynomial) and basis.extremes[0] == 0
 
     def is_ordered(self, left: str, rows: Rows) -> bool:
         if self.name == "thresholds" or self.levels is not None:

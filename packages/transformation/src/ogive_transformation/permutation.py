@@ -77,9 +77,8 @@ def find_blocks(fit: Fit, request: Request, data: Any, blocks: Any) -> Array:
         term.cells(request.rows) for term in terms if isinstance(term, Baseline) and term.levels
     ]
     codes += [] if blocks is None else [group_codes(request, data, blocks, "blocks")]
-    return np.unique([np.zeros(request.rows.count, int), *codes], axis=1, return_inverse=True)[
-        1
-    ].ravel()
+    everyone = np.zeros(request.rows.count, int)
+    return np.unique([everyone, *codes], axis=1, return_inverse=True)[1].ravel()
 
 
 def permuter(fits: NullFits, request: Request, blocks: Array) -> Callable[[Array], Permutation]:

@@ -1,5 +1,6 @@
 """Covariances that hold when the model is wrong, or rows are dependent within clusters."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ from scipy import sparse
 
 from ogive.arrays import Array, dense
 from ogive.errors import OgiveError
+from ogive.models import Likelihood, positions
 from ogive.parallel import serial_blas
-from ogive.results import Fit, score_table
+from ogive.results import Fit, Request, score_table
 from ogive_transformation.fitted_rows import fitted_rows, group_codes
 
 
@@ -31,27 +33,53 @@ def sandwich(fit: Fit, terms: Any = None, *, cluster: Any = None, data: Any = No
         answers = np.zeros((model.size, len(columns)))
         chosen = dense(model.to_data_units[columns][:, estimate.index]).T
         answers[estimate.index] = estimate.factor.solve(chosen)
-        scores = score_table(model, estimate, request, model)[request.complete]
-        influence = model.family.learning_rate * scores @ answers
-        weights = request.rows.frequencies()
         if cluster is not None:
-            influence = by_cluster(
-                influence, weights, group_codes(request, data, cluster, "cluster")
+            covariance = by_cluster(
+                fit, request, answers, group_codes(request, data, cluster, "cluster")
             )
         elif unit := model.family.unit:
-            influence = by_cluster(influence, weights, group_codes(request, None, unit, "cluster"))
+            covariance = by_cluster(
+                fit, request, answers, group_codes(request, None, unit, "cluster")
+            )
         else:
-            influence /= np.sqrt(np.where(weights > 0, weights, 1))[:, None]
-        covariance = influence.T @ influence + from_penalties(fit, answers)
+            covariance = by_row(fit, request, answers)
+        covariance = model.family.learning_rate**2 * covariance + from_penalties(fit, answers)
     return pd.DataFrame(covariance, model.index[columns], model.index[columns])
 
 
-def by_cluster(influence: Array, weights: Array, codes: Array) -> Array:
-    count = np.count_nonzero(np.bincount(codes, weights))
+def by_cluster(fit: Fit, request: Request, answers: Array, codes: Array) -> Array:
+    count = np.count_nonzero(np.bincount(codes, request.rows.frequencies()))
     if count < 2:
         raise OgiveError("cluster= needs at least two clusters, and there is one.")
     members = sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
-    return members @ influence * np.sqrt(count / (count - 1))
+    influence = members @ scores(fit, request) @ answers
+    return influence.T @ influence * count / (count - 1)
+
+
+def by_row(fit: Fit, request: Request, answers: Array) -> Array:
+    """Where each row is in one part alone, the scores' products are an X'WX, and need no table."""
+    model, rows = fit.model, request.rows
+    likelihood = Likelihood.of(model, rows)
+    predictors = [predictor for chunk in likelihood.chunks for predictor in chunk.part.predictors]
+    if likelihood.rows != rows.count or any(predictor.at_nodes for predictor in predictors):
+        weights = rows.frequencies()
+        influence = (
+            scores(fit, request) @ answers / np.sqrt(np.where(weights > 0, weights, 1))[:, None]
+        )
+        return influence.T @ influence
+    terms = tuple(s.columns for s in sorted(model.summands, key=lambda s: s.term.sparse))
+
+    def products(chunk: Any) -> Any:
+        score = chunk.derivatives(fit.estimate.coefficients).score
+        pairs = itertools.combinations_with_replacement(range(len(score)), 2)
+        return chunk.curvature(terms, {(j, k): score[j] * score[k] for j, k in pairs})
+
+    ordered = answers[positions(terms)]
+    return ordered.T @ (likelihood.total(products) @ ordered)
+
+
+def scores(fit: Fit, request: Request) -> Array:
+    return score_table(fit.model, fit.estimate, request, fit.model)[request.complete]
 
 
 def from_penalties(fit: Fit, answers: Array) -> Array | float:

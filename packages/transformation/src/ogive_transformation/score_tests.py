@@ -114,6 +114,6 @@ def invert(
     near, far = 0.0, -1.25 * critical * np.sign(excess(0.0))
     for _ in range(MOST_DOUBLINGS if np.isfinite(critical) else 0):
         if excess(near) * excess(far) <= 0:
-            return estimate + step * optimize.brentq(excess, near, far, xtol=1e-6)
+            return estimate + step * optimize.brentq(excess, near, far, xtol=1e-5)
         near, far = far, 2 * far
     return np.sign(step) * np.inf

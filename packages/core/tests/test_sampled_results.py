@@ -220,6 +220,14 @@ def test_leaving_out_survives_weights_without_a_tail():
     assert_same(k, [np.nan, np.inf, np.inf])
 
 
+def test_a_table_of_values_is_the_same_in_small_pieces(monkeypatch):
+    model, data = smooth()
+    at, y = model.distribution(data[:5])[[4, 0, 0, 2]], np.linspace(0.5, 2, 13)
+    by_value = [at.cdf(value) for value in y]
+    monkeypatch.setattr("ogive.results.drawn.ENTRIES_AT_ONCE", 600)
+    assert_same(at.cdf(y[:, None]), by_value)
+
+
 def test_incomplete_rows_stay_in_place():
     model, data = smooth()
     gappy = data[:3].assign(x=[data.x[0], np.nan, data.x[2]])

@@ -15,6 +15,8 @@ from ogive.results import equal_mixture
 from ogive.results.drawn import Drawn, pieces
 from ogive.results.equal_mixture import log_mean
 
+MOST_PIECES_IN_JOB = 10
+
 
 class Predictive(Distribution):
     """Each method builds the components anew, a few rows at a time.
@@ -53,18 +55,27 @@ class Predictive(Distribution):
             for a, last in zip(arrays, own, strict=True)
         ]
 
-        def evaluate(piece: Array) -> Array:
-            return function(self._components(positions[piece]), *(a[piece] for a in flat))
+        def evaluate(job: Array) -> Array:
+            rows, places = np.unique(positions[job], return_inverse=True)
+            components, parts = self._components(rows), []
+            for piece in self._pieces(np.arange(len(job))):
+                whole = len(rows) == len(piece) == len(job)
+                at = components if whole else components[:, places[piece]]
+                parts.append(function(at, *(a[job[piece]] for a in flat)))
+            return np.concatenate(parts)
 
-        result, chosen = np.full((len(positions), *each), np.nan), self._pieces(shape)
+        # A row's values go to the same job, which then builds its components only once.
+        defined = np.flatnonzero(np.broadcast_to(self.defined, shape))
+        ordered = defined[np.argsort(positions[defined], kind="stable")]
+        repeats = np.clip(len(positions) // max(self.positions.size, 1), 1, MOST_PIECES_IN_JOB)
+        result, jobs = np.full((len(positions), *each), np.nan), self._pieces(ordered, repeats)
         with serial_blas:
-            for piece, mixed in zip(chosen, spread(evaluate, chosen), strict=True):
-                result[piece] = mixed
+            for job, mixed in zip(jobs, spread(evaluate, jobs), strict=True):
+                result[job] = mixed
         return result.reshape(shape + each)[()]
 
-    def _pieces(self, shape: tuple[int, ...]) -> list[Array]:
-        defined = np.flatnonzero(np.broadcast_to(self.defined, shape))
-        return pieces(defined, self.drawn.entries_per_row * len(self.theta))
+    def _pieces(self, entries: Array, repeats: int = 1) -> list[Array]:
+        return pieces(entries, max(self.drawn.entries_per_row * len(self.theta) // repeats, 1))
 
     @property
     def _value_shape(self) -> tuple[int, ...]:
@@ -125,7 +136,7 @@ class Predictive(Distribution):
         rng = np.random.default_rng(random_state)
         # The centre settles the shape, and leaves NaN in the incomplete rows.
         result = np.array(self.centre.rvs(size, rng))
-        for piece in self._pieces(self.shape):
+        for piece in self._pieces(np.flatnonzero(self.defined)):
             table = result.reshape(-1, self.positions.size, *self._value_shape)
             draws = rng.integers(self.drawn.count, size=(len(table), len(piece)))
             components = self._components(self.positions.ravel()[piece])

@@ -49,8 +49,9 @@ arguments.out.mkdir(parents=True, exist_ok=True)
 np.ravel(tree.plot())[0].figure.savefig(arguments.out / "tree.png", dpi=100)
 figure, axes = plt.subplots(1, 3, figsize=(14, 4), layout="constrained", sharey=True)
 for column, ax in zip(["pnodes", "progrec", "age"], axes, strict=True):
-    along = {column: trial[column].quantile(np.linspace(0.02, 0.95, 15)).unique(), "horTh": None}
+    values = trial[column].quantile(np.linspace(0.02, 0.95, 15)).unique()
+    along = {column: values, "horTh": None}
     forest.plot("partial_dependence", along=along, of=("survival", 1825), rows=50, ax=ax)
-    ax.set_ylabel("share free of relapse after five years")
+    ax.set(xlim=values[[0, -1]], ylabel="share free of relapse after five years")
 figure.savefig(arguments.out / "five_years.png", dpi=100)
 print(f"\nWrote the plots to {arguments.out}")

@@ -111,6 +111,7 @@ def test_islands_with_and_without_rows(regions):
     [
         ({0: [1]}, "regions that neighbors does not: 2, 3"),
         (np.ones((2, 3)), "square"),
+        (SHAPES | {3: None}, "None for 3"),
         ("map.shp", "not a str"),
         (None, "context"),
     ],

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ogive.arrays import Matrix
 from ogive.data import Labels, is_shape, named_features, rings_of
-from ogive.errors import FormulaError
+from ogive.errors import FormulaError, listing
 
 VERTEX_PRECISION = 1e-9
 
@@ -19,12 +19,15 @@ def read_graph(neighbors: Any, name: str) -> tuple[tuple[str, ...], Matrix]:
 
     `name` is the data's column of regions; features that have such a property are named by it.
     """
-    if hasattr(neighbors, "__geo_interface__"):
-        neighbors = neighbors.__geo_interface__
-    if isinstance(neighbors, Mapping) and neighbors.get("type") == "FeatureCollection":
+    geometry = getattr(neighbors, "__geo_interface__", neighbors)
+    if isinstance(geometry, Mapping) and geometry.get("type") == "FeatureCollection":
         regions, links = from_shapes(list(named_features(neighbors, name)))
     elif isinstance(neighbors, Mapping | pd.Series):
         pairs = list(neighbors.items())
+        if blank := [str(region) for region, value in pairs if value is None]:
+            raise FormulaError(
+                f"neighbors has None for {listing(blank)}. Give a polygon, or [] for an island."
+            )
         shapes = all(is_shape(value) for _, value in pairs)
         regions, links = from_shapes(pairs) if shapes else from_lists(pairs)
     else:

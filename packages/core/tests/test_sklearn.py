@@ -85,6 +85,13 @@ def test_a_search_over_a_pipeline_finds_the_changing_spread(data):
     assert cross_val_score(OgiveRegressor(), X, y, cv=folds).min() > 0.5
 
 
+def test_a_factor_of_many_levels_is_a_random_effect(data):
+    X = data[["x"]].assign(town=[f"town {number}" for number in data.index // 20])
+    ours = OgiveRegressor().fit(X[:300], data.y[:300])
+    direct = og.fit("y ~ s(x) + re(town)", X.assign(y=data.y)[:300])
+    assert_same(ours.predict(X[300:]), direct.predict(X[300:]).mu)
+
+
 def test_other_families_and_engines(data):
     X, counts = data[["x", "z"]].assign(n=10), np.round(10 * data.v * data.x)
     binomial = OgiveRegressor("Trials(k, n) ~ x", "binomial").fit(X, counts)

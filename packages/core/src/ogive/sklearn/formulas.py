@@ -20,13 +20,19 @@ def usual_terms(columns: pd.DataFrame, weights: Array) -> str:
     distinct = columns.nunique()
     names = {name: quoted(name) for name in columns if distinct[name] > 1}
     numbers = [name for name in names if columns[name].dtype.kind in "biufmM"]
-    names |= {name: f"C({names[name]})" for name in names if name not in numbers}
+    factors = {name: f"C({names[name]})" for name in names if name not in numbers}
     if not names:
         return "1"
     if rows < ROWS_PER_SLOPE:
-        return f"lasso({', '.join(names.values())})"
-    smooth = [n for n in numbers if distinct[n] >= FEWEST_VALUES and rows >= ROWS_PER_SMOOTH]
-    return " + ".join(f"s({term})" if name in smooth else term for name, term in names.items())
+        return f"lasso({', '.join((names | factors).values())})"
+    terms = names | factors
+    for name in (name for name in names if distinct[name] >= FEWEST_VALUES):
+        if name in factors:
+            # Some of many levels are rare, and others occur only in the rows to be predicted.
+            terms[name] = f"re({names[name]})"
+        elif rows >= ROWS_PER_SMOOTH:
+            terms[name] = f"s({names[name]})"
+    return " + ".join(terms.values())
 
 
 def with_response(formula: Any, columns: Sequence[str]) -> tuple[list[str], str]:

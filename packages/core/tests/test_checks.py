@@ -116,6 +116,13 @@ def test_polars_and_arrow_rows_give_the_same_numbers(convert, data):
     pd.testing.assert_frame_equal(model.ale("day", data=given), plain.ale("day"))
 
 
+def test_densities_round_their_values_within_the_range(data):
+    data["dose"] = np.exp(10 * data.x - 8)
+    doses = og.fit("y ~ log(dose)", data).densities().index.unique("dose")
+    assert len(doses) == 9
+    assert data.dose.min() <= doses.min() < doses.max() <= data.dose.max()
+
+
 def test_incomplete_rows_are_left_out(data):
     model, gaps = og.fit("y ~ x", data), data.assign(x=data.x.where(data.index >= 50))
     for check in (model.qq, model.rootogram, lambda rows: model.coverage(rows, by="g")):
@@ -201,6 +208,8 @@ def test_a_random_effect_can_imitate_what_is_constant_in_its_groups(data):
         (lambda m: m.plot("ale"), "needs the option along="),
         (lambda m: m.plot("worm", grups=2), "Did you mean 'groups'"),
         (lambda m: m.centiles(at={"x": 1}), "Unknown covariate"),
+        (lambda m: m.centiles(at=["x"]), "must be a dict"),
+        (lambda m: m.plot("qq", ax=1), "must be matplotlib axes"),
         (lambda m: m.worm(by="g"), "pass data for others"),
         (lambda m: m.worm(by=[1, 2]), "one number for each"),
         (lambda m: m.coverage(levels=[3, 97]), "between 0 and 1"),

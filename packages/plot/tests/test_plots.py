@@ -36,6 +36,11 @@ def test_interactions_can_be_drawn(data):
     assert_all_drawn(og.fit("y ~ x + z:g + poly(z, 2):x", data))
 
 
+def test_each_level_has_a_surface_of_its_own(data):
+    axes = og.fit("y ~ x:z:g", data).plot()
+    assert [panel.get_title() for panel in axes] == ["x:z:g: a", "x:z:g: b", "x:z:g: c"]
+
+
 def test_selected_terms_and_coefficients_alone_are_drawn(data):
     model = og.fit("y ~ s(x) + s(v)", data, engine=og.engine("boost", steps=1), seed=1)
     (axes,) = model.plot()

@@ -4,14 +4,14 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import matplotlib.dates
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from ogive.errors import OgiveError
-from ogive_plot.words import CHARACTERS_PER_INCH, names_of, wrapped
+from ogive_plot.words import CHARACTERS_PER_INCH, names_of, text_of, wrapped
 
 Size = tuple[float, float]
 
@@ -31,6 +31,8 @@ def panels(
     """The user's axes, or those of a new figure. A panel is larger where it `needs` more."""
     if ax is not None:
         given = list(np.ravel(ax))
+        if not all(isinstance(own, Axes) for own in given):
+            raise OgiveError(f"ax must be matplotlib axes, or an array of them, not {ax!r}.")
         if len(given) < count:
             raise OgiveError(f"This plot needs {count} axes, but ax has {len(given)}.")
         return given[:count]
@@ -66,9 +68,8 @@ def label_axes(ax: Axes, xlabel: object, ylabel: object) -> None:
 def finish(ax: Axes, along: pd.Index, ylabel: object) -> None:
     label_axes(ax, along.name, ylabel)
     if isinstance(along, pd.DatetimeIndex):
-        ax.xaxis.set_major_formatter(
-            matplotlib.dates.ConciseDateFormatter(ax.xaxis.get_major_locator())
-        )
+        locator = AutoDateLocator(minticks=2, maxticks=max(round(1.7 * inches_of(ax)[0]), 5))
+        ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
 
 
 def title(ax: Axes, text: object) -> None:
@@ -106,10 +107,9 @@ def fit_side_by_side(names: list[str], inches: float) -> bool:
 
 
 def name_ticks(ax: Axes, levels: Sequence[Any]) -> None:
-    """In one line if they fit, else with a range in two, else slanted."""
+    """If they are crowded, a range takes two lines; and if they still are, they slant."""
     names = names_of(levels)
-    for texts in (names, [name.replace(" to ", "\nto ") for name in names]):
-        if fit_side_by_side(texts, 1.35 * inches_of(ax)[0]):
-            ax.set_xticks(range(len(texts)), texts, fontsize="small")
-            return
-    ax.set_xticks(range(len(names)), names, fontsize="small", **SLANTED)
+    if not fit_side_by_side(names, inches := 1.35 * inches_of(ax)[0]):
+        names = names_of(text_of(level).replace(" to ", "\nto ") for level in levels)
+    slant = {} if fit_side_by_side(names, inches) else SLANTED
+    ax.set_xticks(range(len(names)), names, fontsize="small", **slant)

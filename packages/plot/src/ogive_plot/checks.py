@@ -128,12 +128,13 @@ def draw_pit(ax: Axes, table: pd.DataFrame, fit: Fit) -> None:
 def draw_coverage(ax: Axes, table: pd.DataFrame, fit: Fit) -> None:
     table = pd.concat({"all rows": table}, names=[""]) if table.index.nlevels == 1 else table
     names, centiles = (table.index.unique(n) for n in (0, 1))
-    # Where the bands of neighbouring centiles would overlap, they stand side by side.
+    # Where the bands of neighbouring centiles would overlap, they stand to either side of the dots.
     ends = table[["lower", "upper"]].to_numpy().reshape(len(names), -1, 2)
-    dodge = 0.2 * (ends[:, 1:, 0] < ends[:, :-1, 1]).any()
+    dodge = 0.15 * (ends[:, 1:, 0] < ends[:, :-1, 1]).any()
+    x = np.arange(len(names))
     for number, centile in enumerate(centiles):
-        own, x = table.xs(centile, level=1), np.arange(len(names)) + dodge * (-1) ** number
-        ax.bar(x, own.upper - own.lower, 0.32 if dodge else 0.8, own.lower, color=BAND, zorder=0)
+        own, middles = table.xs(centile, level=1), x + dodge * (-1) ** number
+        ax.bar(middles, own.upper - own.lower, 2 * dodge or 0.8, own.lower, color=BAND, zorder=0)
         ax.axhline(centile, color=GREY, linewidth=0.6, zorder=1)
         ax.plot(x, own.below, "-o", color="C0", linewidth=1, markersize=4, clip_on=False)
         missed = ~own.below.between(own.lower - 1e-9, own.upper + 1e-9)

@@ -1,7 +1,7 @@
 """Each term's effect on its predictor, with a pointwise band."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,9 +18,16 @@ from ogive_plot.options import with_options_of
 from ogive_plot.words import wrapped
 
 SURFACE_POINTS = 60
+MOST_SURFACES = 6
 MOST_SURFACE_CELLS = 10_000
 LEAST_REACH = 0.05
 """A panel's least height to each side, as a share of the range of its parameter's widest effect."""
+
+
+class Panel(NamedTuple):
+    summand: Summand
+    heading: str
+    table: pd.DataFrame
 
 
 @with_options_of(Fit.effect, "level")
@@ -49,13 +56,18 @@ def effects(
     selected = [s for s in chosen if fit.estimate.coefficients[s.columns].any()]
     summands = selected if selected and terms is None else chosen
     seen = covariates(fit, fit.model.scope.kinds)
-    tables = [effect_of(fit, summand, seen, options["level"]) for summand in summands]
-    axes = panels(len(summands), ax, needs=list(map(inches_needed, tables)))
-    reaches = least_reaches(summands, tables)
-    for panel, summand, table, reach in zip(axes, summands, tables, reaches, strict=True):
+    drawn = [
+        panel
+        for summand in summands
+        for panel in panels_of(summand, effect_of(fit, summand, seen, options["level"]))
+    ]
+    axes = panels(len(drawn), ax, needs=[inches_needed(panel.table) for panel in drawn])
+    for own, (summand, heading, table), reach in zip(
+        axes, drawn, least_reaches(drawn), strict=True
+    ):
         label = f"effect on {fit.model.predictor_label(summand.parameter)}"
-        draw(panel, table, label if summand.term.axes() else f"{label} per unit", seen, reach)
-        title(panel, summand.term.label)
+        draw(own, table, label if summand.term.axes() else f"{label} per unit", seen, reach)
+        title(own, heading)
     if ax is None and (left_out := [s for s in chosen if s not in summands]):
         names = listing((f"{s.term.label} in {s.parameter}" for s in left_out), 6)
         figure = axes[0].figure
@@ -99,11 +111,23 @@ def at_values(table: pd.DataFrame, column: str, names: dict[float, str]) -> pd.D
     return table.set_index([grid[name] for name in grid])[codes >= 0]
 
 
-def least_reaches(summands: list[Summand], tables: list[pd.DataFrame]) -> list[float]:
+def panels_of(summand: Summand, table: pd.DataFrame) -> list[Panel]:
+    """Surfaces cannot overlap as curves do, so each level of a factor has a panel of its own."""
+    label, axes = summand.term.label, [table.index.unique(n) for n in range(table.index.nlevels)]
+    factors = [axis for axis in axes if axis.dtype == "category"]
+    if len(axes) - len(factors) < 2 or len(factors) != 1 or len(factors[0]) > MOST_SURFACES:
+        return [Panel(summand, label, table)]
+    name = factors[0].name
+    return [
+        Panel(summand, f"{label}: {level}", table.xs(level, level=name)) for level in factors[0]
+    ]
+
+
+def least_reaches(drawn: list[Panel]) -> list[float]:
     """So that a negligible effect looks flat. A slope has other units, and its own scale."""
-    ranges = pd.Series([np.ptp(table["effect"].to_numpy()) for table in tables])
-    plain = pd.Series([set(s.term.axes().values()) == {None} for s in summands])
-    widest = (ranges * plain).groupby([s.parameter for s in summands]).transform("max")
+    ranges = pd.Series([np.ptp(panel.table.iloc[:, 0].to_numpy()) for panel in drawn])
+    plain = pd.Series([set(panel.summand.term.axes().values()) == {None} for panel in drawn])
+    widest = (ranges * plain).groupby([panel.summand.parameter for panel in drawn]).transform("max")
     return list(LEAST_REACH * widest * plain)
 
 

@@ -51,7 +51,7 @@ def draw(
         surface = table.iloc[:, 0].groupby(level=[fine[1], fine[0]]).mean().unstack()
         further = ", ".join(str(own.name) for n, own in enumerate(grid) if n not in fine[:2])
         label += f", averaged over {further}" if further else ""
-        draw_surface(ax, surface, label, seen, reach is not None)
+        draw_surface(ax, surface, label, seen, reach)
         return
 
     along = 0 if curves else (fine or numeric or [0])[0]
@@ -89,6 +89,8 @@ def draw_curves(
         lines += ax.plot(part.index, part.iloc[:, 0], color=colour, marker=marker, ms=4, **thin)
     centre(ax, reach)
     finish(ax, parts[0].index, label)
+    if len(values := parts[0].index) <= MOST_BANDS:
+        ax.set_xticks(values, names_of(values))
     return lines
 
 
@@ -147,4 +149,5 @@ def draw_rug(ax: Axes, values: pd.Series) -> None:
     """Evenly spaced order statistics, which show the density at any number of rows."""
     ordered = np.sort(as_numbers(values.dropna()))
     ticks = np.unique(ordered[np.linspace(0, len(ordered) - 1, MOST_TICKS).astype(int)])
-    ax.vlines(ticks, 0, 0.025, GREY, lw=0.5, alpha=0.6, transform=ax.get_xaxis_transform())
+    style: dict[str, Any] = {"color": GREY, "alpha": 0.6, "ms": 11, "markeredgewidth": 0.5}
+    ax.plot(ticks, 0 * ticks, "|", transform=ax.get_xaxis_transform(), **style)

@@ -1,5 +1,6 @@
 """Reads the user's polygons."""
 
+import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -26,6 +27,8 @@ def outlines(polygons: Any, name: str) -> dict[Any, Path]:
 
 
 def each_ring(polygons: Any, name: str) -> Iterator[tuple[Any, Array]]:
+    if isinstance(polygons, str | os.PathLike):
+        raise DataError(f"Read the polygons first, as in geopandas.read_file({str(polygons)!r}).")
     if is_shape(polygons) and (not isinstance(polygons, Mapping) or "features" in polygons):
         pairs = list(named_features(polygons, name))
     elif isinstance(polygons, Mapping | pd.Series) and not {"x", "y"} <= set(polygons.keys()):

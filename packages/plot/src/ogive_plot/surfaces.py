@@ -17,7 +17,7 @@ TOO_FAR = 0.1
 
 
 def draw_surface(
-    ax: Axes, surface: pd.DataFrame, label: str, seen: pd.DataFrame | None, centred: bool
+    ax: Axes, surface: pd.DataFrame, label: str, seen: pd.DataFrame | None, reach: float | None
 ) -> None:
     """The columns run across and the index up. It is veiled where no row of `seen` is near."""
     x, y, z = surface.columns, surface.index, surface.to_numpy()
@@ -34,9 +34,9 @@ def draw_surface(
         )
         near = z[far[np.ix_(rows, columns)] <= TOO_FAR]
     levels = contour_levels(near if near.size else z)
-    norm = CenteredNorm(halfrange=np.abs(levels).max()) if centred else None
+    norm = CenteredNorm(halfrange=max(*abs(levels), reach)) if reach is not None else None
     z = np.clip(z, levels[0], levels[-1])
-    filled = ax.contourf(x, y, z, levels, cmap="RdBu_r" if centred else "viridis", norm=norm)
+    filled = ax.contourf(x, y, z, levels, cmap="RdBu_r" if norm else "viridis", norm=norm)
     ax.contour(x, y, z, levels[1:-1], colors="k", linewidths=0.3, alpha=0.4, linestyles="-")
     ax.set(xlim=ends[0], ylim=ends[1])
     colour_bar(ax, filled, label)

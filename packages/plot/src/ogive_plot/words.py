@@ -38,7 +38,10 @@ def text_of(value: Any) -> str:
 def shortened(text: str) -> str:
     """Names often differ at either end, so the middle goes."""
     half = LONGEST_NAME // 2
-    return text if len(text) <= LONGEST_NAME else f"{text[:half]}…{text[1 - half :]}"
+    return "\n".join(
+        line if len(line) <= LONGEST_NAME else f"{line[:half]}…{line[1 - half :]}"
+        for line in text.split("\n")
+    )
 
 
 def names_of(values: Iterable[Any]) -> list[str]:

@@ -190,6 +190,7 @@ def interactions(
     quantity = Quantity.read(fit, of)
     population = Population(fit, quantity.model, data)
     names = quantity.model.scope.columns(*quantity.model.covariates, *quantity.model.partition)
+    columns = [columns] if isinstance(columns, str) else columns
     for column in columns or ():
         check_choice("covariate", column, names)
     sizes = {name: len(population.distinct(name)) for name in names}

@@ -16,7 +16,8 @@ from scipy import linalg, sparse, special
 from ogive.arrays import Array, dense
 from ogive.data import Rows
 from ogive.designs import Design, Indexed
-from ogive.errors import OgiveError
+from ogive.errors import DataError, OgiveError
+from ogive.families import Derivatives, Part
 from ogive.models import Likelihood, Model, Summand, labelled
 from ogive.parallel import serial_blas
 from ogive.results import Fit
@@ -81,17 +82,14 @@ def steps_beside(model: Model, term: Term, rows: Rows) -> Steps | None:
     )
 
 
-def dispersion(
-    model: Model, coefficients: Array, rows: Rows, summand: Summand, cells: int
-) -> float:
+def dispersion(expanded: list[tuple[Part, Derivatives]], summand: Summand, cells: int) -> float:
     """How much more the scores vary than the family expects; the basis is not to blame for that."""
-    part, k = next(
-        (part, k)
-        for part in model.parts(rows)
+    part, own, k = next(
+        (part, own, k)
+        for part, own in expanded
         for k, predictor in enumerate(part.predictors)
         if summand.columns in predictor.designs
     )
-    own = part.function.expand(part.data, part.at(coefficients))
     weights = np.ones(len(own.score[k])) if part.weights is None else part.weights
     curvature = np.broadcast_to(own.weights[k, k], weights.shape)
     mean, square = (np.average(values, weights=weights) for values in (curvature, curvature**2))
@@ -107,9 +105,6 @@ def score_test(fit: Fit, rows: Rows, summand: Summand, steps: Steps) -> tuple[fl
     """The statistic and its degrees of freedom, given the parameter's dense terms in those
     variables and its intercept."""
     model, coefficients = fit.model, fit.estimate.coefficients
-    if model.runs(*steps.variables):
-        # The family's quadrature resolves the term's own basis, and nothing finer.
-        return np.nan, 0
     added = Summand(summand.parameter, steps, range(model.size, model.size + steps.size))
     wider = dataclasses.replace(model, summands=(*model.summands, added), size=added.columns.stop)
     given = [
@@ -130,10 +125,7 @@ def score_test(fit: Fit, rows: Rows, summand: Summand, steps: Steps) -> tuple[fl
     values, vectors = linalg.eigh(information[new, new] - explained @ information[old, new])
     kept = values > 1e-6
     left = vectors[:, kept].T @ (score[new] - explained @ score[old])
-    statistic = (
-        left**2 @ (1 / values[kept]) / dispersion(model, coefficients, rows, summand, steps.size)
-    )
-    return float(statistic), int(kept.sum())
+    return float(left**2 @ (1 / values[kept])), int(kept.sum())
 
 
 def check_basis(fit: Fit, data: Any = None) -> pd.DataFrame:
@@ -145,18 +137,23 @@ def check_basis(fit: Fit, data: Any = None) -> pd.DataFrame:
             f"The coefficients of a {fit.estimate.method} differ by row, so no one smooth can be "
             "tested. Check the formula under the default engine."
         )
-    rows, tests = fit.observed(data).rows, {}
+    rows, coefficients, tests = fit.observed(data).rows, fit.estimate.coefficients, {}
+    if rows.count == 0:
+        raise DataError("The data has no complete row to check the fit on.")
     edf = {(smooth.parameter, smooth.label): smooth.edf for smooth in fit.estimate.smooths}
     with serial_blas, np.errstate(all="ignore"):
+        expanded = [(p, p.function.expand(p.data, p.at(coefficients))) for p in model.parts(rows)]
         for summand in model.summands:
             term, parameter = summand.term, summand.parameter
-            if rows.count and (steps := steps_beside(model, term, rows)):
-                used = sum(edf.get((parameter, p.label), np.nan) for p in term.penalties())
-                tests[parameter, term.label] = (
-                    term.size,
-                    used,
-                    *score_test(fit, rows, summand, steps),
-                )
+            if (steps := steps_beside(model, term, rows)) is None:
+                continue
+            statistic, df = np.nan, 0
+            # A family's quadrature resolves the basis of a term that runs, and nothing finer.
+            if not model.runs(*term.variables):
+                statistic, df = score_test(fit, rows, summand, steps)
+                statistic /= dispersion(expanded, summand, steps.size)
+            used = sum(edf.get((parameter, p.label), np.nan) for p in term.penalties())
+            tests[parameter, term.label] = term.size, used, statistic, df
     table = pd.DataFrame(
         list(tests.values()),
         labelled(list(tests), ["parameter", "term"]),

@@ -98,7 +98,7 @@ def slices(
     """The `surface` along one column at a few `values` of another.
 
     By default they are a factor's levels, or a number's 10%, 50% and 90% quantiles. A loaded model
-    takes those of the range.
+    takes those of the grid.
     """
     if by is None:
         return surface(fit, along, of, at=at, level=level, points=points)

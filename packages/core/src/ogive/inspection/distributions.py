@@ -28,8 +28,8 @@ TAIL = 0.002
 
 
 def checked_levels(levels: Sequence[float]) -> Array:
-    values = np.atleast_1d(np.asarray(levels, dtype=float))
-    if not (len(values) and ((values > 0) & (values < 1)).all()):
+    values = np.atleast_1d(np.asarray(levels))
+    if not (len(values) and values.dtype.kind == "f" and ((values > 0) & (values < 1)).all()):
         raise OgiveError(f"levels must lie between 0 and 1, as in [0.03, 0.97], not {levels!r}.")
     return values
 
@@ -86,7 +86,8 @@ def densities(
         )
         index = grid_of(fit, model, {along: values}, CURVES)
         if values is None and index.dtype.kind == "f" and len(index) == CURVES:
-            index = index.round(decimals(np.ptp(index)))
+            rounded = index.round(decimals(CURVES * np.diff(index).min()))
+            index = rounded.where((rounded >= index[0]) & (rounded <= index[-1]), index)
         data = typical_rows(model, index, at)
     if len(index) > MOST_ROWS:
         raise OgiveError(f"Choose at most {MOST_ROWS} distributions, not {counted(len(index))}.")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ogive.arrays import Array
 from ogive.data import Profile
 from ogive.errors import OgiveError, check_choice, check_count
 from ogive.formulas import quoted
@@ -17,6 +18,8 @@ Along = str | Sequence[str] | Mapping[str, Any]
 """One or two columns; or a dict from each to its values, or to None for its training range."""
 
 FEW_VALUES = 6
+LEAST_SHARE = 0.3
+"""Of a grid's points, on each side of the mean."""
 
 
 def profiles_of(model: Model) -> dict[str, Profile]:
@@ -54,12 +57,22 @@ def chosen_columns(model: Model, along: str | Iterable[str]) -> list[str]:
     return columns
 
 
+def across(profile: Profile, points: int) -> Array:
+    """Evenly spaced, unless the column is skewed: then denser where its rows crowd."""
+    shares, span = np.linspace(0, 1, points), profile.upper - profile.lower
+    mean = (float(profile.typical) - profile.lower) / (span or np.nan)
+    if 0 < (nearer := min(mean, 1 - mean)) < LEAST_SHARE:
+        shares **= np.log(nearer) / np.log(LEAST_SHARE)
+        shares = shares if mean < 0.5 else 1 - shares[::-1]
+    return np.interp(shares, [0, 1], [profile.lower, profile.upper])
+
+
 def training_range(fit: Fit, model: Model, column: str, points: int) -> pd.Index:
-    """Evenly spaced numbers; or all the values of a factor, or of a number that has few."""
+    """Numbers across the range; or all the values of a factor, or of a number that has few."""
     profiles = model.scope.profiles
     profile = profiles[quoted(column)]
     if column in numeric_columns(model):
-        values = np.unique(np.linspace(profile.lower, profile.upper, points))
+        values = np.unique(across(profile, points))
         if fit.training is not None:
             seen = pd.Series(fit.training.rows.columns[column]).dropna().unique()
             values = np.sort(seen) if len(seen) <= FEW_VALUES else values
@@ -99,7 +112,9 @@ def set_columns(
     model: Model, grid: pd.Index, at: Mapping[str, Any] | None, repeats: int = 1
 ) -> dict[str, Any]:
     """The grid's columns with each point repeated, and those that are held `at` one value."""
-    for column, value in (at := dict(at or {})).items():
+    if not isinstance(at, Mapping | pd.Series | None):
+        raise OgiveError(f"at must be a dict from columns to their values, not {at!r}.")
+    for column, value in (at := {} if at is None else dict(at)).items():
         check_choice("covariate", column, [c for c in profiles_of(model) if c not in grid.names])
         if not pd.api.types.is_scalar(value) or pd.isna(value):
             raise OgiveError(f"at must hold {column} at one value, not at {value!r}.")

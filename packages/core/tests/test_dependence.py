@@ -96,6 +96,20 @@ def test_a_bounded_mean_has_the_interval_of_its_link(data):
         assert_same(table, model.predict({"x": table.index}, interval=0.95), 3e-3)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_grid_resolves_the_crowded_end_of_a_skewed_column(sign, data):
+    data["dose"] = sign * np.exp(10 * data.x)
+    grid = og.fit("y ~ dose", data).surface("dose").index
+    assert [grid[0], grid[-1]] == [data.dose.min(), data.dose.max()]
+    assert np.mean(abs(grid) < abs(data.dose.mean())) == pytest.approx(0.3, abs=0.02)
+
+
+def test_the_probability_of_a_class(data):
+    model = og.fit("g ~ x", data, "multinomial")
+    table = model.surface("x", ("mean", "b"), points=3)
+    assert_same(table.estimate, model.distribution({"x": table.index}).mean()[:, 1])
+
+
 def test_a_few_rows_that_span_the_predictions_stand_for_all(model, correlated):
     few = model.partial_dependence("x", "sigma", rows=100).estimate
     assert_same(few, np.full(40, model.predict().sigma.mean()), 0.01)

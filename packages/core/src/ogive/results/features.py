@@ -10,7 +10,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.engines.estimate import normal_multiple
-from ogive.errors import OgiveError, unknown
+from ogive.errors import OgiveError, check_choice, unknown
 from ogive.families import Distribution
 from ogive.models import Model
 from ogive.results.prediction import Predictions, distribution_at
@@ -41,6 +41,13 @@ class Feature:
             case ("quantile", Real() as level) | (Real() as level):
                 label = f"{100 * float(level):g}% quantile of {response}"
                 return cls(label, lambda at: at.ppf(float(level)), jumps=discrete)
+            case ("mean", str() as column) if model.family.multivariate:
+                check_choice("column of the response", column, model.family.columns)
+                return cls(
+                    f"mean of {column}",
+                    lambda at: at.mean()[..., model.family.columns.index(column)],
+                    (0 if discrete else -np.inf, np.inf),
+                )
             case ("survival", Real() as time):
                 return cls(f"P({response} > {time:g})", lambda at: at.sf(float(time)), (0, 1))
             case str() if model.outputs.count(of) == 1:
@@ -56,7 +63,7 @@ class Feature:
         if np.ndim(value) > len(distribution.shape):
             raise OgiveError(
                 "This needs one number per row. Choose a column of the response, as in "
-                "of=lambda distribution: distribution.marginal(column).mean()."
+                "of=('mean', column) or of=lambda at: at.marginal(column).ppf(0.9)."
             )
         return value
 

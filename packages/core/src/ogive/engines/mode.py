@@ -115,13 +115,13 @@ def warm_up(search: Search, smoothness: Smoothness) -> None:
 
     Otherwise a skewness or a tail weight would bend to explain what the mean has yet to.
     A parameter that is added to a term of the family's own is one predictor with it, and needs none
-    of this. Nor do those of one group, such as the means of several columns, which have no order.
+    of this.
     """
     posterior, model = search.posterior, search.posterior.model
     hosts = {summand.parameter for summand in model.summands if summand.term.supplied}
     added = {p for p, host in model.family.shares_level.items() if host in hosts}
-    kinds = set(map(model.family.group_of, posterior.terms_by_parameter.keys() - added))
-    if len(search.groups) < len(kinds):
+    coupled = len(search.groups) < len(posterior.terms_by_parameter.keys() - added)
+    if coupled and model.family.needs_warm_up:
         singles = posterior.blocks(posterior.terms_by_parameter.values())
         for block in [*singles[:2], *singles[:2], *singles]:
             smoothness(search, block)

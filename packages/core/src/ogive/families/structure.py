@@ -23,6 +23,8 @@ class Structure:
     """Parameters that have no intercept, each with the parameter whose intercept it is added to."""
     scales: Mapping[str, float] = {}
     """A noticeable change in a parameter with units, where the start's curvature gives none."""
+    needs_warm_up = True
+    """Whether coupled parameters are first fitted singly, lest one explain another's effects."""
     rough_weights = False
     """Whether its weights can be far from the true curvature even at the mode. A search that does
     not settle soon then takes its steps by the observed information."""

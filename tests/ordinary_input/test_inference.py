@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 import ogive as og
 
@@ -70,3 +70,38 @@ def test_groups_of_two_do_not_shrink_their_own_scale(any_mode_engine):
     model = any_mode_engine.fit(data, ["y ~ re(group)", "sigma ~ arm"])
     within = [np.sqrt(arm.var(axis=1, ddof=1).mean()) for arm in (small, large)]
     np.testing.assert_allclose(model.predict().sigma.iloc[[0, -1]], within, rtol=0.005)
+
+
+def repeated(draw, rows_each, sd, seed=1):
+    rng = np.random.default_rng(seed)
+    group = np.repeat(np.arange(300), rows_each)
+    x = rng.normal(size=len(group))
+    return {"y": draw(rng, x - 1 + sd * rng.normal(size=300)[group]), "x": x, "group": group}
+
+
+@pytest.mark.parametrize(("family", "sd"), [("binomial", 1.5), ("poisson", 1)])
+def test_the_spread_of_small_groups_is_near_that_by_quadrature(family, sd, any_mode_engine):
+    data = repeated(DRAW[family], 4, sd)
+    nodes, weights = np.polynomial.hermite_e.hermegauss(40)
+    cumulant = special.softplus if family == "binomial" else np.exp
+
+    def deviance(at):
+        eta = (at[0] + at[1] * data["x"])[:, None] + at[2] * nodes
+        each = data["y"][:, None] * eta - cumulant(eta)
+        return -special.logsumexp(each.reshape(300, 4, -1).sum(axis=1), 1, weights).sum()
+
+    exact = optimize.minimize(deviance, [-1, 1, sd]).x[2]
+    summary = any_mode_engine.fit(data, "y ~ x + re(group)", family=family).summary()
+    assert summary.random_effects.estimate.item() == pytest.approx(exact, rel=0.12)
+
+
+def test_groups_that_are_all_or_nothing_have_a_finite_spread():
+    model = og.fit("y ~ x + re(group)", repeated(DRAW["binomial"], 4, 100), "binomial")
+    assert 4 < model.summary().random_effects.estimate.item() < 10
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_groups_keep_their_spread_while_a_dispersion_vanishes(seed):
+    model = og.fit("y ~ s(x) + re(group)", repeated(DRAW["poisson"], 3, 1, seed), "negbin")
+    assert model.estimate.iterations < 50
+    assert model.summary().random_effects.estimate.item() == pytest.approx(1, abs=0.2)

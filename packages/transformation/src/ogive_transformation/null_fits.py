@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive.arrays import Array, dense
 from ogive.data import Rows
-from ogive.engines import Newton, Search
+from ogive.engines import Newton, Search, Tilt
 from ogive.errors import DataError, OgiveError, listing
 from ogive.models import Posterior
 from ogive.results import Fit
@@ -47,18 +47,19 @@ class NullFits:
         self.posterior.free[columns] = False
         self.others = self.posterior.block(self.posterior.terms)
         self.known: list[Null] = []
-        self.tilt: Array | float = 0.0
+        self.tilts: list[Tilt] = []
         if self.others.priors:
             # Integrating out random effects moves the estimate off the joint mode.
             search, whole = self.search(fit.estimate.coefficients), self.whole
             slope, active = search.slope(whole, search.coefficients), self.active(search)
-            search.tilt[whole.index] = active.T @ np.linalg.lstsq(active.T, slope)[0] - slope
-            self.tilt = search.tilt
+            tilt = np.zeros(model.size)
+            tilt[whole.index] = active.T @ np.linalg.lstsq(active.T, slope)[0] - slope
+            self.tilts = [Tilt(search.coefficients, tilt)]
 
     def search(self, coefficients: Array) -> Search:
         loglik = self.posterior.likelihood.value(coefficients)
         search = Search(self.posterior, coefficients, self.fit.estimate.sp, loglik, [self.others])
-        search.tilt += self.tilt
+        search.tilts = self.tilts
         search.exact = self.fit.model.family.rough_weights
         return search
 

@@ -9,7 +9,7 @@ from ogive.engines.loop import State, Update, sweeps
 from ogive.engines.marginal import Marginalise
 from ogive.engines.mode import Backfit, ModeEngine, Newton
 from ogive.engines.quadratic import TRUST_RADIUS, Quadratic
-from ogive.engines.search import Search
+from ogive.engines.search import Search, Tilt
 from ogive.engines.sequence import run_engines
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "Search",
     "Smooth",
     "State",
+    "Tilt",
     "Update",
     "Working",
     "adapted",

@@ -17,7 +17,7 @@ from ogive.models import Block, Posterior
 CAUTIONS = (1, 2, 4, 16)
 """With few rows, a mean can pass through some of them while the scale there sinks to zero, and the
 smoothing criterion has no optimum. The fit then starts again, charging this much more for each
-degree of freedom."""
+degree of freedom of a smooth. Random effects are integrated out, and need no such care."""
 ROUGH_SWEEPS = 8
 
 
@@ -49,8 +49,9 @@ class ModeEngine(Engine):
         iwls(search, block)
 
     def estimate(self, posterior: Posterior, start: Estimate | None, run: Run) -> Estimate:
-        chosen = any(penalty.is_free for _, penalty in posterior.penalties)
-        cautions = CAUTIONS if chosen and len(posterior.terms_by_parameter) > 1 else CAUTIONS[:1]
+        free = [penalty for _, penalty in posterior.penalties if penalty.is_free]
+        smooths = any(not penalty.is_sparse for penalty in free)
+        cautions = CAUTIONS if smooths and len(posterior.terms_by_parameter) > 1 else CAUTIONS[:1]
         for caution in cautions:
             search = begin(posterior, start if caution == 1 else None)
             monitor = Monitor(search, self.tolerance, may_give_up=caution != cautions[-1])
@@ -63,7 +64,7 @@ class ModeEngine(Engine):
                 f"With this little data, {self.criterion} lets the fit chase single rows without "
                 f"end. Each degree of freedom was charged {caution} times its usual price."
             )
-        method = self.name + f", smoothness by {self.criterion}" * chosen
+        method = self.name + f", smoothness by {self.criterion}" * bool(free)
         if search.posterior is not posterior:  # it was averaged
             search.loglik = posterior.likelihood.value(search.coefficients)
         return approximate(search, monitor, method, notes)

@@ -23,6 +23,7 @@ class Outcome(enum.Enum):
 class Monitor:
     def __init__(self, search: Search, tolerance: float, may_give_up: bool) -> None:
         self.search, self.tolerance, self.may_give_up = search, tolerance, may_give_up
+        self.dense = np.array([not p.is_sparse for _, p in search.posterior.penalties], bool)
         self.origin = search.coefficients
         self.distances: list[float] = []
         self.flexibilities: list[Array] = []
@@ -30,7 +31,7 @@ class Monitor:
 
     def after_sweep(self, flexibility: Array) -> Outcome:
         self.distances.append(self.search.distance())
-        self.flexibilities.append(flexibility.copy())
+        self.flexibilities.append(flexibility[self.dense])
         if self.remaining() < self.tolerance:
             self.outcome = Outcome.CONVERGED
         elif self.at_a_limit():

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy import special
 
 from ogive.arrays import Array
 from ogive.engines.loop import State
@@ -21,6 +22,23 @@ class BreakdownError(ArithmeticError):
     """The derivatives are not finite at the current coefficients."""
 
 
+@dataclass(frozen=True, eq=False)
+class Tilt:
+    """A further term of the log posterior. Its slope changes by the factor exp(rate * rise) as the
+    term's tangent at `origin` rises, so that it can level off towards a parameter's limit."""
+
+    origin: Array
+    slope: Array
+    rate: float = 0.0
+
+    def value(self, coefficients: Array) -> float:
+        rise = self.slope @ (coefficients - self.origin)
+        return float(rise * special.exprel(self.rate * rise))
+
+    def gradient(self, coefficients: Array) -> Array:
+        return self.slope * np.exp(self.rate * self.slope @ (coefficients - self.origin))
+
+
 @dataclass
 class Search(State):
     groups: list[Block]
@@ -32,18 +50,23 @@ class Search(State):
     """Whether steps use the observed information. Smoothing parameters never do."""
 
     def __post_init__(self) -> None:
-        self.tilt: Array = np.zeros(len(self.coefficients))
-        """A further, linear term of the log posterior."""
+        self.tilts: list[Tilt] = []
         self.last_sound = self.coefficients
         """The latest coefficients at which the derivatives were finite."""
 
     def log_posterior(self, block: Block, coefficients: Array, loglik: float) -> float:
-        return super().log_posterior(block, coefficients, loglik) + self.tilt @ coefficients
+        tilted = sum(tilt.value(coefficients) for tilt in self.tilts)
+        return super().log_posterior(block, coefficients, loglik) + tilted
+
+    def tilt(self, coefficients: Array) -> Array:
+        """The gradient of the `tilts`."""
+        return sum((tilt.gradient(coefficients) for tilt in self.tilts), 0 * coefficients)
 
     def slope(self, block: Block, coefficients: Array) -> Array:
         """The gradient of the log posterior."""
         gradient = self.posterior.likelihood.gradient(coefficients, block.terms)[block.free]
-        return gradient + self.tilt[block.index] - block.pull(coefficients[block.index], self.sp)
+        gradient += self.tilt(coefficients)[block.index]
+        return gradient - block.pull(coefficients[block.index], self.sp)
 
     def quadratic(self, block: Block) -> Quadratic:
         if block not in self.quadratics or self.quadratics[block][0] is not self.coefficients:
@@ -53,7 +76,7 @@ class Search(State):
             gradient, curvature = gradient[block.free], block.restrict(curvature)
             if not (np.isfinite(gradient.sum()) and curvature.is_finite()):
                 raise BreakdownError
-            own, tilt = self.coefficients[block.index], self.tilt[block.index]
+            own, tilt = self.coefficients[block.index], self.tilt(self.coefficients)[block.index]
             quadratic = Quadratic(block, own, gradient + tilt, curvature.reflected())
             self.quadratics[block], self.last_sound = (
                 (self.coefficients, quadratic),

@@ -25,7 +25,7 @@ MOST_ROUNDS = 25
 class Smoothness:
     """The update that sets a block's smoothing parameters.
 
-    `caution` multiplies what the criterion charges for a degree of freedom.
+    `caution` multiplies what the criterion charges for a smooth's degree of freedom.
     """
 
     def __init__(self, criterion: str, search: Search, caution: float) -> None:
@@ -37,6 +37,7 @@ class Smoothness:
         self.radius = np.full(len(search.sp), np.inf)
         self.unpenalised = posterior.everything.unpenalised
         self.marginalise = Marginalise(posterior, self.flexibility)
+        self.growth: dict[int, float] = {}
 
     def __call__(self, search: Search, block: Block) -> None:
         if not block.priors:
@@ -49,6 +50,8 @@ class Smoothness:
         priors = [prior for prior in block.priors if prior.penalty.fixed_sp is None]
         if len(priors) < len(block.priors) or (new and inherited):
             self.count(Working(quadratic, search.sp), block)
+        if self.criterion == "reml" and self.marginalise.skew[block.index].any():
+            self.growth |= self.marginalise.growth(Working(quadratic, search.sp))
         if priors:
             places = np.concatenate([np.arange(prior.sp.start, prior.sp.stop) for prior in priors])
             move = np.log(self.solve(quadratic, priors, places, search.sp) / search.sp[places])
@@ -69,7 +72,7 @@ class Smoothness:
     def solve(self, quadratic: Quadratic, priors: list[Prior], places: Array, sp: Array) -> Array:
         sp, radius, last = sp.copy(), np.full(len(places), LARGEST_STEP), np.zeros(len(places))
         for _ in range(MOST_ROUNDS):
-            working, price = Working(quadratic, sp), self.caution * self.price_of_flexibility()
+            working, price = Working(quadratic, sp), self.price_of_flexibility()
             proposals, unrest = zip(*(self.propose(working, p, price) for p in priors), strict=True)
             wanted = np.log(np.maximum(np.concatenate(proposals), self.floor[places]) / sp[places])
             radius = np.where(wanted * last < 0, np.abs(last) / 2, radius)
@@ -82,6 +85,7 @@ class Smoothness:
     def propose(self, working: Working, prior: Prior, price: float) -> tuple[Array, float]:
         """A penalty's next smoothing parameters, and the largest step that cannot wait."""
         penalty, sp = prior.penalty, working.sp[prior.sp]
+        price *= 1 / self.growth.get(prior.number, 1.0) if penalty.is_sparse else self.caution
         own = penalty.propose(
             sp,
             working.covariance(prior),

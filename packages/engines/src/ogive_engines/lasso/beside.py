@@ -37,7 +37,7 @@ class Beside:
             flexibility[prior.number] -= prior.penalty.nullity
         search = Search(self.posterior, estimate.coefficients, self.sp, estimate.loglik, [])
         Marginalise(self.posterior, flexibility)(search, None)
-        self.tilt = search.tilt
+        self.tilt = search.tilt(estimate.coefficients)
 
     def retune(self, coefficients: Array, loglik: float) -> bool:
         """Whether anything changed."""

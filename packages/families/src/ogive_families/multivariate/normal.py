@@ -29,6 +29,8 @@ class MultivariateNormal(Multivariate):
     So any values of `phi` give a valid covariance, and `sigma` is a conditional standard deviation.
     """
 
+    needs_warm_up = False
+
     def layout(self, columns: Sequence[str]) -> dict[str, tuple[str, list[str]]]:
         return {
             "mu": ("identity", [f"mu_{column}" for column in columns]),

@@ -93,6 +93,15 @@ def test_a_truncated_normal(lower, upper):
     assert_same([ours.mean(), ours.std()], [theirs.mean(), theirs.std()], 1e-5)
 
 
+def test_truncation_at_an_open_end_of_the_support_changes_nothing(rows):
+    family, data = og.family("gamma").censored(upper=9), rows.assign(y=np.exp(rows.y))
+    plain, cut = (og.fit("y ~ x", data, each) for each in (family, family.truncated(lower=0)))
+    assert_same(cut.coef(), plain.coef(), 1e-4)
+    assert_same(cut.distribution().mean(), plain.distribution().mean(), 1e-4)
+    with pytest.raises(og.OgiveError, match="strictly inside"):
+        og.family("tweedie").truncated(lower=0)
+
+
 def test_a_censored_normal():
     at, latent = GAUSSIAN.censored(lower=0).distribution([0.5, 2.0]), stats.norm(0.5, 2)
     mean = integrate.quad(latent.sf, 0, 40)[0]

@@ -43,7 +43,7 @@ class Bounded(Modified):
                 continue
             if not isinstance(bound, Real) or math.isnan(bound):
                 raise OgiveError(f"{side} must be a number or a column name, not {bound!r:.40}.")
-            if bound == end:
+            if bound == end or self.cuts_nothing(side, bound):
                 continue
             whole = not support.discrete or bound % 1 == 0
             if not (support.lower < bound < support.upper and whole):
@@ -56,6 +56,10 @@ class Bounded(Modified):
             numbers.append(float(bound))
         if len(numbers) == 2 and numbers[0] >= numbers[1]:
             raise OgiveError(f"lower={self.lower} must be less than upper={self.upper}.")
+
+    def cuts_nothing(self, side: str, bound: Real) -> bool:
+        """Whether a bound on the end of the support may stand, as if there were none."""
+        return False
 
     def limits(self, values: Sequence[Array]) -> list[Array]:
         """The lower and upper limit in each row, from the values that end with the known ones."""

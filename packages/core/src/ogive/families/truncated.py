@@ -1,6 +1,7 @@
 """Truncated families."""
 
 from collections.abc import Sequence
+from numbers import Real
 
 import numpy as np
 
@@ -29,6 +30,12 @@ class Truncated(Bounded):
         support = base.support
         self.drops_first = support.discrete and upper is None and lower == support.lower + 1
         """As with counts without zeros, where the density at one value does the work of a tail."""
+
+    def cuts_nothing(self, side: str, bound: Real) -> bool:
+        """A mass on the bound would be kept, which is seldom what its author meant."""
+        support = self.base.support
+        closed = support.discrete or getattr(support, f"mass_at_{side}")
+        return bound == getattr(support, side) and not closed
 
     def check(self, response: tuple[str, ...], y: Array, *known: Array) -> None:
         super().check(response, y, *known)

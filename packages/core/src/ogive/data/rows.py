@@ -101,7 +101,7 @@ class Rows:
         """Like `ranks`, for the combinations of several columns. The first varies slowest."""
         codes = np.zeros(self.count, dtype=np.int64)
         for name in names:
-            if codes.max() + 1 < self.count:
+            if codes.max(initial=0) + 1 < self.count:
                 codes = np.unique(codes * self.count + self.ranks(name), return_inverse=True)[1]
         return codes
 

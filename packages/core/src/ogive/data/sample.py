@@ -29,8 +29,10 @@ class Sample:
     not hold the sample itself.
     """
 
-    def __init__(self, rows: Rows, variables: list[str], seed: int = 0) -> None:
-        self.rows, self.seed = rows, seed
+    def __init__(
+        self, rows: Rows, variables: list[str], seed: int = 0, unit: str | None = None
+    ) -> None:
+        self.rows, self.seed, self.unit = rows, seed, unit
         self.scope = rows.scope
         self.notes: list[str] = []
         self.weight = rows.size[1]
@@ -81,8 +83,12 @@ class Sample:
             values = rows.numbers(variable) - lowest[0]
             return values[values > 0], rows.frequencies()[values > 0]
 
+        rows = self.rows
+        if self.unit is not None:  # a subject's time counts once, however many rows repeat it
+            codes = rows.patterns([self.unit, *self.scope.columns(variable)])
+            rows = rows.take(np.unique(codes, return_index=True)[1])
         # The odd level keeps a round number of rows off the quantile's steps.
-        return float(max(self.rows.quantiles(distances, [0.05001])[0], lowest[-1] - lowest[0]))
+        return float(max(rows.quantiles(distances, [0.05001])[0], lowest[-1] - lowest[0]))
 
     def is_factor(self, variable: str) -> bool:
         column = self.rows.value(variable)

@@ -1,7 +1,7 @@
 """Integrates random effects out of a `Latent` likelihood.
 
-Each sweep replaces the log-likelihood by its average over the Gaussian that the random effects have
-given the other coefficients. Where that settles, it is the Gaussian variational approximation.
+Each sweep tells the likelihood the variances that the random effects have given the other
+coefficients, and climbs the average that it makes of them.
 """
 
 import copy

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import special
 
-from ogive.arrays import Array
+from ogive.arrays import Array, Matrix
 from ogive.engines.loop import State
 from ogive.engines.quadratic import TRUST_RADIUS, Quadratic, Step
 from ogive.families import Predictor
@@ -92,18 +92,18 @@ class Search(State):
             self.steps[block] = quadratic.step(self.sp)
         return self.steps[block]
 
-    def variances(self, block: Block) -> Callable[[Predictor], Array]:
+    def variances(self, block: Block) -> Callable[..., Array]:
         """What a block of sparse terms adds to the variance of a predictor in each of its rows,
-        given the other coefficients."""
+        or in `combinations` of those, given the other coefficients."""
         factor, size = self.quadratic(block).factor(self.sp), len(self.coefficients)
         terms, index = block.terms, block.index
 
-        def of(predictor: Predictor) -> Array:
+        def of(predictor: Predictor, combinations: Matrix = None) -> Array:
             designs = {term: design for term, design in predictor.designs.items() if term in terms}
-            if not designs:
+            if not designs and combinations is None:
                 return np.zeros(predictor.rows)
-            matrix = Predictor(predictor.rows, designs).sparse_matrix(size)
-            return factor.variances(matrix[:, index])
+            matrix = Predictor(predictor.rows, designs).sparse_matrix(size)[:, index]
+            return factor.variances(matrix if combinations is None else combinations @ matrix)
 
         return of
 

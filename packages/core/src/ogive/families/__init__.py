@@ -19,9 +19,10 @@ from ogive.families.parts import (
     Predictor,
     PredictorBuilder,
     RowLikelihood,
+    Variances,
 )
 from ogive.families.pieces import assemble, observed_on
-from ogive.families.pooled import Pool, Pooled
+from ogive.families.pooled import Blur, Pool, Pooled
 from ogive.families.reparametrised import Fixed, Precise
 from ogive.families.support import COUNTS, POSITIVE, REAL, Support
 from ogive.families.truncated import Truncated
@@ -36,6 +37,7 @@ __all__ = [
     "POSITIVE",
     "QUANTILE_SLACK",
     "REAL",
+    "Blur",
     "Data",
     "Derivatives",
     "Distribution",
@@ -53,6 +55,7 @@ __all__ = [
     "ProbabilityLink",
     "RowLikelihood",
     "Support",
+    "Variances",
     "assemble",
     "observe",
     "observed_on",

@@ -46,6 +46,11 @@ class RowLikelihood(Protocol):
     def expand(self, data: Data, predictors: Sequence[Array]) -> Derivatives: ...
 
 
+class Variances(Protocol):
+    def __call__(self, combinations: Matrix = None) -> Array:
+        """Of a predictor's random effects in each of its rows, or in `combinations` of those."""
+
+
 class Latent(ABC):
     """A `RowLikelihood` whose mode is biased unless one predictor's random effects are integrated
     out. Mode engines then climb its average over their Gaussian approximation."""
@@ -54,7 +59,7 @@ class Latent(ABC):
     """The position of that predictor."""
 
     @abstractmethod
-    def averaged(self, predictors: Sequence[Array], variances: Array) -> RowLikelihood:
+    def averaged(self, predictors: Sequence[Array], variances: Variances) -> RowLikelihood:
         """One with the derivatives of that average, if the predictor has these variances."""
 
     def with_observed_weights(self) -> RowLikelihood | None:

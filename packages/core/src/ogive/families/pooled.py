@@ -5,8 +5,9 @@ a matrix of shape (rows, nodes), which is kept in factors and never written out.
 """
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 from scipy import sparse
 
 from ogive.arrays import Array, Matrix
@@ -38,6 +39,8 @@ class Pooled:
     by_row: Array
     pool: Pool
     by_node: Array
+    blur: "Blur | None" = None
+    """Of the weights between predictors at nodes: what the curvature lacks of them."""
 
     def total(self, weights: Array | None) -> Array:
         """The weighted sum over the rows, for each node."""
@@ -50,3 +53,21 @@ class Pooled:
         scaled = spans.data * self.by_node[spans.indices], spans.indices, spans.indptr
         by_span = design.combined(sparse.csr_array(scaled, spans.shape))
         return sparse.diags_array(by_row if weights is None else by_row * weights) @ rows @ by_span
+
+
+@dataclass(frozen=True, eq=False)
+class Blur:
+    """Where a row tells of its sum over the nodes and not of each, the curvature lacks the
+    covariance among them, with `masses` as weights."""
+
+    masses: Pooled
+    slopes: tuple[Array | float, Array | float] = (1.0, 1.0)
+    """They multiply the two predictors at each node."""
+
+    def covariance(self, left: Design, right: Design, weights: Array | None) -> Matrix:
+        masses = self.masses
+        sums = masses.by_row * (masses.pool @ masses.by_node)
+        shares = np.divide(1 if weights is None else weights, sums, 0 * sums, where=sums != 0)
+        first, second = (replace(masses, by_node=masses.by_node * slope) for slope in self.slopes)
+        of_means = first.times(left, None).T @ second.times(right, shares)
+        return left.cross(right, first.total(weights) * self.slopes[1]) - of_means

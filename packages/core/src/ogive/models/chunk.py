@@ -47,13 +47,14 @@ class Chunk:
         """A copy for a long run of values and gradients."""
         return Chunk(written_out_if_small(self.part, self.sparse_terms), self.sparse_terms)
 
-    def averaged(self, coefficients: Array, variances: Callable[[Predictor], Array]) -> "Chunk":
+    def averaged(self, coefficients: Array, variances: Callable[..., Array]) -> "Chunk":
         """A copy whose `Latent` likelihood is averaged, given a predictor's `variances`."""
         function = self.part.function
         if not isinstance(function, Latent):
             return self
         self.move_to(coefficients)
-        twin, own = copy.copy(self), variances(self.part.predictors[function.latent])
+        twin = copy.copy(self)
+        own = functools.partial(variances, self.part.predictors[function.latent])
         twin.part = dataclasses.replace(self.part, function=function.averaged(self.predictors, own))
         # This chunk rests while its twin works, so it gives up what it remembers.
         self.coefficients, self.predictors = None, [np.empty(0)] * len(self.predictors)
@@ -198,6 +199,8 @@ class Chunk:
                 # Parameters often have the same terms, and X'WZ also gives Z'WX.
                 if (left, right, id(weight)) not in known:
                     product = left.cross(right, weighted)
+                    if isinstance(weight, Pooled) and weight.blur:
+                        product = product - weight.blur.covariance(left, right, self.part.weights)
                     known[right, left, id(weight)] = product.T
                     known[left, right, id(weight)] = product
                 product = known[left, right, id(weight)]

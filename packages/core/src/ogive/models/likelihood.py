@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from ogive.arrays import Array
 from ogive.data import Rows, add
-from ogive.families import Latent, Predictor
+from ogive.families import Latent
 from ogive.linalg import Symmetric
 from ogive.models.chunk import Chunk, Columns
 from ogive.models.lookahead import Lookahead
@@ -60,7 +60,7 @@ class Likelihood:
     def is_latent(self) -> bool:
         return bool(self.total(lambda chunk: isinstance(chunk.part.function, Latent)))
 
-    def averaged(self, coefficients: Array, variances: Callable[[Predictor], Array]) -> Self:
+    def averaged(self, coefficients: Array, variances: Callable[..., Array]) -> Self:
         return self.changed(lambda chunk: chunk.averaged(coefficients, variances))
 
     def total(self, function: Callable[[Chunk], Any]) -> Any:

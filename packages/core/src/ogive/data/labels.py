@@ -95,6 +95,10 @@ class Levels:
 
     def positions(self, column: Labels) -> Array:
         """Each row's level, or -1 where it is not among these."""
+        if len(column) < len(column.levels):
+            used, codes = np.unique(column.codes, return_inverse=True)
+            found = [self.position(column.levels[c]) if c >= 0 else -1 for c in used.tolist()]
+            return np.array(found, dtype=np.int32)[codes]
         if column.levels == tuple(self.labels):
             return column.codes
         return np.array([*map(self.position, column.levels), -1], dtype=np.int32)[column.codes]

@@ -93,6 +93,10 @@ class Structure:
         that is a function, such as a hazard, gives one for each of several `running` values."""
         return [predictor(parameter, rows) for parameter in self.parameters]
 
+    def argument_rows(self, rows: Rows, number: int) -> Rows:
+        """The rows with the `running` values of one of the `argument_predictors`."""
+        return rows
+
     def unit_logliks(
         self, model: Any, rows: Rows, coefficients: Array, sp: Mapping[tuple[str, str], Array]
     ) -> Array:

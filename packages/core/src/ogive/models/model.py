@@ -176,6 +176,11 @@ class Model:
             return self.family.argument_predictors(rows, build)
         return [build(parameter, rows) for parameter in self.outputs]
 
+    def rows_for(self, term: Term, rows: Rows, output: int) -> Rows:
+        """Those on which one of the `predictors` evaluates a term."""
+        moves = self.whole and self.runs(*term.variables)
+        return self.family.argument_rows(rows, output) if moves else rows
+
     def parts(self, rows: Rows) -> list[Part]:
         seen, build = Observations.read(self.family, self.response, rows), self.predictor_builder()
         if seen.intervals is not None:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from ogive.arrays import Array
+from ogive.arrays import Array, Matrix
 from ogive.engines.estimate import central_levels, normal_multiple
 from ogive.errors import DataError, check_choice
 from ogive.models import Model
@@ -16,15 +17,16 @@ from ogive.results.features import Feature
 from ogive.results.prediction import Predictions
 from ogive.results.request import Request
 from ogive.results.sampled_prediction import SampledPredictions
+from ogive.results.uncertainty import design_matrix
 from ogive.sampling.sampled import quantiles
 
 
-def jacobian(predictions: Predictions, slopes: Array, chosen: Array) -> Array:
+def jacobian(predictions: Predictions, slopes: Array, chosen: Array) -> Matrix:
     """The derivative of the feature by the coefficients, in the chosen complete rows."""
     model, request = predictions.model, predictions.request
     rows = request.rows.take((np.cumsum(request.complete) - 1)[chosen])
-    matrices = [predictor.matrix(model.size) for predictor in model.predictors(rows)]
-    return np.einsum("kr,krc->rc", slopes[:, chosen], matrices)
+    pairs = zip(slopes[:, chosen], model.predictors(rows), strict=True)
+    return sum(sparse.diags_array(s) @ design_matrix(p, predictions.estimate) for s, p in pairs)
 
 
 def contrast(
@@ -93,7 +95,7 @@ def by_delta_method(sides: list[Predictions], of: Any, kind: str, level: float) 
             slopes = [slope / value for slope, value in zip(slopes, values, strict=True)]
         centre = values[0] / values[1] if kind == "ratio" else values[0] - values[1]
         error = np.full(len(centre), np.nan)
-        for rows in pieces(np.flatnonzero(np.isfinite(centre)), model.size):
+        for rows in pieces(np.flatnonzero(np.isfinite(centre)), estimate.width):
             first, second = (
                 jacobian(side, slope, rows % count)
                 for side, slope, count in zip(sides, slopes, lengths, strict=True)

@@ -79,7 +79,7 @@ class Drawn:
         values = predictor.at_draws(self.coefficients)
         for k, groups in self.new_groups:
             if k == number:
-                groups.add_row_by_row(values, rows)
+                groups.add_row_by_row(values, self.model.rows_for(groups.summand.term, rows, k))
         return values
 
     def map(self, function: Callable[[Rows], Array], width: int) -> Array:

@@ -14,6 +14,9 @@ from ogive.models import Model
 from ogive.results import uncertainty
 from ogive.results.request import Request
 
+SPARSE_WIDTH = 20
+"""A row has about this many of a sparse term's coefficients at most."""
+
 
 class Predictions:
     """The predictors of a model in some rows.
@@ -42,9 +45,8 @@ class Predictions:
         if self.model.partition and self.request.rows.count:
             return self.request.fill(evaluate(self.request.rows))
         # A term that runs has a design for each argument, and all are held at once.
-        running = sum(
-            s.term.size for s in self.model.summands if self.model.runs(*s.term.variables)
-        )
+        terms = (s.term for s in self.model.summands if self.model.runs(*s.term.variables))
+        running = sum(min(term.size, SPARSE_WIDTH) if term.sparse else term.size for term in terms)
         return self.request.map(evaluate, self.count, 1 + self.count * running // 8)
 
     def standard_errors(self) -> Array:

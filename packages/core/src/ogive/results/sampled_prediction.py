@@ -1,5 +1,7 @@
 """Posterior means, credible intervals and the posterior predictive, from a sampler's draws."""
 
+import functools
+
 import numpy as np
 
 from ogive.arrays import Array
@@ -57,10 +59,12 @@ class SampledPredictions(Predictions):
 
         shape = (self.count, drawn.count, len(request.index))
         values = drawn.map(evaluate, self.count * drawn.count).reshape(shape)
+        # A group's rows share its effect, and so do a term's predictors. Groups are independent.
+        noise = functools.cache(lambda summand, first, shape: rng.normal(size=shape))
         for k, groups in drawn.new_groups if request.rows.count else []:
-            for draws, root in groups.roots(request.rows):
-                # Rows of one group share an effect, and groups are independent.
-                noise = rng.normal(size=(root.shape[1], len(draws)))
-                values[k][np.ix_(draws, request.complete)] += (root @ noise).T
+            rows = self.model.rows_for(groups.summand.term, request.rows, k)
+            for draws, root in groups.roots(rows):
+                effects = noise(groups.summand, draws[0], (root.shape[1], len(draws)))
+                values[k][np.ix_(draws, request.complete)] += (root @ effects).T
         chains = len(self.estimate.draws)
         return values.reshape(self.count, chains, drawn.count // chains, len(request.index))

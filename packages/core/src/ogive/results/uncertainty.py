@@ -17,13 +17,17 @@ def design_matrix(predictor: Predictor, estimate: Estimate) -> Matrix:
     return write(len(estimate.coefficients))
 
 
-def unseen_groups(model: Model, estimate: Estimate, rows: Rows) -> Iterator[tuple[int, Matrix]]:
-    """For each predictor with a term that meets new groups, its number and `Term.unseen`."""
+def unseen_groups(model: Model, estimate: Estimate, rows: Rows) -> Iterator[dict[int, Matrix]]:
+    """For each term that meets new groups, `Term.unseen` by the number of each predictor."""
     sp = {(smooth.parameter, smooth.label): np.array(smooth.sp) for smooth in estimate.smooths}
     for summand in model.summands:
-        own = sp.get((summand.parameter, summand.term.label))
-        if own is not None and rows.count and (root := summand.term.unseen(rows, own)) is not None:
-            yield from ((k, root) for k, p in enumerate(model.outputs) if p == summand.parameter)
+        term, own = summand.term, sp.get((summand.parameter, summand.term.label))
+        if own is None or not rows.count:
+            continue
+        numbers = [k for k, p in enumerate(model.outputs) if p == summand.parameter]
+        roots = (term.unseen(model.rows_for(term, rows, k), own) for k in numbers)
+        if (first := next(roots, None)) is not None:
+            yield dict(zip(numbers, [first, *roots], strict=True))
 
 
 def standard_errors(model: Model, estimate: Estimate, request: Request, units: Matrix) -> Array:
@@ -36,10 +40,10 @@ def standard_errors(model: Model, estimate: Estimate, request: Request, units: M
         )
 
     errors = request.map(evaluate, len(model.outputs), estimate.width + 2)
-    for k, root in unseen_groups(model, estimate, request.rows):
-        errors[k, request.complete] = np.sqrt(
-            errors[k, request.complete] ** 2 + (root**2).sum(axis=1)
-        )
+    for roots in unseen_groups(model, estimate, request.rows):
+        for k, root in roots.items():
+            variances = errors[k, request.complete] ** 2 + (root**2).sum(axis=1)
+            errors[k, request.complete] = np.sqrt(variances)
     return errors
 
 
@@ -62,6 +66,8 @@ def draws(
 
     values = request.map(evaluate, len(model.outputs) * total, estimate.width + total + 1)
     values = values.reshape(len(model.outputs), total, -1)
-    for k, root in unseen_groups(model, estimate, request.rows):
-        values[k][:, request.complete] += (root @ rng.normal(size=(root.shape[1], total))).T
+    for roots in unseen_groups(model, estimate, request.rows):
+        effects = rng.normal(size=(next(iter(roots.values())).shape[1], total))
+        for k, root in roots.items():
+            values[k][:, request.complete] += (root @ effects).T
     return values.reshape(len(model.outputs), *coefficients.shape[:2], -1)

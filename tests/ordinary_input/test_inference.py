@@ -105,3 +105,12 @@ def test_groups_keep_their_spread_while_a_dispersion_vanishes(seed):
     model = og.fit("y ~ s(x) + re(group)", repeated(DRAW["poisson"], 3, 1, seed), "negbin")
     assert model.estimate.iterations < 50
     assert model.summary().random_effects.estimate.item() == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize("term", ["s(x, cyclic=(0, 1))", "s(x, shrink=True)"])
+def test_a_plain_signal_is_about_as_significant_as_by_its_own_regressor(term):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=300)
+    data = {"x": x, "y": np.sin(2 * np.pi * x) + rng.normal(size=300)}
+    oracle = stats.linregress(np.sin(2 * np.pi * x), data["y"]).pvalue
+    assert og.fit(f"y ~ {term}", data).summary().smooths.p_value.item() < oracle**0.7

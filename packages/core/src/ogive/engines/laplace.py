@@ -10,7 +10,7 @@ from ogive.engines.estimate import Estimate, Smooth
 from ogive.engines.monitor import Monitor, Outcome
 from ogive.engines.quadratic import Quadratic
 from ogive.engines.search import Search
-from ogive.engines.smooth_tests import variance_test, wald_test
+from ogive.engines.smooth_tests import ratio_test, variance_test, wald_test
 from ogive.errors import listing
 from ogive.linalg import Factor, Symmetric
 from ogive.models import Block, Posterior, Prior, positions
@@ -100,6 +100,8 @@ def summarise_smooths(search: Search, group: Block, whole: Factor) -> dict[int, 
             covariance = whole.covariance(everything.priors[prior.number].columns, penalty.pattern)
             curvature = working.quadratic.curvature.block(prior.columns)
             test = wald_test(coefficients, covariance, curvature, tested_df(working, prior))
+        elif not penalty.is_sparse:
+            test = ratio_test(coefficients, penalty.matrix(sp), working.covariance(prior), len(sp))
         else:
             test = variance_test(
                 coefficients, penalty.matrix(sp), functools.partial(working.spread, prior)

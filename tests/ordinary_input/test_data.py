@@ -275,6 +275,8 @@ def test_other_codings_of_yes_and_no(coding, advice, data):
         (lambda d: og.fit("y ~ x + z", d).predict(d[["x"]]), "lacks the column 'z'"),
         (lambda d: og.fit("cbind(y, z) ~ x", d), r"Trials\(s, s \+ f\)"),
         (lambda d: og.family("gamma", links="identity"), "links={'mu': 'identity'}"),
+        (lambda d: og.fit("y ~ .", d.assign(id="P" + d.index.astype(str))), "id has another"),
+        (lambda d: og.fit("y ~ x", d.assign(y=pd.qcut(d.y, 3))), "proportional_odds"),
         (lambda d: og.fit("y ~ (x", d), "Cannot read"),
         (lambda d: og.fit("x + z", d), "needs one '~'"),
         (lambda d: og.fit("y + z ~ x", d), "one response"),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.data import Rows, Sample, is_interval, refuse
+from ogive.data import Labels, Rows, Sample, is_interval, refuse
 from ogive.errors import DataError, FormulaError, OgiveError, counted, listing
 from ogive.families import Family, Intervals
 from ogive.formulas import label_of, parse
@@ -33,6 +33,11 @@ class Observations:
         if is_interval(response[0]):
             intervals = Intervals(*rows.matrix(response[0]))
             return cls(intervals.points(family.support), known, intervals)
+        if isinstance(column := rows.value(response[0]), Labels) and column.ordered:
+            raise DataError(
+                f"{label_of(response[0])} is ordered categories, which the {family.name} family "
+                'does not take. Use family="proportional_odds", or model its .cat.codes.'
+            )
         y = rows.matrix(response[0]).T if family.multivariate else rows.numbers(response[0])
         return cls(family.recorded(y, *known), known)
 
@@ -122,7 +127,7 @@ def families_for(y: Array) -> list[str]:
     for name in registry.names("family"):
         try:
             family = registry.find("family", name)()
-            if family.multivariate or not family.support.contains(y).all():
+            if family.multivariate or family.shares_level or not family.support.contains(y).all():
                 continue
             family.check(("y",), y, *(np.ones_like(y) for _ in family.response("y")[1:]))
         except (OgiveError, TypeError):

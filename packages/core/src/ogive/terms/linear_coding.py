@@ -15,12 +15,13 @@ from scipy import sparse
 
 from ogive.arrays import Array, Matrix, dense
 from ogive.data import Levels, Sample
-from ogive.errors import FormulaError, check_choice
+from ogive.errors import DataError, FormulaError, check_choice, counted
 from ogive.formulas import as_call, label_of
 from ogive.terms.linear import INTERCEPT, Linear
 from ogive.terms.standardise import standardise
 from ogive.terms.term import MOST_COEFFICIENTS, check_size
 
+MOST_SINGLE_LEVELS = 20
 Scoping = dict[str, bool]
 """One group of a term's columns: the factors in it, and whether each loses a level."""
 
@@ -33,6 +34,12 @@ def learn_linear_terms(sample: Sample, terms: Sequence[tuple[str, ...]]) -> list
         if len((labels := sample.rows.labels(variable)).levels) > MOST_COEFFICIENTS:
             check_size(label_of(variable), len(pd.unique(labels.codes)))
     levels = {variable: sample.levels(variable) for variable in factors}
+    for variable, own in levels.items():
+        if len(own) == sample.rows.size[0] == sample.weight > MOST_SINGLE_LEVELS:
+            raise DataError(
+                f"{label_of(variable)} has another value in each of the {counted(len(own))}, like "
+                f"an ID, and would fit them exactly. Leave it out, as in y ~ . - {variable}."
+            )
     coded = []
     for term, scopings in zip(terms, scope_terms(terms, levels), strict=True):
         linear = code_term(sample, term, {v: levels[v] for v in term if v in levels}, scopings)

@@ -179,5 +179,10 @@ def test_a_run_is_repeatable_and_leaves_no_files(engine, warmup, data, tmp_path,
     assert (first.draws[0] != first.draws[1]).any()
     assert (first.sp_draws == 2).all()
     assert (first.draws == 0).all(axis=(0, 1)).sum() == 1
-    assert "model {" in first.checkpoint["code"]
     assert not list(folder.glob("ogive-*"))
+
+
+@both
+def test_a_fit_shows_its_program(engine, data):
+    model = og.fit("y ~ z", data, engine=og.engine(engine, chains=1, draws=10, warmup=10))
+    assert "model {" in model.program()

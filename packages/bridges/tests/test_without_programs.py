@@ -136,3 +136,8 @@ def test_an_interrupt_stops_the_chains(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         processes.run_all("jags", {tmp_path: command}, False)
     assert [process.returncode not in (None, 0) for process in started] == [True]
+
+
+def test_only_a_bridge_has_a_program(data):
+    with pytest.raises(og.OgiveError, match="not by newton"):
+        og.fit("y ~ x", data).program()

@@ -10,7 +10,9 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.engines import Estimate, Run
+from ogive.errors import OgiveError
 from ogive.models import Posterior
+from ogive.results import Fit
 from ogive.sampling import Chains, Priors, Sampled, Sampler
 from ogive_bridges.problem import Problem
 from ogive_bridges.processes import run_all
@@ -74,3 +76,13 @@ class Bridge(Sampler):
             fallbacks=dict(sum((Counter(output.fallbacks) for output in outputs), Counter())),
             checkpoint={"code": code},
         )
+
+
+def program(fit: Fit) -> str:
+    """The Stan or JAGS code that was run."""
+    estimate = fit.estimate
+    if not (isinstance(estimate, Sampled) and "code" in estimate.checkpoint):
+        raise OgiveError(
+            f'program() needs a fit by engine="stan" or "jags", not by {estimate.method}.'
+        )
+    return estimate.checkpoint["code"]

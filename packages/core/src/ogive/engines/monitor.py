@@ -12,6 +12,7 @@ BEST_RATE = 0.03
 FAR_AWAY = 30.0
 """A predictor on a log or logit scale that has moved this far is heading for a limit."""
 TOLERANCE_AT_A_LIMIT = 1e-2
+SLACK_ON_A_RIDGE = 1e3
 
 
 class Outcome(enum.Enum):
@@ -32,7 +33,7 @@ class Monitor:
     def after_sweep(self, flexibility: Array) -> Outcome:
         self.distances.append(self.search.distance())
         self.flexibilities.append(flexibility[self.dense])
-        if self.remaining() < self.tolerance:
+        if self.remaining() < self.tolerance or self.on_a_ridge():
             self.outcome = Outcome.CONVERGED
         elif self.at_a_limit():
             shaky = self.may_give_up and self.smooths_change(PATIENCE // 2)
@@ -47,6 +48,12 @@ class Monitor:
             return self.distances[-1]
         first, second, last = self.distances[-3:]
         return last * min(max(last / second, second / first, BEST_RATE), 1)
+
+    def on_a_ridge(self) -> bool:
+        """Even exact steps only creep, all within a sliver of a standard error of the mode."""
+        if not self.search.exact or len(self.distances) < PATIENCE:
+            return False
+        return max(self.distances[-PATIENCE // 2 :]) < SLACK_ON_A_RIDGE * self.tolerance
 
     def at_a_limit(self) -> bool:
         """The last crumbs of likelihood would need steps that overflow."""

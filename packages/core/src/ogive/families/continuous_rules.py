@@ -67,7 +67,7 @@ def rules(
     """From the cheapest to the surest. `kink` is a value not to straddle, and its cdf."""
     y, level = kink or (None, None)
     surest = functools.partial(by_quantiles, family, theta, level)
-    if kink and not family.slow_quantiles:
+    if family.rough_density or (kink and not family.slow_quantiles):
         return [surest]
     return [*(functools.partial(by_density, family, theta, y, parts) for parts in PARTS), surest]
 

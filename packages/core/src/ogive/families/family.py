@@ -42,6 +42,8 @@ class Family(Structure, ABC):
     """Whether the response is an array of shape (rows, columns)."""
     columns: Sequence[str] = ()
     """The names of those columns, once they are learnt."""
+    rough_density = False
+    """Whether the density has kinks or steps, so that integrals should go through the quantiles."""
     learning_rate = 1.0
     """Engines see the log-likelihood times this, where it is a loss that overstates what the data
     says. Results report it whole."""

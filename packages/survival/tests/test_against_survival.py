@@ -47,7 +47,7 @@ def test_curves_and_their_bands(plain):
 
 def test_survival_at_coarse_times_includes_their_events():
     model = og.fit(f"Surv(year, cens) ~ {PLAIN}", GBSG2, "cox")
-    assert "tied times spread" in str(model.summary())
+    assert "tied times grouped" in str(model.summary())
     found = model.survival(GBSG2[:1], [1, 2, 3, 4, 5]).estimate
     np.testing.assert_allclose(found, R["survival_by_year"], atol=0.02)
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 import ogive as og
 from helpers import assert_same
@@ -106,8 +106,9 @@ def test_without_a_baseline_it_is_exponential():
     )
 
 
-def test_derivatives_against_differences():
-    data = patients(80)
+@pytest.mark.parametrize("record", [lambda time: time, np.ceil], ids=["exact", "grouped"])
+def test_derivatives_against_differences(record):
+    data = patients(80).assign(time=lambda d: record(d.time))
     weights = np.random.default_rng(0).uniform(0.5, 2, len(data))
     posterior = og.frame(VARYING, data, "cox", weights=weights).posterior()
     likelihood, block, size = posterior.likelihood, posterior.everything, posterior.model.size
@@ -117,6 +118,20 @@ def test_derivatives_against_differences():
     assert_same(gradient @ along, (likelihood.value(up) - likelihood.value(down)) / 2e-5)
     change = likelihood.gradient(down, block.terms) - likelihood.gradient(up, block.terms)
     assert_same(curvature @ along, change / 2e-5, 1e-5)
+
+
+def test_moments_and_crps_against_integrals(varying):
+    at, times = varying.distribution(patients()[:3]), np.linspace(0, 6, 1501)[:, None] ** 3
+    survival = at.sf(times)
+    assert_same(at.mean(), integrate.simpson(survival, x=times, axis=0), 1e-4)
+    assert_same(
+        at.var() + at.mean() ** 2, integrate.simpson(2 * times * survival, x=times, axis=0), 1e-4
+    )
+    for cut in (0, 5, 300, 900):
+        below = integrate.trapezoid((1 - survival[: cut + 1]) ** 2, times[: cut + 1], axis=0)
+        above = integrate.simpson(survival[cut:] ** 2, x=times[cut:], axis=0)
+        assert_same(at.crps(times[cut]), below + above, 1e-4)
+    assert_same(at.crps(-1), at.crps(0) + 1)
 
 
 def test_each_row_has_its_own_score(varying):
@@ -158,12 +173,18 @@ def test_many_subjects_go_in_several_parts(varying):
     assert_same(varying.scores(data)[:5], varying.scores(data[:5]))
 
 
-def test_frailties():
+@pytest.mark.parametrize(
+    "formula", [["Surv(time, event) ~ 1", "gamma ~ re(site)"], "Surv(time, event) ~ re(site)"]
+)
+def test_frailties(formula):
     rng, site = np.random.default_rng(0), np.arange(1500) % 150
     frailty = 0.7 * stats.zscore(rng.normal(size=150))
     data = simulate_cox(lambda t, d: frailty[d.site] + t / 2, {"site": site}, 2, seed=rng)
-    model = og.fit(["Surv(time, event) ~ 1", "gamma ~ re(site)"], data, "cox")
-    assert abs(model.estimate.smooths[-1].variation["sd(Intercept)"] - 0.7) < 0.08
+    model = og.fit(formula, data, "cox")
+    [spread] = [
+        s.variation["sd(Intercept)"] for s in model.estimate.smooths if s.label == "re(site)"
+    ]
+    assert abs(spread - 0.7) < 0.08
     seen, new = (model.survival({"site": [s]}, 0.5, interval=0.9).iloc[0] for s in (1, -1))
     assert new.upper - new.lower > 1.3 * (seen.upper - seen.lower)
 
@@ -240,17 +261,3 @@ def test_modifiers_and_compositions_are_refused():
 def test_the_simulator_follows_its_hazard():
     data = simulate_cox(lambda t, d: d.x - 0.5 * np.log(t), {"x": np.zeros(5000)}, 30, seed=0)
     assert stats.kstest(2 * np.sqrt(data.time), "expon").pvalue > 0.01
-
-
-@pytest.mark.parametrize("per_unit", [4, 12, 50])
-def test_ties_make_no_spikes(per_unit):
-    data = weibull_rows(1, 4000)
-    data = data.assign(time=np.ceil(per_unit * data.time.clip(upper=4)), event=data.time < 4)
-    times = np.arange(1, 3 * per_unit)
-    exact = og.fit("Surv(time, event) ~ x", data, og.family("cox", ties="exact"))
-    model = og.fit("Surv(time, event) ~ x", data, "cox")
-    for fit in (exact, model):
-        assert abs(fit.coef()["lambda", "x"] - 0.7) < 0.05
-    found = model.survival({"x": [0]}, times).estimate
-    np.testing.assert_allclose(found, np.exp(-times / per_unit), atol=0.025)
-    assert_same(model.scores().sum()["lambda", "x"] + 1, 1, 0.05)

@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import integrate, special, stats
+from scipy import integrate, optimize, special, stats
 
 import ogive as og
 from ogive.errors import ConvergenceWarning
@@ -69,9 +69,14 @@ def test_the_likelihood_is_the_stated_one():
 def test_the_gradient_is_that_of_the_value(visits):
     posterior = og.frame([*SMOOTH, "alpha ~ years"], visits[:200], JOINT).posterior()
     rng, block = np.random.default_rng(0), posterior.everything
+
+    def variances(predictor, combinations=None):
+        spreads = np.full(predictor.rows, 0.4)
+        return (spreads if combinations is None else combinations @ spreads) ** 2
+
     at, direction = rng.normal(size=(2, posterior.model.size)) * [[0.05], [1e-6]]
     at += posterior.start()
-    averaged = posterior.likelihood.averaged(at, lambda predictor: np.full(predictor.rows, 0.2))
+    averaged = posterior.likelihood.averaged(at, variances)
     for likelihood in (posterior.likelihood, averaged):
         slope = likelihood.gradient(at, block.terms) @ direction[block.index]
         change = likelihood.value(at + direction) - likelihood.value(at - direction)
@@ -94,6 +99,51 @@ def test_few_noisy_measurements_do_not_bias_the_mode():
     fit = og.fit(SMOOTH, simulate_joint(2000, sigma=0.8, interval=3, seed=0), JOINT)
     assert fit.coef()[ALPHA] == pytest.approx(1, abs=0.1)
     assert np.exp(fit.coef()["sigma", "Intercept"]) == pytest.approx(0.8, rel=0.04)
+
+
+def strong_association(subjects):
+    """Random intercepts and a constant hazard, for which the exact likelihood is a single integral.
+    Gives the visits, and the mode and the standard error of alpha."""
+    rng = np.random.default_rng(0)
+    mu = 0.8 * rng.normal(size=subjects)
+    marker = mu + 0.8 * rng.normal(size=(2, subjects))
+    death = rng.exponential(np.exp(1 - 4 * mu))
+    years, event = death.clip(max=10), death < 10
+    scores = np.linspace(-6, 6, 81)[:, None]
+
+    def loss(parameters):
+        alpha, level, mean, log_sigma, log_sd = parameters
+        mu = mean + np.exp(log_sd) * scores
+        squares = (marker.mean(axis=0) - mu) ** 2 + marker.var(axis=0)
+        loglik = event * (level + alpha * mu) - years * np.exp(level + alpha * mu)
+        loglik -= squares * np.exp(-2 * log_sigma) + 2 * log_sigma + scores**2 / 2
+        return -special.logsumexp(loglik, axis=0).sum()
+
+    best, steps = optimize.minimize(loss, [4, -1, 0, -0.2, -0.2]).x, 1e-3 * np.eye(5)
+    slopes = [optimize.approx_fprime(best + step, loss, 1e-5) for step in (*steps, *-steps)]
+    curvature = np.subtract(slopes[:5], slopes[5:]) / 2e-3
+    once = pd.DataFrame({"id": range(subjects), "year": 0, "years": years, "event": event})
+    visits = pd.concat([once, once]).assign(marker=marker.ravel())
+    return visits, best[0], np.sqrt(np.linalg.inv(curvature)[0, 0])
+
+
+@pytest.mark.filterwarnings("ignore:Not converged")
+@pytest.mark.parametrize(
+    ("engine", "slack"),
+    [
+        ("newton", 0.1),
+        pytest.param(og.engine("mcmc", chains=1, draws=1500), 0.5, marks=pytest.mark.slow),
+    ],
+    ids=["newton", "mcmc"],
+)
+def test_a_strong_association_against_the_exact_likelihood(engine, slack):
+    visits, alpha, error = strong_association(300)
+    family = og.family("joint", subject="id", time="year", marker="marker", baseline=False)
+    fit = og.fit(["Surv(years, event) ~ 1", "mu ~ re(id)"], visits, family, engine, seed=0)
+    found = fit.coef()[ALPHA], np.sqrt(fit.vcov(["Intercept"]).loc[ALPHA, ALPHA])
+    print(f"alpha {found[0]:.3f} ± {found[1]:.3f}; exactly {alpha:.3f} ± {error:.3f}")
+    assert found[0] == pytest.approx(alpha, abs=slack * error)
+    assert found[1] == pytest.approx(error, rel=0.15)
 
 
 def test_the_sampler_agrees_with_the_mode(visits, sampled):
@@ -200,6 +250,13 @@ def test_a_loaded_model_forecasts_alike(name, request, visits, tmp_path):
     pd.testing.assert_frame_equal(loaded.forecast(history, [5, 9], draws=20), expected)
     assert loaded.loglik(few) == pytest.approx(fit.loglik(few))
     np.testing.assert_allclose(loaded.distribution(history).sf(4), fit.distribution(few).sf(4))
+
+
+def test_a_sampled_model_predicts_a_new_subject(sampled):
+    row = {"id": ["new"], "x": 0.0, "treated": 0}
+    expected = sampled.forecast(row | {"year": 0.0, "marker": np.nan}, 6, draws=20).survival
+    assert sampled.distribution(row, draws=20).sf(6) == pytest.approx(expected.item(), abs=0.06)
+    assert sampled.survival(row, 6).estimate.item() == pytest.approx(expected.item(), abs=0.06)
 
 
 def test_the_distribution_follows_the_fitted_trajectory(visits, mode):

@@ -1,6 +1,9 @@
 """What users bring to a joint model, and what must happen."""
 
 import pickle
+import re
+import signal
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -8,8 +11,15 @@ import pytest
 
 import ogive as og
 from ogive import parallel
-from ogive.errors import DataError, ExtrapolationWarning, FormulaError, OgiveError
+from ogive.errors import (
+    ConvergenceWarning,
+    DataError,
+    ExtrapolationWarning,
+    FormulaError,
+    OgiveError,
+)
 from ogive_survival.joint import family as joint
+from ogive_survival.joint.likelihood import Events
 from ogive_survival.joint.simulation import simulate_joint
 
 JOINT = og.family("joint", subject="id", time="year", marker="marker")
@@ -36,20 +46,115 @@ def plain():
     [
         (lambda d: d.sample(frac=1, random_state=0).set_axis([0] * len(d)), 1),
         (lambda d: d.assign(id="patient " + d.id.astype(str)).convert_dtypes(), 1),
-        (lambda d: d.to_dict("list"), 1),
+        (lambda d: d.assign(unused=np.nan, code=d.index.astype(str)).to_dict("list"), 1),
+        (lambda d: d.astype(dict.fromkeys(d, "float32") | {"id": "int8", "event": "int8"}), 1),
+        (lambda d: d.assign(x=d.x * 1e-6, treated=d.treated + 1e9), 1),
         (lambda d: d.assign(marker=d.marker * 1e6), [1e-6, 1, 1e6]),
         (lambda d: d.assign(marker=d.marker * 1e-6 + 1), [1e6, 1, 1e-6]),
         (lambda d: d.assign(year=d.year * 1e6, years=d.years * 1e6), [1, 1, 1e-6]),
     ],
-    ids=["order", "types", "dict", "large marker", "small marker", "time"],
+    ids=["order", "types", "dict", "narrow", "covariates", "large marker", "small marker", "time"],
 )
 def test_equivalent_data_gives_the_same_fit(plain, change, factors):
     np.testing.assert_allclose(headline(fit(change(DATA))) / factors, headline(plain), rtol=1e-3)
 
 
+def test_awkward_names(plain):
+    data = DATA.rename(
+        columns={"id": "class", "year": "Jahr.nr", "years": "s", "marker": "größe 1"}
+    )
+    family = og.family("joint", subject="class", time="Jahr.nr", marker="größe 1")
+    mu = "mu ~ `Jahr.nr` + x + re(`class`, 1 + `Jahr.nr`)"
+    model = og.fit(["Surv(s, event) ~ 1", FORMULAS[1], mu], data, family, seed=0)
+    np.testing.assert_allclose(model.coef(), plain.coef(), atol=1e-6)
+    np.testing.assert_allclose(model.survival(data[:3], 4), plain.survival(DATA[:3], 4))
+    np.testing.assert_allclose(
+        *(m.forecast(d[:3], 8, draws=4) for m, d in [(model, data), (plain, DATA)])
+    )
+
+
+def test_incomplete_rows_are_left_out_and_counted():
+    gaps = DATA.index % 9 == 4
+    model = fit(DATA.assign(x=DATA.x.mask(gaps)))
+    np.testing.assert_allclose(model.coef(), fit(DATA[~gaps]).coef())
+    assert f"{gaps.sum()} rows" in str(model.summary())
+
+
+def test_an_aliased_column_is_named(plain):
+    formulas = [FORMULAS[0], "gamma ~ treated + twin", FORMULAS[2]]
+    model = og.fit(formulas, DATA.assign(twin=2 * DATA.treated), JOINT)
+    np.testing.assert_allclose(headline(model), headline(plain), rtol=1e-3)
+    assert re.search("(?is)alias.*twin", str(model.summary()))
+
+
+def test_an_iteration_cap_is_visible():
+    with pytest.warns(ConvergenceWarning, match="max_iterations=1"):
+        assert not fit(engine=og.engine("newton", max_iterations=1)).converged
+
+
+def test_ctrl_c_stops_a_fit_within_one_batch_of_subjects(monkeypatch):
+    batches = []
+
+    def interrupted(self, *arguments):
+        batches.append(self)
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(joint, "SUBJECTS_AT_ONCE", 10)
+    monkeypatch.setattr(Events, "averaged", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        fit()
+    assert [len(np.unique(batch.subject)) for batch in batches] == [10]
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda m, d: m.predict(d, interval=0.9),
+        lambda m, d: m.distribution(d).median(),
+        lambda m, d: m.survival(d, 4, interval=0.9),
+    ],
+    ids=["predict", "distribution", "survival"],
+)
+def test_a_row_is_predicted_by_itself(plain, ask):
+    rows = DATA[:12].assign(x=DATA.x[:12].mask(DATA.index[:12] == 5))
+    whole = np.asarray(ask(plain, rows))
+    assert np.isnan(whole[5]).all()
+    assert np.isfinite(np.delete(whole, 5, axis=0)).all()
+    for some in ([7], [11, 2, 5]):
+        np.testing.assert_allclose(ask(plain, rows.iloc[some]), whole[some])
+
+
+def test_a_new_subject_has_no_effects_and_their_variance(plain):
+    row = {"id": ["new"], "x": 0.0, "treated": 0}
+    found = plain.predict(row | {"year": 0.0}, interval=0.9).iloc[0]
+    assert found.mu == pytest.approx(plain.coef()["mu", "Intercept"])
+    spread = plain.estimate.smooths[-1].variation["sd(Intercept)"]
+    assert found.mu_upper - found.mu == pytest.approx(1.645 * spread, rel=0.05)
+    # Without a marker, and from time zero, a forecast knows as little.
+    expected = plain.forecast(row | {"year": 0.0, "marker": np.nan}, 6)
+    band = plain.survival(row, 6, interval=0.95)
+    np.testing.assert_allclose(
+        band[["lower", "upper"]], expected.filter(like="survival_"), atol=0.05
+    )
+
+
+def test_z_scores_far_out_are_finite_and_ordered(plain):
+    scores = plain.distribution(DATA[:1]).zscore(np.geomspace(1e-30, 1e6, 10)[:, None])
+    assert (np.diff(scores, axis=0) > 0).all()
+    assert np.isfinite(scores).all()
+
+
+def test_a_file_holds_no_measurements(plain, tmp_path):
+    plain.save(tmp_path / "model")
+    with zipfile.ZipFile(tmp_path / "model") as file:
+        contents = b"".join(map(file.read, file.namelist()))
+    inner = DATA.marker.sort_values()[1:-1].to_numpy()
+    assert not any(v.tobytes() in contents or f"{v:.12f}"[:-1].encode() in contents for v in inner)
+
+
 def test_chunks_keep_subjects_whole(plain, monkeypatch):
     monkeypatch.setattr(parallel, "FEWEST_ROWS_TO_SPLIT", 10)
-    monkeypatch.setattr(joint, "SPELLS_AT_ONCE", 25)
+    monkeypatch.setattr(joint, "SUBJECTS_AT_ONCE", 25)
     assert fit(DATA.sample(frac=1, random_state=0)).loglik() == pytest.approx(plain.loglik())
 
 
@@ -102,11 +207,19 @@ def test_scores_and_pickles(plain):
         (lambda d: d.assign(year=pd.Timestamp("2020-01-01")), "year holds dates"),
         (lambda d: d.rename(columns={"marker": "markers"}), "Did you mean 'markers'"),
         (lambda d: d.assign(event=0), "Every row .* is censored"),
+        (lambda d: d.assign(event=d.event + 1), "event == 2"),
+        (lambda d: d.assign(years=-d.years), "needs numbers above 0"),
+        (lambda d: d[:0], "No rows"),
     ],
 )
 def test_impossible_frames_are_refused(change, message):
     with pytest.raises(DataError, match=message):
         fit(change(DATA))
+
+
+def test_negative_weights_are_refused():
+    with pytest.raises(DataError, match="negative"):
+        fit(weights=DATA.id - 1)
 
 
 @pytest.mark.parametrize("weights", [DATA.year > 0, DATA.id / 2])

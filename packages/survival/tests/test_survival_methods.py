@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import ogive as og
 from helpers import ROOT, assert_same, run_python
+from ogive_survival.areas import restricted_mean
 
 GBSG2 = og.datasets.load("gbsg2")
 FORMULA, NEW = "Surv(time, cens) ~ horTh + pnodes", GBSG2[:2].set_axis(["Ann", "Bo"])
@@ -33,6 +34,28 @@ def test_curves_against_closed_forms(given, weibull):
     areas = [integrate.quad(alive, start, end)[0] for end in times]
     assert_same(ask(weibull.restricted_mean, times), areas, 1e-4)
     assert_same(weibull.hazard(NEW, times).estimate["Bo"], exact.pdf(times) / exact.sf(times))
+
+
+@pytest.mark.parametrize("shape", [0.2, 1, 50])
+def test_areas_of_any_shape_and_scale(shape):
+    scales, times = np.geomspace(1e-6, 1e6, 8).reshape(2, 4), np.array([3.0, 0, 1e9, 0.5])
+    at = og.family("weibull").distribution([scales, shape])
+    with np.errstate(over="ignore"):
+        reached = special.gammainc(1 / shape, (times[:, None, None] / scales) ** shape)
+    exact = scales * special.gamma(1 + 1 / shape) * reached
+    known = reached > 1e-5
+    np.testing.assert_allclose(restricted_mean(at, times)[known], exact[known], rtol=2e-5)
+
+
+def test_a_difference_in_restricted_means(weibull):
+    found = weibull.contrast(NEW[1:], NEW[:1], lambda at: restricted_mean(at, 1e6))
+    assert_same(found, weibull.contrast(NEW[1:], NEW[:1], "mean"), 1e-4)
+
+
+def test_the_brier_score_in_pieces(weibull, monkeypatch):
+    whole = weibull.brier(times=[500, 900])
+    monkeypatch.setattr("ogive_survival.scoring.ENTRIES_AT_ONCE", 500)
+    assert_same(weibull.brier(times=[500, 900]), whole)
 
 
 def test_bands_agree_with_the_interval_of_the_parameter():

@@ -10,18 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import special
 
 from ogive import Fit
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.families import Distribution
+from ogive_survival import areas
 from ogive_survival.observed import check_continuous, numbers, one_time
 
 POINTS = 100
-AREA_RULE = special.roots_sh_legendre(4)
-AREA_LEVELS = np.array([0.001, 0.03, 0.2, 0.5, 0.8, 0.97, 0.999])
-AREA_SHARES = np.linspace(0, 1, 13) ** 2
 
 
 def survival(
@@ -91,12 +88,7 @@ def restricted_mean(
     """
     times = follow_up(fit, given)[-1] if times is None else times
     return over_times(
-        fit,
-        data,
-        times,
-        given,
-        interval,
-        lambda at, t: np.array([area(at, end, given) for end in t.flat]),
+        fit, data, times, given, interval, lambda at, t: areas.restricted_mean(at, t.ravel(), given)
     )
 
 
@@ -110,23 +102,6 @@ def quantile(at: Distribution, levels: Array, given: float | None) -> Array:
     if given is None or ((levels < 0) | (levels > 1)).any():
         return at.ppf(levels)
     return np.maximum(at.ppf(-np.expm1(np.log1p(-levels) + at.logsf(given))), given)
-
-
-def area(at: Distribution, end: float, given: float | None) -> Array:
-    """Under the survival curve, in panels that follow both time and each row's own quantiles."""
-    start = min(given or 0.0, end)
-    shared = np.add.outer(start + (end - start) * AREA_SHARES, np.zeros(len(at)))
-    own = quantile(at, AREA_LEVELS[:, None], given).clip(start, end)
-    edges = np.sort(np.vstack([shared, own]), axis=0)
-    lower, widths = edges[:-1], np.diff(edges, axis=0)
-    return np.sum(
-        [
-            weight
-            * (widths * np.exp(log_survival(at, lower + position * widths, given))).sum(axis=0)
-            for position, weight in zip(*AREA_RULE, strict=True)
-        ],
-        axis=0,
-    )
 
 
 def follow_up(fit: Fit, given: float | None) -> Array:

@@ -1,64 +1,68 @@
 """The distribution of an event time, given the log hazard at the nodes of a grid."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.polynomial import polynomial
 from scipy import special
 
 from ogive.arrays import Array
 from ogive.families import POSITIVE, Distribution, Family
 from ogive_survival.grid import GAUSS, ORDER, Grid
+from ogive_survival.panels import integrals, inverses
 
 TO_POWERS = np.linalg.inv(np.vander(GAUSS[0], increasing=True))
-MOMENT_RULE = special.roots_sh_legendre(12)
-MOST_STEPS = 60
+POINTS, SHARES = special.roots_sh_legendre(12)
+"""The rule for areas under the survival curve."""
+TO_INTEGRALS = np.linalg.solve(
+    polynomial.polyvander(POINTS, len(POINTS) - 1).T,
+    polynomial.polyval(POINTS, polynomial.polyint(np.eye(len(POINTS)))),
+).T
+"""From a smooth function's values at `POINTS` to its integrals up to each."""
 
 
 class Tabulated(Family):
-    """Its one parameter numbers a row of `log_hazards`, which is a cubic in each panel."""
+    """Its one parameter numbers a row, whose log hazard is a cubic in each panel."""
 
     parameters = {"row": "identity"}
     support = POSITIVE
     grid: Grid
-    values: Array
-    """With shape (row, panel, node)."""
+    powers: Array
+    """As `panels` describes them."""
     reached: Array
-    """The cumulative hazard at the start of each panel."""
+    """The cumulative hazard at the start of each panel, with shape (panel, row)."""
 
     @classmethod
     def at(cls, grid: Grid, log_hazards: Array) -> Distribution:
-        """`log_hazards` has `grid.nodes` along its last axis."""
-        family, shape = cls(), log_hazards.shape[:-1]
-        flat = log_hazards.reshape(-1, log_hazards.shape[-1])
-        padded = np.hstack([flat, np.repeat(flat[:, -1:], ORDER - 1, axis=1)])
-        family.grid, family.values = grid, padded.reshape(len(flat), grid.panels + 1, ORDER)
-        family.reached = np.zeros((len(flat), grid.panels + 1))
+        """`log_hazards` has `grid.nodes` along its first axis."""
+        family, flat = cls(), log_hazards.reshape(len(log_hazards), -1)
+        count = flat.shape[1]
+        values = flat[:-1].reshape(grid.panels, ORDER, count)
+        family.grid, family.powers = grid, np.zeros((grid.panels + 1, ORDER, count))
+        np.matmul(TO_POWERS, values, out=family.powers[:-1])
+        family.powers[-1, 0] = flat[-1]
+        family.powers[:, :2] += grid.log_slopes[:, :, None]
+        family.reached = np.zeros((grid.panels + 1, count))
         with np.errstate(over="ignore"):
-            by_panel = np.einsum("rpn,pn->rp", np.exp(family.values[:, :-1]), grid.whole[1])
-        np.cumsum(by_panel, axis=1, out=family.reached[:, 1:])
-        rows = np.where(np.isnan(flat).any(axis=1), np.nan, np.arange(len(flat)))
-        return Distribution(family, [rows.reshape(shape)])
+            by_panel = np.einsum("pnr,pn->pr", np.exp(values), grid.whole[1])
+        np.cumsum(by_panel, axis=0, out=family.reached[1:])
+        rows = np.where(np.isnan(family.reached[-1] + flat[-1]), np.nan, np.arange(count))
+        return Distribution(family, [rows.reshape(log_hazards.shape[1:])])
 
-    def log_hazard(self, row: Array, panel: Array, positions: Array) -> Array:
-        """At several positions in one panel of each row."""
-        powers, positions = TO_POWERS @ self.values[row, panel].T, np.minimum(positions, 1)
-        return np.polynomial.polynomial.polyval(positions, powers[:, :, None], tensor=False)
-
-    def within(self, row: Array, panel: Array, position: Array) -> Array:
-        """The hazard's integral from the start of a panel."""
-        positions, _, weights = self.grid.rule(panel, np.zeros(len(panel)), position)
-        return np.einsum("rn,rn->r", np.exp(self.log_hazard(row, panel, positions)), weights)
+    def cumulative(self, row: Array, panel: Array, position: Array) -> Array:
+        return self.reached[panel, row] + integrals(self.powers, row, panel, position)
 
     def logsf(self, y: Array, *theta: Array) -> Array:
-        row, (panel, position) = theta[0].astype(int), self.grid.locate(y)
-        return -self.reached[row, panel] - self.within(row, panel, position)
+        return -self.cumulative(theta[0].astype(int), *self.grid.locate(y))
 
     def logpdf(self, y: Array, *theta: Array) -> Array:
-        panel, position = self.grid.locate(y)
-        log_hazard = self.log_hazard(theta[0].astype(int), panel, position[:, None])[:, 0]
-        return log_hazard + self.logsf(y, *theta)
+        row, (panel, position) = theta[0].astype(int), self.grid.locate(y)
+        powers = self.powers[panel, :, row].T
+        powers[:2] -= self.grid.log_slopes[panel].T
+        log_hazard = polynomial.polyval(position, powers, tensor=False)
+        return log_hazard - self.cumulative(row, panel, position)
 
     def sf(self, y: Array, *theta: Array) -> Array:
         return np.exp(self.logsf(y, *theta))
@@ -71,43 +75,35 @@ class Tabulated(Family):
         return np.where(logsf < -1, np.log1p(-np.exp(logsf)), np.log(-np.expm1(logsf)))
 
     def ppf(self, q: Array, *theta: Array) -> Array:
-        """Newton's method for the position, on the log scale, where powers of time are lines."""
         row, wanted = theta[0].astype(int), -np.log1p(-q)
-        panel = (self.reached[row, 1:] < wanted[:, None]).sum(axis=1)
-        wanted -= self.reached[row, panel]
-        position, lower = np.ones(len(q)), np.zeros(len(q))
-        upper, todo = np.where(panel == self.grid.panels, np.inf, 1), np.arange(len(q))
-        for _ in range(MOST_STEPS):
-            place, here = (row[todo], panel[todo]), position[todo]
-            reached = self.within(*place, here)
-            excess = np.log(reached / wanted[todo])
-            rate = np.exp(self.log_hazard(*place, here[:, None])[:, 0])
-            trial = here * np.exp(
-                -excess * reached / (rate * self.grid.times(place[1], here)[1] * here)
-            )
-            low = lower[todo] = np.where(excess < 0, here, lower[todo])
-            high = upper[todo] = np.where(excess < 0, upper[todo], here)
-            position[todo] = np.where((low <= trial) & (trial <= high), trial, (low + high) / 2)
-            todo = todo[(np.abs(excess) > 1e-11) & np.isfinite(position[todo])]
-            if not todo.size:
-                break
+        panel = (self.reached[1:, row] < wanted).sum(axis=0)
+        position = inverses(self.powers, row, panel, wanted - self.reached[panel, row])
         return self.grid.times(panel, position)[0]
+
+    def curves(self, row: Array) -> Iterator[tuple[Array, Array, Array]]:
+        """For each panel that ends: times, their weights, and the survival by time and row."""
+        cubics = polynomial.polyvander(POINTS, ORDER - 1)
+        for panel, (powers, reached) in enumerate(
+            zip(self.powers[:-1], self.reached, strict=False)
+        ):
+            times, slopes = self.grid.times(np.full(len(POINTS), panel), POINTS)
+            graded = slopes / np.exp(polynomial.polyval(POINTS, self.grid.log_slopes[panel]))
+            # An overflow would meet weights of both signs.
+            rates = np.exp(np.minimum(cubics @ powers[:, row], 600))
+            passed = np.maximum((TO_INTEGRALS * graded) @ rates, 0)
+            yield times, SHARES * slopes, np.exp(-reached[row] - passed)
+
+    def tail(self, row: Array) -> tuple[Array, Array]:
+        """The survival at the last edge, and the mean wait from there."""
+        return np.exp(-self.reached[-1, row]), np.exp(-self.powers[-1, 0, row])
 
     def moments(self, row: Array) -> tuple[Array, Array]:
         """The integrals of S(t) and of 2 t S(t)."""
-        last, wait = self.grid.edges[-1], np.exp(-self.values[row, -1, 0])
-        first = np.exp(-self.reached[row, -1]) * wait
-        second = 2 * first * (last + wait)
-        points, shares = MOMENT_RULE
-        for number in range(self.grid.panels):
-            panel = np.full(len(points), number)
-            positions, _, weights = self.grid.rule(panel, np.zeros(len(points)), points)
-            cubic = np.vander(positions.ravel(), ORDER, increasing=True) @ TO_POWERS
-            hazards = np.exp(self.values[row, number] @ cubic.T).reshape(len(row), *weights.shape)
-            passed = self.reached[row, number, None] + np.einsum("rpn,pn->rp", hazards, weights)
-            (times, slopes), survival = self.grid.times(panel, points), np.exp(-passed)
-            first = first + survival @ (shares * slopes)
-            second = second + survival @ (2 * times * shares * slopes)
+        alive, wait = self.tail(row)
+        first, second = alive * wait, 2 * alive * wait * (self.grid.edges[-1] + wait)
+        for times, weights, survival in self.curves(row):
+            first += weights @ survival
+            second += (2 * times * weights) @ survival
         return first, second
 
     def mean(self, *theta: Array) -> Array:
@@ -116,6 +112,22 @@ class Tabulated(Family):
     def variance(self, *theta: Array) -> Array:
         first, second = self.moments(theta[0].astype(int))
         return np.where(np.isinf(second), np.inf, second - first**2)
+
+    def crps(self, y: Array, level: Array, *theta: Array) -> Array:
+        """|y|, less twice the integral of S up to y, plus the whole integral of S squared."""
+        row, (panel, position) = theta[0].astype(int), self.grid.locate(np.maximum(y, 0))
+        alive, wait = self.tail(row)
+        up_to_y, of_squares = np.zeros(len(y)), alive**2 * wait / 2
+        for number, (_, weights, survival) in enumerate(self.curves(row)):
+            up_to_y += (number < panel) * (weights @ survival)
+            of_squares += weights @ survival**2
+        broken = sum(
+            share * self.grid.times(panel, at)[1] * np.exp(-self.cumulative(row, panel, at))
+            for share, at in zip(SHARES, np.outer(POINTS, position), strict=True)
+        )
+        endless = alive * special.exprel(-position / wait)
+        up_to_y += position * np.where(panel == self.grid.panels, endless, broken)
+        return np.abs(y) - 2 * up_to_y + of_squares
 
 
 class HazardDistribution(Distribution):

@@ -76,6 +76,14 @@ class Grid:
     def log_widths(self) -> Array:
         return np.concatenate([[1.0], np.log(self.edges[2:] / self.edges[1:-1]), [1.0]])
 
+    @functools.cached_property
+    def log_slopes(self) -> Array:
+        """The logarithm of the slope of time is a line in the position, apart from the first
+        panel's power of it. These are its two coefficients in each panel."""
+        widths = self.log_widths[1:-1]
+        inner = np.column_stack([np.log(self.edges[1:-1] * widths), widths])
+        return np.vstack([[np.log(self.edges[1] * GRADING), 0], inner, [0, 0]])
+
     def locate(self, times: Array) -> tuple[Array, Array]:
         """The panel of each time, and its position there."""
         panel = np.maximum(np.searchsorted(self.edges, times) - 1, 0)
@@ -101,20 +109,18 @@ class Grid:
 
     def rule(
         self, panel: Array, lower: Array, upper: Array, kind: tuple[Array, Array] = GAUSS
-    ) -> tuple[Array, Array, Array]:
-        """Positions, times and weights of the nodes between two positions in each panel, all of
-        shape (panels given, ORDER)."""
+    ) -> tuple[Array, Array]:
+        """The times and weights of the nodes between two positions, with shape (panel, node)."""
         length = (upper - lower)[:, None]
-        positions = lower[:, None] + length * kind[0]
-        times, slopes = self.times(panel[:, None], positions)
-        return positions, self.level(times), slopes * length * kind[1]
+        times, slopes = self.times(panel[:, None], lower[:, None] + length * kind[0])
+        return self.level(times), slopes * length * kind[1]
 
     @functools.cached_property
     def whole(self) -> tuple[Array, Array]:
         """The times and weights of the nodes of each whole panel."""
-        return self.rule(np.arange(self.panels), np.zeros(self.panels), np.ones(self.panels))[1:]
+        return self.rule(np.arange(self.panels), np.zeros(self.panels), np.ones(self.panels))
 
-    @property
+    @functools.cached_property
     def nodes(self) -> Array:
         """The times at which a log hazard fixes a distribution."""
         return np.append(self.whole[0], self.edges[-1])

@@ -10,11 +10,22 @@ from numpy.typing import ArrayLike
 from ogive.arrays import Array
 from ogive.data import Rows, Sample
 from ogive.errors import FormulaError, OgiveError, check_choice, check_count
-from ogive.families import POSITIVE, Distribution, Family, Identity, Intervals
+from ogive.families import (
+    POSITIVE,
+    Data,
+    Distribution,
+    Family,
+    Identity,
+    Intervals,
+    Part,
+    Predictor,
+    PredictorBuilder,
+)
 from ogive.formulas import Formula, as_call, quoted
 from ogive_survival import formulas as reading
 from ogive_survival.distribution import HazardDistribution
 from ogive_survival.grid import Grid
+from ogive_survival.quadrature import Quadrature
 
 STEEP = 0.75
 """With this share of the events in a spline's first interval, equal intervals cannot follow."""
@@ -41,8 +52,10 @@ class HazardFamily(Family):
     """The response's time column."""
     fineness = 1.0
     """The family's number of panels, relative to the usual one."""
+    moving: Sequence[str] = ("lambda",)
+    """The parameters that are functions of time. Gamma follows them among the `arguments`."""
     other_times: Sequence[str] = ()
-    """Further columns that run with it."""
+    """Further columns that run with `time`."""
     companions: Sequence[str]
     """The other columns of the terms in time."""
 
@@ -110,9 +123,30 @@ class HazardFamily(Family):
         """The rows with their `running` columns at these times."""
         return rows.assign(**dict.fromkeys(self.running, times))
 
+    def at_nodes(self, rows: Rows, names: Sequence[str], quadrature: Quadrature) -> Rows:
+        """A row for each node, with its time and its owner's values in the named columns."""
+        columns = {name: rows.columns[name][quadrature.owner] for name in names}
+        return self.rows_at(Rows(rows.scope, columns, len(quadrature.owner)), quadrature.times)
+
+    def parts(self, rows: Rows, data: Data, predictor: PredictorBuilder) -> list[Part]:
+        return self.interval_parts(rows, uncensored(data[0]), [], predictor)
+
+    @property
+    def arguments(self) -> list[str]:
+        return [*self.moving] * (len(self.grid.nodes) if self.running else 1) + ["gamma"]
+
+    def argument_rows(self, rows: Rows, number: int) -> Rows:
+        return self.rows_at(rows, np.full(rows.count, self.grid.nodes[number // len(self.moving)]))
+
+    def argument_predictors(self, rows: Rows, predictor: PredictorBuilder) -> list[Predictor]:
+        constant = {parameter: predictor(parameter, rows, False) for parameter in self.moving}
+        at_nodes = (self.rows_at(rows, np.full(rows.count, time)) for time in self.grid.nodes)
+        moving = [constant[p] + predictor(p, at, True) for at in at_nodes for p in self.moving]
+        return [*moving, predictor("gamma", rows)]
+
     @abstractmethod
     def log_hazards(self, *theta: Array) -> Array:
-        """From the distribution's arguments, with `grid.nodes` along a new last axis."""
+        """From the distribution's arguments, with `grid.nodes` along a new first axis."""
 
     def distribution(self, theta: Sequence[ArrayLike]) -> Distribution:
         return HazardDistribution(self, theta)
@@ -134,5 +168,8 @@ def spells_of(left: str, rows: Rows) -> Intervals:
     """A plain column of times is a response without censoring."""
     if as_call(left):
         return Intervals(*rows.matrix(left))
-    times = rows.numbers(left)
-    return Intervals(times, times, np.full(rows.count, -np.inf))
+    return uncensored(rows.numbers(left))
+
+
+def uncensored(times: Array) -> Intervals:
+    return Intervals(times, times, np.full(len(times), -np.inf))

@@ -1,7 +1,7 @@
 """The log-likelihood of a hazard: event * log h(stop), less the integral of h while at risk."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ class HazardLikelihood:
     """
 
     pool: Pool
+    power: Array | float = field(default=1.0, kw_only=True)
+    """Multiplies each row's constant in the integral, for a likelihood that is averaged."""
 
     def moving(self, predictors: Sequence[Array], at_nodes: bool) -> Array:
         return predictors[0]
@@ -35,32 +37,36 @@ class HazardLikelihood:
 
     def loglik(self, data: Data, predictors: Sequence[Array]) -> Array:
         constant, at_stop, at_nodes = split(predictors)
-        # Results pass the draws of a sampler side by side, as further rows.
-        nodes, draws = self.pool.spans.shape[1], len(constant) // max(self.pool.rows.shape[0], 1)
-        hazard = np.exp(self.moving(at_nodes, True)).reshape(nodes, draws)
-        cumulative = np.exp(constant) * (self.pool @ hazard).ravel()
+        hazard = np.exp(self.moving(at_nodes, True))
+        cumulative = np.exp(self.power * constant) * integrate(self.pool, hazard, len(constant))
         return data[0] * (constant + self.moving(at_stop, False)) - cumulative
 
     def expand(self, data: Data, predictors: Sequence[Array]) -> Derivatives:
         (event,), (constant, at_stop, at_nodes) = data, split(predictors)
-        risk, hazard = np.exp(constant), np.exp(self.moving(at_nodes, True))
+        risk, hazard = np.exp(self.power * constant), np.exp(self.moving(at_nodes, True))
         cumulative, first = risk * (self.pool @ hazard), 1 + len(at_stop)
         slopes, bends = self.slopes(at_nodes, True), self.bends(at_nodes, True)
         rates = [hazard * slope for slope in slopes]
         score = [
-            event - cumulative,
+            event - self.power * cumulative,
             *(event * slope for slope in self.slopes(at_stop, False)),
             *(Pooled(-risk, self.pool, rate) for rate in rates),
         ]
-        weights: dict[tuple[int, int], Any] = {(0, 0): cumulative}
+        weights: dict[tuple[int, int], Any] = {(0, 0): self.power**2 * cumulative}
         for (j, k), bend in self.bends(at_stop, False).items():
             weights[1 + j, 1 + k] = -event * bend
         for k, rate in enumerate(rates):
-            weights[0, first + k] = Pooled(risk, self.pool, rate)
+            weights[0, first + k] = Pooled(self.power * risk, self.pool, rate)
             for j in range(k + 1):
                 second = rate * slopes[j] + (hazard * bends[j, k] if (j, k) in bends else 0)
                 weights[first + j, first + k] = Pooled(risk, self.pool, second)
         return Derivatives(score, weights, observed=True)
+
+
+def integrate(pool: Pool, hazard: Array, rows: int) -> Array:
+    """Results pass the draws of a sampler side by side, as further `rows` and nodes."""
+    draws = rows // max(pool.rows.shape[0], 1)
+    return (pool @ hazard.reshape(pool.spans.shape[1], draws)).ravel()
 
 
 def split(predictors: Sequence[Array]) -> tuple[Array, Sequence[Array], Sequence[Array]]:

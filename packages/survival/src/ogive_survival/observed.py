@@ -9,7 +9,10 @@ import pandas as pd
 from ogive import Fit
 from ogive.arrays import Array
 from ogive.errors import DataError, OgiveError, counted
+from ogive.families import Intervals
 from ogive.results import Request
+from ogive_survival.cox import Cox
+from ogive_survival.ties import Grouped, exposure_in_interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +78,17 @@ def one_time(name: str, value: float | None) -> float | None:
 
 
 def exposures(fit: Fit, data: Any, spells: Spells) -> Array:
-    at = fit.distribution(data)
-    return at.logsf(spells.everywhere(spells.entry)) - at.logsf(spells.everywhere(spells.stop))
+    """An event among grouped times has the mean over its interval."""
+    at, family = fit.distribution(data), fit.model.family
+
+    def hazard(start: Array, end: Array) -> Array:
+        return at.logsf(spells.everywhere(start)) - at.logsf(spells.everywhere(end))
+
+    if not (isinstance(family, Cox) and family.heaps.size):
+        return hazard(spells.entry, spells.stop)
+    recorded = Intervals(spells.stop, np.where(spells.event, spells.stop, np.inf), spells.entry)
+    entry, stop, end = Grouped.of(recorded, family.heaps)
+    return hazard(entry, stop) + exposure_in_interval(hazard(stop, end))
 
 
 def cox_snell_residuals(fit: Fit, data: Any = None) -> pd.Series:

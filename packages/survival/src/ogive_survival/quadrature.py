@@ -30,9 +30,9 @@ class Quadrature:
         first, rows = head.copy(), np.arange(len(stop))
         first[late] += 1
         # With a node at the event itself, no hazard can gain by rising there unseen.
-        _, last_times, last_weights = grid.rule(tail, np.where(head == tail, start, 0), end, RADAU)
+        last_times, last_weights = grid.rule(tail, np.where(head == tail, start, 0), end, RADAU)
         last_times[:, -1] = grid.level(np.nextafter(stop, 0))
-        _, first_times, first_weights = grid.rule(head[late], start[late], np.ones(len(late)))
+        first_times, first_weights = grid.rule(head[late], start[late], np.ones(len(late)))
 
         crossing = np.flatnonzero(first < tail)
         stratum, first, tail = strata[crossing], first[crossing], tail[crossing]
@@ -61,6 +61,18 @@ class Quadrature:
         sums = sparse.csr_array((np.ones(len(used)), (users, used)), (len(rows), len(starts)))
         owner = np.repeat(np.concatenate([np.repeat(member, counts), own]), ORDER)
         return cls(np.vstack([times, last_times, first_times]).ravel(), owner, Pool(sums, spans))
+
+    @classmethod
+    def of_tied(cls, grid: Grid, entry: Array, stop: Array, strata: Array) -> "Quadrature":
+        """Likewise, but equal spells share all their nodes, and empty ones have none."""
+        used = np.flatnonzero(stop > entry)
+        spells = pd.DataFrame({"entry": entry, "stop": stop, "stratum": strata}).iloc[used]
+        codes = spells.groupby(list(spells), sort=False).ngroup().to_numpy()
+        chosen = used[np.unique(codes, return_index=True)[1]]
+        distinct = cls.of(grid, entry[chosen], stop[chosen], strata[chosen])
+        copies = sparse.csr_array((np.ones(len(used)), (used, codes)), (len(stop), len(chosen)))
+        pool = Pool(copies @ distinct.pool.rows, distinct.pool.spans)
+        return cls(distinct.times, chosen[distinct.owner], pool)
 
 
 def ranges(starts: Array, lengths: Array) -> Array:

@@ -1,5 +1,6 @@
 """How well any survival model predicts: the Brier score and the concordance."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,17 @@ from numpy.typing import ArrayLike
 
 from ogive import Fit
 from ogive.arrays import Array
+from ogive.data import Rows
 from ogive.errors import DataError, OgiveError, counted
 from ogive.jit import kernel
-from ogive_survival.curves import area
+from ogive.results import Request
+from ogive_survival.areas import restricted_mean
 from ogive_survival.observed import Spells, numbers, one_time
 
 POINTS = 100
 USUAL_HORIZON = 0.9
 """Few subjects are left beyond this quantile of the times, and their weights are erratic."""
+ENTRIES_AT_ONCE = 1_000_000
 DRAWS = 100
 """Of a sampled model. The error of their mean is a tenth of a posterior sd."""
 
@@ -27,13 +31,13 @@ def brier(fit: Fit, data: Any = None, times: ArrayLike | None = None) -> pd.Seri
     """
     spells = from_the_start(fit, data)
     points = midpoints(spells, None) if times is None else numbers("times", times)
-    return pd.Series(scores(fit, data, spells, points), pd.Index(points, name="time"), name="brier")
+    return pd.Series(scores(fit, spells, points), pd.Index(points, name="time"), name="brier")
 
 
 def integrated_brier(fit: Fit, data: Any = None, horizon: float | None = None) -> float:
     """The mean of `brier` up to `horizon`; by default, the 90% quantile of the observed times."""
     spells = from_the_start(fit, data)
-    return float(scores(fit, data, spells, midpoints(spells, horizon)).mean())
+    return float(scores(fit, spells, midpoints(spells, horizon)).mean())
 
 
 def concordance(fit: Fit, data: Any = None, time: float | None = None) -> float:
@@ -44,7 +48,7 @@ def concordance(fit: Fit, data: Any = None, time: float | None = None) -> float:
         raise DataError("The concordance needs an event, and the complete rows have none.")
     if (time := one_time("time", time)) is None:
         start, end = min(spells.stop.min(), 0), spells.stop.max()
-        table = fit.feature(lambda at: area(at, end, start or None), data, draws=DRAWS)
+        table = fit.feature(lambda at: restricted_mean(at, end, start or None), data, draws=DRAWS)
     else:
         table = fit.feature(lambda at: at.logsf(time), data, draws=DRAWS)
     outlook = table.estimate.to_numpy()[spells.request.complete]
@@ -115,7 +119,7 @@ def midpoints(spells: Spells, horizon: float | None) -> Array:
     return start + (horizon - start) * (np.arange(POINTS) + 0.5) / POINTS
 
 
-def scores(fit: Fit, data: Any, spells: Spells, times: Array) -> Array:
+def scores(fit: Fit, spells: Spells, times: Array) -> Array:
     steps, uncensored = censoring_curve(spells)
     still = uncensored[np.searchsorted(steps, times, side="right")]
     if not still.all():
@@ -123,13 +127,24 @@ def scores(fit: Fit, data: Any, spells: Spells, times: Array) -> Array:
             f"Follow-up ends at {spells.stop.max():g}, so nobody's survival is known at "
             f"{times[still == 0][0]:g}. Choose earlier times."
         )
-    table = fit.feature(lambda at: at.sf(times[:, None]), data, draws=DRAWS)
-    survival = table.estimate.to_numpy().reshape(-1, len(times))[spells.request.complete]
     until_event = uncensored[np.searchsorted(steps, spells.stop)]
-    dead = np.divide(spells.event, until_event, np.zeros(len(survival)), where=until_event > 0)
-    alive = spells.stop[:, None] > times
-    errors = np.where(alive, (1 - survival) ** 2 / still, survival**2 * dead[:, None])
-    return np.average(errors, axis=0, weights=spells.weights)
+    dead = np.divide(spells.event, until_event, np.zeros(len(until_event)), where=until_event > 0)
+    total, length = np.zeros(len(times)), max(ENTRIES_AT_ONCE // len(times), 1)
+    for first in range(0, len(dead), length):
+        some = slice(first, first + length)
+        survival = predicted_survival(fit, spells.request.rows.take(some), times)
+        alive = spells.stop[some, None] > times
+        errors = np.where(alive, (1 - survival) ** 2 / still, survival**2 * dead[some, None])
+        total += spells.weights[some] @ errors
+    return total / spells.weights.sum()
+
+
+def predicted_survival(fit: Fit, rows: Rows, times: Array) -> Array:
+    """With shape (row, time)."""
+    request = Request(rows, pd.RangeIndex(rows.count), np.ones(rows.count, dtype=bool))
+    on_rows = dataclasses.replace(fit, training=request)
+    table = on_rows.feature(lambda at: at.sf(times[:, None]), draws=DRAWS)
+    return table.estimate.to_numpy().reshape(-1, len(times))
 
 
 def censoring_curve(spells: Spells) -> tuple[Array, Array]:

@@ -23,9 +23,9 @@ def event_times(
     The hazard stays level after `horizon`.
     """
     grid = Grid(horizon * EDGES)
-    values = np.empty((rows, len(grid.nodes)))
-    for column, time in zip(values.T, grid.nodes, strict=True):
-        column[:] = log_hazard(time)
+    values = np.empty((len(grid.nodes), rows))
+    for at_node, time in zip(values, grid.nodes, strict=True):
+        at_node[:] = log_hazard(time)
     if not (values < np.inf).all():
         raise OgiveError("The log hazard must be a number below infinity at every time and row.")
     # Zero hazards would leave nothing to interpolate.

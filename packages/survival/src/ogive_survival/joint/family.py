@@ -22,8 +22,7 @@ from ogive_survival.joint.table import with_repeated_subjects, with_undated_subj
 from ogive_survival.joint.visits import Spells, Visits
 from ogive_survival.quadrature import Quadrature
 
-MOVING = ("lambda", "alpha", "mu")
-SPELLS_AT_ONCE = 10_000
+SUBJECTS_AT_ONCE = 10_000
 """More would only swell the temporary arrays over their nodes."""
 
 
@@ -39,7 +38,10 @@ class Joint(HazardFamily):
         "sigma": "log",
         "alpha": "identity",
     }
+    moving = ("lambda", "alpha", "mu")
     long_frame = True
+    carried: Sequence[str] = ()
+    """The covariates of the hazard and of mu."""
     fineness = 0.5  # subjects share no nodes, so each costs far more than in the Cox model
 
     def __init__(
@@ -103,12 +105,10 @@ class Joint(HazardFamily):
                 f"The marker {self.marker} is {'constant' if len(values) else 'missing'} in all "
                 "rows. Without a marker, use family='cox'."
             )
-        family = super().suited_to(formulas, rows)
+        family = super().suited_to(formulas, rows.take(self.visits(rows).last))
         names = dict.fromkeys(name for p, own in used.items() if p != "sigma" for name in own)
         carried = [name for name in names if name in rows.columns and name not in family.running]
-        learnt: dict[str, Any] = {"learnt_marker": (values.mean(), values.std(), carried)}
-        family = type(self)(**family.options | learnt)
-        family.name = self.name
+        family = family.with_options(learnt_marker=(values.mean(), values.std(), carried))
         family.checked_visits(rows, left, spells_of(left, rows))
         return family
 
@@ -157,19 +157,16 @@ class Joint(HazardFamily):
     def start(self, y: Array, weights: Array, *known: Array) -> Sequence[float]:
         return [*super().start(y, weights), self.level, self.scales["mu"], 0.0]
 
-    def parts(self, rows: Rows, data: Data, predictor: PredictorBuilder) -> list[Part]:
-        uncensored = Intervals(data[0], data[0], np.zeros(rows.count))
-        return self.interval_parts(rows, uncensored, [], predictor)
-
     def interval_parts(
         self, rows: Rows, intervals: Intervals, known: Data, predictor: PredictorBuilder
     ) -> list[Part]:
         owner, values = self.measurements(rows)
         measured = rows.take(owner)
         predictors = [predictor("mu", measured), predictor("sigma", measured)]
-        spells = self.checked_visits(rows, "the response", intervals).spells(intervals)
-        slices = (slice(n, n + SPELLS_AT_ONCE) for n in range(0, len(spells.row), SPELLS_AT_ONCE))
-        pieces = [Spells(*(c[some] for c in spells)) for some in slices]
+        visits = self.checked_visits(rows, "the response", intervals)
+        spells = visits.spells(intervals)
+        batch = visits.codes[spells.row] // SUBJECTS_AT_ONCE
+        pieces = (Spells(*(c[batch == number] for c in spells)) for number in np.unique(batch))
         return [
             Part(Measurements(), [values], predictors, measured.weights, owner),
             *(self.events(rows, piece, predictor) for piece in pieces),
@@ -178,17 +175,16 @@ class Joint(HazardFamily):
     def events(self, rows: Rows, spells: Spells, predictor: PredictorBuilder) -> Part:
         own = rows.take(spells.row)
         quadrature = Quadrature.of(self.grid, spells.entry, spells.stop, np.arange(own.count))
-        columns = {name: own.columns[name][quadrature.owner] for name in self.carried}
-        nodes = self.rows_at(Rows(rows.scope, columns, len(quadrature.owner)), quadrature.times)
+        nodes = self.at_nodes(own, self.carried, quadrature)
         predictors = [
             predictor("lambda", own, False) + predictor("gamma", own),
-            *self.moving(self.rows_at(own, self.grid.level(spells.stop)), predictor),
-            *(dataclasses.replace(p, at_nodes=True) for p in self.moving(nodes, predictor)),
+            *self.in_time(self.rows_at(own, self.grid.level(spells.stop)), predictor),
+            *(dataclasses.replace(p, at_nodes=True) for p in self.in_time(nodes, predictor)),
         ]
-        function = Events(quadrature.pool)
+        function = Events(quadrature.pool, quadrature.owner, own.ranks(self.subject))
         return Part(function, [spells.event], predictors, own.weights, spells.row, [(0, 1)])
 
-    def moving(self, rows: Rows, predictor: PredictorBuilder) -> list[Predictor]:
+    def in_time(self, rows: Rows, predictor: PredictorBuilder) -> list[Predictor]:
         mu = predictor("mu", rows)
         centred = dataclasses.replace(mu, offset=mu.offset - self.centre)
         return [predictor("lambda", rows, True), predictor("alpha", rows), centred]
@@ -200,16 +196,12 @@ class Joint(HazardFamily):
 
     # The distribution of the event time, given the subject's fitted trajectory
 
-    @property
-    def arguments(self) -> list[str]:
-        return [*MOVING * len(self.grid.nodes), "gamma"]
-
     def argument_predictors(self, rows: Rows, predictor: PredictorBuilder) -> list[Predictor]:
-        constant = {parameter: predictor(parameter, rows, False) for parameter in MOVING}
-        at_nodes = (self.rows_at(rows, np.full(rows.count, time)) for time in self.grid.nodes)
-        moving = [constant[p] + predictor(p, at, True) for at in at_nodes for p in MOVING]
-        return [*moving, predictor("gamma", rows)]
+        # Numbers would otherwise be turned into labels anew at every node.
+        if self.subject in rows.columns:
+            rows = rows.assign(**{self.subject: rows.labels(quoted(self.subject))})
+        return super().argument_predictors(rows, predictor)
 
     def log_hazards(self, *theta: Array) -> Array:
-        baseline, alpha, mu = (np.stack(theta[k:-1:3], axis=-1) for k in range(3))
-        return baseline + theta[-1][..., None] + alpha * (mu - self.centre)
+        baseline, alpha, mu = (np.array(theta[k:-1:3]) for k in range(3))
+        return baseline + theta[-1] + alpha * (mu - self.centre)

@@ -19,18 +19,16 @@ ROWS = 1000
 FORMULAS = {"lasso": "y ~ lasso(z, g) + s(x)", "tree": "y ~ z + g", "forest": "y ~ z + g"}
 OPTIONS = {
     "forest": {"partition": "x", "trees": 40},
-    "tree": {"partition": "x", "test": "mob"},
+    "tree": {"partition": "x"},
 }
 NOISE = 0.02
 """In log-likelihood per row: about twice what estimating 20 coefficients costs."""
-POOR = "Not refused, but it predicts poorly. For a forest, raise `min_leaf`."
+POOR = "Not refused, but it predicts poorly."
 INTRODUCTION = """# What combines
 
 Each pair is fitted to 1,000 simulated rows. "yes" means that, on new rows, it closes four fifths
 of the gap in log-likelihood between a constant model and the truth, give or take 0.02 per row.
-A number refers to the reason why not. Trees use `test="mob"`, because the truth rises and falls,
-and the default test looks for a trend.
-`nox -s slow -- -k combinations` checks this page.
+A number refers to an exception. `nox -s slow -- -k combinations` checks this page.
 
 The joint family takes [`newton` and the samplers](joint-models.md).
 [Stan and JAGS](bridges.md) take a few families.
@@ -52,7 +50,6 @@ def simulate(kind, name):
 def outcomes(kind, name):
     """For each engine, None if it finds the truth, or else the reason."""
     warnings.simplefilter("ignore", og.ExtrapolationWarning)
-    warnings.filterwarnings("ignore", "For .* the local likelihood has no maximum")
     example, train, test, truth = simulate(kind, name)
     y = test[example.columns].to_numpy().squeeze()
     best = truth.logpdf(y).mean()
@@ -85,26 +82,20 @@ def all_outcomes(part):
     return list(outcomes(*part))
 
 
-def write_page():
-    with ProcessPoolExecutor() as pool:
-        found = dict(zip(PARTS, pool.map(all_outcomes, PARTS), strict=True))
-    reasons, lines = {}, [INTRODUCTION]
+def page(found):
+    reasons = list(dict.fromkeys(refusal for row in found.values() for refusal in row if refusal))
+    lines = [INTRODUCTION, "## Exceptions\n"]
+    lines += [f"{number}. {reason}" for number, reason in enumerate(reasons, 1)]
     for kind, title in (("family", "Families"), ("term", "Terms")):
-        lines += [
-            f"## {title}\n",
-            f"| | {' | '.join(ENGINES)} |",
-            "|---" * (len(ENGINES) + 1) + "|",
-        ]
+        lines += [f"\n## {title}\n", f"| | {' | '.join(ENGINES)} |"]
+        lines.append("|---" * (len(ENGINES) + 1) + "|")
         for name in registered(kind):
-            cells = [
-                str(reasons.setdefault(refusal, len(reasons) + 1)) if refusal else "yes"
-                for refusal in found[kind, name]
-            ]
+            cells = [str(reasons.index(own) + 1) if own else "yes" for own in found[kind, name]]
             lines.append(f"| `{name}` | {' | '.join(cells)} |")
-        lines.append("")
-    lines += ["## Reasons\n", *(f"{number}. {reason}" for reason, number in reasons.items()), ""]
-    PAGE.write_text("\n".join(lines), "utf-8")
+    return "\n".join(lines) + "\n"
 
 
 if __name__ == "__main__":
-    write_page()
+    with ProcessPoolExecutor() as pool:
+        found = dict(zip(PARTS, pool.map(all_outcomes, PARTS), strict=True))
+    PAGE.write_text(page(found), "utf-8")

@@ -8,7 +8,8 @@ import pytest
 
 import ogive as og
 import workloads
-from ogive_transformation.trees import summaries
+from ogive.testing import Example
+from ogive_transformation.trees import skeleton, summaries
 from ogive_transformation.trees.abridged import AbridgedFitter
 from ogive_transformation.trees.local_fit import LocalFitter
 from ogive_transformation.trees.newton import maximise
@@ -55,8 +56,8 @@ def distances(fit, formula, family, data, rows):
 def test_the_local_fit_maximises_the_weighted_likelihood(
     formula, family, tolerance, allowed, steps, new
 ):
-    data = steps.assign(z=steps.x5)
-    fit = og.fit(formula, data, family, forest(tolerance=tolerance, min_leaf=30), seed=1)
+    data, engine = steps.assign(z=steps.x5), forest(tolerance=tolerance, min_leaf=30, shrink=False)
+    fit = og.fit(formula, data, family, engine, seed=1)
     assert np.isfinite(fit.estimate.cells) == (tolerance > 0)
     found = np.array(list(distances(fit, formula, family, data, new[:6])))
     assert np.sqrt(np.mean(found**2)) < allowed
@@ -81,29 +82,39 @@ def treated(data):
         ("n ~ x5 + x6 + x7", "poisson", None),
     ],
 )
-@pytest.mark.parametrize("out_of_bag", [False, True])
-def test_skeletons_keep_the_tolerance(formula, family, centre, out_of_bag, steps, new):
+def test_skeletons_keep_the_tolerance(formula, family, centre, steps, new):
     fit = og.fit(formula, treated(steps), family, forest(centre=centre, min_leaf=80), seed=1)
-    estimate, own = fit.estimate, np.arange(0, 3000, 50) if out_of_bag else None
-    leaves = estimate.trees.leaves(new[PARTITION][:60].to_numpy().T)
-    leaves = estimate.woods.leaves[:, own] if out_of_bag else leaves
+    estimate, held_out = fit.estimate, np.arange(0, 3000, 50)
     fitter = estimate.fitter(fit.model)
-    weights = fitter.neighbours.weights(leaves, own)
-    assert len(fitter.skeletons[0].rows) < weights.nnz / 60 / 5
-    assert fitter.attempts(leaves, own)[1].mean() > 0.8
+    for leaves, own in [
+        (estimate.trees.leaves(new[PARTITION][:60].to_numpy().T), None),
+        (estimate.woods.leaves[:, held_out], held_out),
+    ]:
+        weights = fitter.neighbours.weights(leaves, own)
+        assert len(fitter.skeletons[0].rows) < weights.nnz / 60 / 5
+        assert fitter.attempts(leaves, own)[1].mean() > 0.8
 
-    found = fitter(leaves, own)[0]
-    with np.errstate(all="ignore"):
-        exact = maximise(fitter.model, weights, found, 1e-9).u
-    loss = fitter.model.loglik(weights, exact) - fitter.model.loglik(weights, found)
-    errors = np.sqrt(2 * abs(loss) * fitter.neighbours.precision(weights) / found.shape[1])
-    assert np.sqrt(np.mean(errors**2)) < 0.025
+        found = fitter(leaves, own)[0]
+        with np.errstate(all="ignore"):
+            exact = maximise(fitter.model, weights, found, 1e-9).u
+        top, reached = (fitter.model.quadratic(weights, u)[0] for u in (exact, found))
+        squares = 2 * abs(top - reached) * fitter.neighbours.precision(weights) / found.shape[1]
+        assert np.sqrt(np.mean(squares)) < 0.025
+
+
+def test_skeletons_stand_in_for_groups_and_for_rows_in_several_runs(steps, new, monkeypatch):
+    monkeypatch.setattr(skeleton, "ROWS_AT_ONCE", 50)
+    fit = og.fit("y ~ 1", steps, engine=forest(shrink=False, min_leaf=30), seed=1)
+    assert np.isfinite(fit.estimate.cells)
+    assert len(fit.estimate.fitter(fit.model).skeletons[0].rows) == 3
+    np.testing.assert_allclose(fit.predict(new).mu, fit.neighbours(new) @ steps.y, atol=0.01)
 
 
 def test_skeletons_agree_with_weighted_least_squares_on_a_rare_column(steps, new):
     data = steps.assign(rare=1.0 * (np.arange(3000) < 4), times=1 + np.arange(3000) % 3)
     data = pd.concat([data[:2900], data[2800:2900].assign(x1=0.5)])  # some equal in the node model
-    fit = og.fit("y ~ x5 + x6 + rare", data, engine=forest(min_leaf=150), weights="times", seed=1)
+    engine = forest(min_leaf=150, fraction=0.5, shrink=False)
+    fit = og.fit("y ~ x5 + x6 + rare", data, engine=engine, weights="times", seed=1)
     assert isinstance(fit.estimate.fitter(fit.model), AbridgedFitter)
     x, rows = np.column_stack([np.ones(3000), data[["x5", "x6", "rare"]]]), new[:40]
     found, weights = fit.coef(rows)["mu"].to_numpy(), fit.neighbours(rows).toarray()
@@ -146,13 +157,16 @@ def test_equal_rows_are_fitted_once(steps, monkeypatch):
     for method in ("predict", "distribution", "loglik", "residuals", "scores", "coef"):
         for asked in (fit, fit.out_of_bag()):
             getattr(asked, method)()
-    fit.predict(steps.copy())
     assert len(calls) == 2
+    for rows in range(1, 6):
+        fit.predict(steps[:rows])
+    fit.predict(steps.copy())
+    assert len(calls) == 2 + 5
     assert len(pickle.dumps(fit.estimate)) == size
 
 
 def test_a_remembered_answer_is_never_stale(steps, new):
-    fit, rows = og.fit("y ~ 1", steps, engine=forest(), seed=1), new.copy()
+    fit, rows = og.fit("y ~ 1", steps[:500], engine=forest(), seed=1), new.copy()
 
     def afresh(rows):
         return dataclasses.replace(fit, estimate=dataclasses.replace(fit.estimate)).coef(rows)
@@ -202,21 +216,45 @@ def test_the_distribution_is_near_the_truth(family, steps, new):
     assert fit.loglik(new) > truth.logpdf(new.y).sum() - 0.06 * len(new)
 
 
-def test_without_signal_the_trees_are_cut_back():
+def test_without_signal_the_trees_are_cut_back_or_the_fits_shrunk():
     rng = np.random.default_rng(0)
     data, new = ({"x": rng.uniform(size=800), "y": rng.integers(2, size=800)} for _ in range(2))
     fits = [
-        og.fit("y ~ 1", data, "binomial", forest(partition="x", min_leaf=n), seed=1)
-        for n in (None, 5)
+        og.fit("y ~ 1", data, "binomial", forest(partition="x", min_leaf=n, shrink=s), seed=1)
+        for n, s in [(None, False), (5, True), (5, False)]
     ]
-    pruned, deep = (-fit.loglik(new) / 800 - np.log(2) for fit in fits)
-    assert pruned < 0.005 < deep
+    pruned, shrunk, deep = (-fit.loglik(new) / 800 - np.log(2) for fit in fits)
+    assert max(pruned, shrunk) < 0.005 < deep
+
+
+def test_classes_that_the_neighbours_separate_keep_some_probability():
+    x = np.linspace(0, 1, 200)
+    fit = og.fit("y ~ 1", {"x": x, "y": x > 0.5}, "binomial", forest(partition="x"), seed=1)
+    low, high = fit.predict({"x": [0.1, 0.9]}).mu
+    assert 0.001 < low < 0.1
+    assert 0.9 < high < 0.999
+
+
+@pytest.mark.slow
+def test_a_shape_that_small_leaves_send_to_infinity_is_held():
+    example, new = Example("skew_normal", rows=600), Example(rows=500, seed=1).covariates()
+    new["y"] = example.truth(new).rvs(random_state=0)
+    fit = example.fit(None, "y ~ z + g", engine=forest(partition="x"))
+    assert fit.predict(new).nu.abs().max() < 10
+    assert fit.loglik(new) > example.truth(new).logpdf(new.y).sum() - 0.07 * len(new)
+
+
+def test_a_forest_with_slopes_splits_on_a_hump(steps):
+    data = steps[:500].assign(y=lambda d: d.y + 2 * np.cos(2 * np.pi * d.x4))
+    trees = og.fit("y ~ x5", data, engine=forest(depth=1), seed=1).estimate.trees
+    assert np.mean(trees.variable[trees.roots] == 3) > 0.8
 
 
 @pytest.mark.parametrize("honest", [False, True])
 def test_out_of_bag_a_row_has_no_say_in_its_own_fit(honest, steps):
     data = steps[:400]
-    fit = og.fit("y ~ 1", data, engine=forest(honest=honest, min_leaf=5, trees=40), seed=1)
+    engine = forest(honest=honest, min_leaf=5, trees=40, shrink=False)
+    fit = og.fit("y ~ 1", data, engine=engine, seed=1)
     held_out = fit.out_of_bag()
     weights = held_out.neighbours()
     assert not weights.diagonal().any()
@@ -230,7 +268,8 @@ def test_out_of_bag_a_row_has_no_say_in_its_own_fit(honest, steps):
 def test_out_of_bag_likelihood_does_not_flatter_noise():
     rng = np.random.default_rng(0)
     data = pd.DataFrame(rng.normal(size=(500, 5)), columns=[*PARTITION, "y"])
-    fit, plain = og.fit("y ~ 1", data, engine=forest(min_leaf=5), seed=1), og.fit("y ~ 1", data)
+    fit = og.fit("y ~ 1", data, engine=forest(min_leaf=5, shrink=False), seed=1)
+    plain = og.fit("y ~ 1", data)
     assert fit.out_of_bag().loglik() < plain.loglik() < fit.loglik() - 50
 
 

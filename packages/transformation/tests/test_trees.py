@@ -1,3 +1,4 @@
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +59,9 @@ def noise(rng, rows):
 @pytest.mark.parametrize(
     ("family", "test", "repeats"),
     [
-        ("gaussian", "ctree", 80),
+        ("gaussian", "ranks", 80),
+        pytest.param("gaussian", "ranks", 1500, marks=pytest.mark.slow),
+        pytest.param("transformation", "ranks", 1000, marks=pytest.mark.slow),
         pytest.param("gaussian", "ctree", 1500, marks=pytest.mark.slow),
         pytest.param("gaussian", "mob", 600, marks=pytest.mark.slow),
         pytest.param("transformation", "ctree", 1000, marks=pytest.mark.slow),
@@ -86,6 +89,54 @@ def test_the_p_value_of_a_maximum_matches_simulation(df, cuts, rng):
     statistic, same = np.quantile(maxima, 1 - levels), np.ones(3)
     log_p = significance.maximal(statistic, df * same, cuts * same, 2 * np.log(9) * same)
     np.testing.assert_allclose(np.exp(log_p), levels, 0.25)
+
+
+def test_the_reference_has_the_moments_of_all_permutations(rng):
+    def hat(columns):
+        basis = np.linalg.qr(columns - columns.mean(axis=0))[0]
+        return basis @ basis.T
+
+    x, y = hat(rng.lognormal(size=(7, 1))), hat(rng.lognormal(size=(7, 2)))
+    orders = np.array(list(itertools.permutations(range(7))))
+    statistics = 6 * (x * y[orders[:, :, None], orders[:, None]]).sum(axis=(1, 2))
+    scale = statistics.var() / statistics.mean() / 2
+    regression = np.array([[3.5, 1, np.trace(x**2)]])
+    log_p = significance.permuted(regression, (2, np.trace(y**2)), 7)
+    assert log_p == pytest.approx(stats.chi2.logsf(3, statistics.mean() / scale, scale=scale))
+
+
+@pytest.mark.parametrize(("degree", "band"), [(1, [1]), (2, [2]), (3, [3, 4]), (6, [5, 6, 7, 8])])
+def test_the_statistic_is_what_a_band_of_polynomials_in_the_ranks_explains(degree, band, rng):
+    x = rng.poisson(8, 500) ** 3
+    ranks = 2 * stats.rankdata(x) / 501 - 1
+    basis = np.linalg.qr(np.polynomial.legendre.legvander(ranks, 8))[0]
+    y = rng.normal(20 * basis[:, degree])
+    fit = og.fit("y ~ 1", {"x": x, "y": y}, LEAST_SQUARES, tree(depth=1))
+    assert fit.splits().statistic[1] == pytest.approx(np.sum((y @ basis[:, band]) ** 2) / y.var())
+
+
+@pytest.mark.parametrize("waves", [1, 3])
+def test_the_default_finds_an_effect_without_a_trend(waves, rng):
+    data = noise(rng, 800) | {"x": np.linspace(0, 1, 800)}
+    effect = np.cos(2 * np.pi * waves * data["x"])
+    data["y"] += effect
+    assert np.std(og.fit("y ~ 1", data, engine=tree()).predict().mu - effect) < 0.4
+    assert og.fit("y ~ 1", data, engine=tree("x", test="ctree")).splits().empty
+
+
+def test_leaves_are_shrunk_by_the_share_that_chance_explains(rng):
+    data = pd.DataFrame(rng.normal(size=(4400, 7)), columns=list("abcdexy"))
+    data["y"] += 0.7 * (data.x > 0)
+    formula, (data, new) = "y ~ a + b + c + d + e", (data[:400], data[400:])
+    fit, plain = (og.fit(formula, data, engine=tree("x", shrink=s)) for s in (True, False))
+    root, left, right = map(fit.node, (1, 2, 3))
+    share = (7 - 2) / (2 * (left.loglik() + right.loglik() - root.loglik()))
+    expected = (1 - share) * left.coef() + share * root.coef()
+    np.testing.assert_allclose(fit.coef(left.data()).iloc[0], expected, 1e-5)
+    np.testing.assert_allclose(fit.summary().coefficients.estimate[2], expected, 1e-5)
+    np.testing.assert_allclose(plain.coef(left.data()).iloc[0], left.coef())
+    assert fit.loglik() == pytest.approx(fit.loglik(data))
+    assert fit.loglik(new) > plain.loglik(new)
 
 
 def test_p_values_that_underflow_stay_in_order():
@@ -119,7 +170,7 @@ def test_each_leaf_is_the_fit_to_its_own_rows(formula, family, rng):
     data["y"] = rng.gamma(6, (0.1 + 0.2 * (data.x > 0.4)) * np.exp(data.z))
     data = data.assign(e=rng.uniform(size=500) < 0.8, start=data.y * rng.uniform(0, 0.3, 500))
     data["w"] = rng.uniform(0.5, 2, 500)
-    fit = og.fit(formula, data, family, tree("x", depth=1), weights="w")
+    fit = og.fit(formula, data, family, tree("x", depth=1, shrink=False), weights="w")
     assert fit.splits().cut[1] == pytest.approx(0.4, abs=0.02)
     total = 0
     for number, rows in data.groupby(fit.leaf_of()):
@@ -152,7 +203,8 @@ def test_chosen_scores(scores, variable, rng):
     w = rng.uniform(size=2000) < 0.3
     data["y"] = rng.normal(2 * data.a + 1.5 * (w - 0.3) * data.b, 0.5 + 0.6 * data.c)
     data["w"] = np.where(w, "yes", "no")
-    fit = og.fit("y ~ w", data, engine=tree(scores=scores, depth=1))
+    # The default test would also see the U-shape that a trend in the mean leaves in sigma's score.
+    fit = og.fit("y ~ w", data, engine=tree(test="ctree", scores=scores, depth=1))
     assert fit.splits().variable.tolist() == [variable]
 
 
@@ -253,10 +305,11 @@ def test_boosted_trees_find_an_interaction():
         (lambda d: og.fit("y ~ z", d, engine=tree(scores="sigam")), "Did you mean 'sigma'"),
         (lambda d: og.fit("y ~ 1", d, engine=[tree(), "newton"]), "last in the list"),
         (lambda d: og.fit("y ~ s(x, k=300)", d, engine=tree()), "may have 200"),
-        (lambda d: og.fit("Surv(x, z > 0.2) ~ 1", d, "cox", tree("v")), "cloglog"),
+        (lambda d: og.fit("Surv(x, z > 0.2) ~ 1", d, "cox", tree("v")), "cox_type"),
         (lambda d: og.fit("y ~ tree(x)", d), 'engine="boost"'),
         (lambda d: og.fit("y ~ tree()", d, engine="boost"), "needs the variables"),
         (lambda d: tree(alpha=5), "alpha must be a number in"),
+        (lambda d: tree(shrink="yes"), "value of shrink"),
         (lambda d: tree(test="ctre"), "Did you mean 'ctree'"),
         (lambda d: og.fit("y ~ z", d).splits(), "needs a single tree"),
         (lambda d: og.fit("y ~ z", d, engine=tree()).confint(), "node\\(number\\)"),

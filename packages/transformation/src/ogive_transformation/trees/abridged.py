@@ -6,8 +6,8 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.parallel import serial_blas, spread
-from ogive_transformation.trees.local_fit import TOLERANCE, LocalFitter, spaced
-from ogive_transformation.trees.neighbours import Neighbours
+from ogive_transformation.trees.local_fit import PROBES, TOLERANCE, LocalFitter, spaced
+from ogive_transformation.trees.neighbours import Neighbours, over_leaves
 from ogive_transformation.trees.newton import maximise, steps
 from ogive_transformation.trees.skeleton import Skeleton
 from ogive_transformation.trees.space import Space
@@ -19,7 +19,8 @@ LARGEST_MOVE = 0.3
 ANCHORS = 96
 SCATTER = 0.25
 """Anchors are exact local fits, moved by this share of the distance between two others."""
-FEWEST_NEIGHBOURS = 400
+FEWEST_ROWS, FEWEST_NEIGHBOURS = 600, 50
+"""With fewer, skeletons would not repay their making."""
 MOST_ROWS = 400
 LEAST_SETTLED = 0.3
 
@@ -48,7 +49,7 @@ class AbridgedFitter(LocalFitter):
     """For each node: a weighted sum of fits to start from, and then the weight."""
 
     def start(self, leaves: Array) -> Array:
-        sums = self.guides[leaves].sum(axis=0)
+        sums = over_leaves(self.guides, leaves)
         return sums[:, :-1] / sums[:, -1:]
 
     def attempt(self, leaves: Array, own: Array | None) -> tuple[Array, Array]:
@@ -69,7 +70,7 @@ class AbridgedFitter(LocalFitter):
         settled &= squared(gap, space.moves) <= LARGEST_MOVE**2
         return u + step + gap / 2, settled
 
-    def attempts(self, leaves: Array, own: Array | None) -> tuple[Array, Array]:
+    def attempts(self, leaves: Array, own: Array | None) -> tuple[Array, ...]:
         return self.batched(self.attempt, leaves, own, len(self.skeletons[0].rows))
 
     def in_batches(self, leaves: Array, own: Array | None) -> tuple[Array, Array]:
@@ -96,11 +97,12 @@ def guides(starts: Array, leaves: Array, fits: Array) -> Array:
     return sums
 
 
-def abridged(exact: LocalFitter, ungrouped: Neighbours) -> LocalFitter:
+def abridged(exact: LocalFitter) -> LocalFitter:
     """A faster fitter, if there is one. It depends on the forest alone, not on the rows asked."""
     neighbours, model, woods = exact.neighbours, exact.model, exact.neighbours.woods
     leaves = woods.leaves[:, spaced(len(woods.frequencies), 2 * ANCHORS)]
-    if (usual := neighbours.weights(leaves).nnz // leaves.shape[1]) < FEWEST_NEIGHBOURS:
+    usual = neighbours.weights(leaves).nnz // leaves.shape[1]
+    if len(woods.frequencies) < FEWEST_ROWS or usual < FEWEST_NEIGHBOURS:
         return exact
     fits, converged = exact.in_batches(leaves, None)
     if converged.sum() < ANCHORS:
@@ -116,7 +118,9 @@ def abridged(exact: LocalFitter, ungrouped: Neighbours) -> LocalFitter:
         first, second = spread(skeleton, [0, 1])
     if first is None or second is None:
         return exact
-    precision = float(np.nanquantile(ungrouped.precision(ungrouped.weights(leaves)), 0.9))
+    probes = leaves[:, spaced(leaves.shape[1], PROBES)]
+    ungrouped = Neighbours(woods, len(exact.starts), only=probes)
+    precision = float(np.nanquantile(ungrouped.precision(ungrouped.weights(probes)), 0.9))
     parts = (first, second), precision, guides(exact.starts, leaves, fits)
     fitter = AbridgedFitter(neighbours, model, exact.starts, *parts)
     return fitter if fitter.attempts(leaves, None)[1].mean() >= LEAST_SETTLED else exact

@@ -54,7 +54,7 @@ def regress(values: Array, frequencies: Array, plant: Plant) -> tuple[list[Any],
     forests, residuals = [], values
     for _ in range(ROUNDS):
         woods, trees, _ = plant(np.ascontiguousarray(residuals[:, None]))
-        around = Neighbours.of(woods, len(trees.left))
+        around = Neighbours(woods, len(trees.left))
         centre = np.average(residuals, weights=frequencies)
         residuals = residuals - centre
         held_out = around.means(residuals, woods.leaves, np.arange(len(values)))
@@ -114,7 +114,7 @@ class Centring(NamedTuple):
             offset = piece.offset + constant * shift[owner, None]
             return dataclasses.replace(piece, design=design, offset=offset)
 
-        return NodeModel(space, tuple(map(centre, model.pieces)))
+        return dataclasses.replace(model, pieces=tuple(map(centre, model.pieces)))
 
     def restore(self, space: Space, u: Array, predicted: Array) -> Array:
         """The same predictors in terms of the treatment as it is."""

@@ -73,6 +73,7 @@ class Partitioning(Engine):
         alpha: float,
         depth: int | None,
         min_leaf: float | None,
+        shrink: bool,
     ) -> None:
         if isinstance(partition, list | tuple) and all(isinstance(p, str) for p in partition):
             partition = " + ".join(f"`{name}`" for name in partition)
@@ -88,6 +89,7 @@ class Partitioning(Engine):
             check_count("depth", depth, 0)
         if min_leaf is not None:
             check_count("min_leaf", min_leaf)
+        check_choice("value of shrink", shrink, [True, False])
         self.choices: Any = scores if isinstance(scores, list | None) else [scores]
         if self.choices is not None and not (
             self.choices and all(isinstance(choice, str | tuple) for choice in self.choices)
@@ -97,7 +99,7 @@ class Partitioning(Engine):
                 f"those, not {scores!r}."
             )
         self.text, self.test, self.alpha, self.min_leaf = partition, test, alpha, min_leaf
-        self.depth = math.inf if depth is None else depth
+        self.depth, self.shrink = math.inf if depth is None else depth, shrink
 
     def partition(self, unused: Sequence[str]) -> tuple[str, ...]:
         return parse_partition(self.text, unused)
@@ -124,19 +126,17 @@ class Partitioning(Engine):
         if any(p.at_nodes for chunk in posterior.likelihood.chunks for p in chunk.part.predictors):
             raise OgiveError(
                 f"In the {model.family.name} family the rows share the nodes of an integral, so "
-                f"a {self.name} cannot give them coefficients of their own. For proportional "
-                "hazards in each node, use og.family('transformation', link='cloglog')."
+                "a tree or forest cannot give them coefficients of their own. For proportional "
+                "hazards in each node, use the family 'cox_type'."
             )
         if model.family.unit is not None:
             raise OgiveError(
                 f"A {self.name} divides rows, but the likelihood of the {model.family.name} family "
                 f"needs all rows of each {model.family.unit} together."
             )
-        if shared := set(model.scope.columns(model.response[0])).intersection(
-            model.scope.columns(*model.partition)
-        ):
-            raise OgiveError(f"{min(shared)} is part of the response. Take it out of partition=.")
         splitting = set(model.scope.columns(*model.partition))
+        if shared := splitting.intersection(model.scope.columns(model.response[0])):
+            raise OgiveError(f"{min(shared)} is part of the response. Take it out of partition=.")
         for term in (s.term for s in model.summands if s.term.inequalities() is not None):
             if not term.supplied and (
                 shared := splitting & {*model.scope.columns(*term.variables)}

@@ -12,6 +12,7 @@ from ogive.engines import Estimate, Run
 from ogive.errors import check_choice, check_count, counted
 from ogive.models import Posterior
 from ogive.progress import progress_bar
+from ogive_transformation.trees.abridged import AGREEMENT
 from ogive_transformation.trees.centring import ROUNDS, Centring, find_treatment
 from ogive_transformation.trees.engine import Ground, Partitioning, check_share
 from ogive_transformation.trees.forest_estimate import ForestEstimate
@@ -20,12 +21,17 @@ from ogive_transformation.trees.neighbours import Woods
 from ogive_transformation.trees.scorers import Choice, Sparing
 from ogive_transformation.trees.selection import Selector
 from ogive_transformation.trees.structure import Trees
-from ogive_transformation.trees.tuning import coarsened, pruned, with_skeletons
+from ogive_transformation.trees.tuning import Judge, coarsened, cut_back
 from ogive_transformation.trees.whitening import TIE
 
 LEAST_SHARE = 0.02
+MOST_ROWS_HALVED = 5000
 MOST_ROWS_TUNED = 10_000
 """With more, the usual leaves are so large that they hardly overfit."""
+LEAST_SHRINKAGE = 0.1
+"""In rows. It keeps a local fit finite where the neighbours alone would send it to infinity."""
+SHRINKAGES = (0, 1, 2, 4, 8, 16, 32, 64)
+"""The further ones that are tried."""
 
 
 class Forest(Partitioning):
@@ -33,13 +39,16 @@ class Forest(Partitioning):
     model to those weights. `partition`, `scores`, `alpha` and `depth` are as for a tree.
 
     trees: How many.
-    test: By default "ctree" if the formulas have covariates, and otherwise "mob".
+    test: By default "ranks" if the formulas have covariates, and otherwise "mob".
     candidates: How many variables are drawn at random for each node to test.
-    fraction: The chance of each row to be among those that a tree is grown on.
+    fraction: The chance of each row to be among those that a tree is grown on. By default a half,
+        and less with over 5,000 rows.
     honest: Whether only the other rows count as neighbours in that tree; by default, if a
         treatment is centred.
     min_leaf: The fewest rows in a leaf, of those that the tree is grown on. By default it grows
         with the rows, and the trees are cut back while that raises the out-of-bag likelihood.
+    shrink: Whether each local fit is drawn towards the fit to all rows, as far as that raises the
+        out-of-bag likelihood.
     centre: The treatment, if it and the outcome are to be centred for observational data.
     tolerance: How far, in standard errors, a local fit may stray from the exact one.
     """
@@ -53,7 +62,7 @@ class Forest(Partitioning):
         partition: str | Sequence[str] | None = None,
         trees: int = 200,
         candidates: int | None = None,
-        fraction: float = 0.5,
+        fraction: float | None = None,
         honest: bool | None = None,
         centre: str | None = None,
         test: str | None = None,
@@ -61,14 +70,17 @@ class Forest(Partitioning):
         alpha: float = 1.0,
         depth: int | None = None,
         min_leaf: int | None = None,
+        shrink: bool = True,
         tolerance: float = 0.05,
     ) -> None:
-        super().__init__(partition, "mob" if test is None else test, scores, alpha, depth, min_leaf)
-        check_count("trees", trees)
         self.usual_test = test is None
+        test = "mob" if test is None else test
+        super().__init__(partition, test, scores, alpha, depth, min_leaf, shrink)
+        check_count("trees", trees)
         if candidates is not None:
             check_count("candidates", candidates)
-        check_share("fraction", fraction, "(0, 1)")
+        if fraction is not None:
+            check_share("fraction", fraction, "(0, 1)")
         check_choice("value of honest", honest, [True, False, None])
         check_share("tolerance", tolerance, "[0, 1]")
         self.trees, self.candidates, self.fraction = trees, candidates, fraction
@@ -84,7 +96,7 @@ class Forest(Partitioning):
         total = self.trees + regressions * ROUNDS * helpers
         selector = self.selector(ground)
         with progress_bar(run.progress, self.name, total) as advance:
-            sampling = frequencies, self.fraction, run.rng, advance
+            sampling = frequencies, self.fraction_of(ground), run.rng, advance
 
             def regression(values: Array) -> tuple[Woods, Trees, Level]:
                 return Woods.plant(
@@ -113,15 +125,35 @@ class Forest(Partitioning):
             },
             centring=centring,
         )
-        if self.min_leaf or frequencies.sum() > MOST_ROWS_TUNED:
-            estimate = coarsened(estimate, ground, self.tolerance)
-        else:
-            sizes = nodes.totals * TIE / selector.min_leaf
-            estimate = pruned(estimate, ground, scorer.model, sizes, self.tolerance)
-        return with_skeletons(estimate, self.tolerance)
+        return self.tuned(estimate, ground, scorer, nodes.totals * TIE / selector.min_leaf)
+
+    def tuned(
+        self, forest: ForestEstimate, ground: Ground, scorer: Sparing, sizes: Array
+    ) -> ForestEstimate:
+        """`sizes` are the nodes' numbers of rows, in units of the smallest leaf."""
+        models = ground.model, scorer.model
+        if self.shrink:
+            space = forest.space.shrunk(LEAST_SHRINKAGE, scorer.start)
+            forest = dataclasses.replace(forest, space=space)
+        forest = coarsened(forest, *models, self.tolerance)
+        if ground.frequencies.sum() <= MOST_ROWS_TUNED and (self.shrink or not self.min_leaf):
+            judge = Judge(*models, SHRINKAGES if self.shrink else [0], scorer.start)
+            smaller = () if self.min_leaf else cut_back(forest, sizes, ground.binned.values)
+            best = judge.best(forest, smaller)
+            # Larger leaves have smaller standard errors, and may need more cells.
+            if len(best.u) < len(forest.u):
+                best = coarsened(best, *models, self.tolerance)
+            forest = best
+        return dataclasses.replace(forest, skeletons=self.tolerance >= AGREEMENT)
+
+    def fraction_of(self, ground: Ground) -> float:
+        """Of many rows, a small share finds the splits as well, and the trees differ more."""
+        excess = max(ground.frequencies.sum() / MOST_ROWS_HALVED, 1)
+        return self.fraction or 0.5 / math.sqrt(excess)
 
     def usual_leaf(self, ground: Ground, least: float) -> int:
-        return round(max(least, (self.fraction * ground.frequencies.sum()) ** (2 / 3) / 12))
+        in_leaf = ground.frequencies.sum() ** (2 / 3) / 9.5
+        return round(max(least, self.fraction_of(ground) * in_leaf))
 
     def selector(self, ground: Ground) -> Selector:
         edf, count = round(ground.root.edf), len(ground.covariates)
@@ -129,7 +161,7 @@ class Forest(Partitioning):
         sloped = any(summand.term.variables for summand in ground.model.summands)
         least = self.min_leaf or (1 + sloped) * self.usual_leaf(ground, edf + 1)
         candidates = min(self.candidates or math.ceil(count**0.5) + 20, count)
-        test = "ctree" if sloped and self.usual_test else self.test
+        test = "ranks" if sloped and self.usual_test else self.test
         controls = test, self.alpha, self.depth, least, LEAST_SHARE, candidates
         return Selector(ground.binned, *controls, bins)
 

@@ -1,5 +1,6 @@
 """A grown forest, and the coefficients that it gives to any row."""
 
+import dataclasses
 import functools
 import hashlib
 import math
@@ -16,6 +17,7 @@ from ogive.models import Model
 from ogive_transformation.trees.abridged import abridged
 from ogive_transformation.trees.centring import Centring
 from ogive_transformation.trees.covariates import read_values
+from ogive_transformation.trees.grouping import group_rows
 from ogive_transformation.trees.local import Local
 from ogive_transformation.trees.local_fit import LocalFitter
 from ogive_transformation.trees.neighbours import Neighbours, Woods
@@ -24,6 +26,7 @@ from ogive_transformation.trees.node_model import NodeModel
 OUT_OF_BAG = "(out of bag)"
 """Among the values of rows that are to be out of bag: which distinct training row each is."""
 ROWS_ROUTED_AT_ONCE = 50_000
+MOST_REMEMBERED = 4
 Found = tuple[Array, Array]
 """The coordinates of local fits, and which converged."""
 
@@ -44,8 +47,9 @@ class ForestEstimate(Local):
     """Those of the node model in the distinct training rows; labels as their fields."""
     centring: Centring | None
     cells: float = math.inf
-    """Into how many a local fit cuts the range of each of those. With one for each row, no rows
-    are merged but skeletons may stand in for them. With infinitely many, the fits are exact."""
+    """Into how many a local fit cuts the range of each of those columns."""
+    skeletons: bool = False
+    """Whether skeletons may stand in for a row's neighbours."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -58,28 +62,31 @@ class ForestEstimate(Local):
         return []
 
     @functools.cached_property
-    def latest(self) -> dict[str, tuple[object, Found]]:
-        """The last rows asked about and their fits: one entry for new rows, one for out of bag."""
+    def remembered(self) -> dict[object, Found]:
+        """The fits of some rows that were asked about."""
         return {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in vars(self).items() if name not in ("fitters", "latest")
-        }
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
     def training_rows(self, model: Model) -> Rows:
         columns = {n: Labels(*c) if isinstance(c, tuple) else c for n, c in self.columns.items()}
         return Rows(model.scope, columns, len(self.woods.frequencies))
 
+    def plain_fitter(self, model: Model, only: Array | None = None) -> LocalFitter:
+        """Without skeletons; perhaps for `only` some leaves."""
+        rows = self.training_rows(model)
+        if self.centring is None:
+            groups, first = group_rows(rows, self.woods.frequencies, self.cells)
+            node_model = NodeModel.of(model, rows.take(first), self.space)
+        else:
+            groups, node_model = None, self.centring.centred(NodeModel.of(model, rows, self.space))
+        return LocalFitter(Neighbours(self.woods, len(self.u), groups, only), node_model, self.u)
+
     def fitter(self, model: Model) -> LocalFitter:
         if not self.fitters:
-            rows, exact = self.training_rows(model), Neighbours.of(self.woods, len(self.u))
-            if self.centring is None:
-                fitter = LocalFitter.on_groups(exact, model, rows, self.space, self.u, self.cells)
-            else:
-                centred = self.centring.centred(NodeModel.of(model, rows, self.space))
-                fitter = LocalFitter(exact, centred, self.u)
-            self.fitters.append(abridged(fitter, exact) if self.cells == rows.count else fitter)
+            plain = self.plain_fitter(model)
+            self.fitters.append(abridged(plain) if self.skeletons else plain)
         return self.fitters[0]
 
     def at(self, model: Model, rows: Rows) -> Array:
@@ -96,12 +103,13 @@ class ForestEstimate(Local):
 
     def recalled(self, fits: Callable[[Model, Array], Found], model: Model, asked: Array) -> Array:
         """Rows are known by their content, so a caller who changes them gets a new answer."""
-        key = asked.shape, asked.dtype, hashlib.sha256(asked.tobytes()).digest()
-        # An entry is read and replaced whole, so threads need no lock.
-        last = self.latest.get(fits.__name__)
-        if last is None or last[0] != key:
-            last = self.latest[fits.__name__] = key, fits(model, asked)
-        return self.coefficients_of(*last[1])
+        key = fits.__name__, asked.shape, asked.dtype, hashlib.sha256(asked.tobytes()).digest()
+        if (found := self.remembered.get(key)) is None:
+            found = fits(model, asked)
+            # The dearest stay. The dictionary is replaced whole, so threads need no lock.
+            by_size = sorted(self.remembered.items(), key=lambda item: len(item[1][0]))
+            vars(self)["remembered"] = dict(by_size[1 - MOST_REMEMBERED :]) | {key: found}
+        return self.coefficients_of(*found)
 
     def coefficients_of(self, u: Array, converged: Array) -> Array:
         if not converged.all():

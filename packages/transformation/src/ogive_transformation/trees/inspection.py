@@ -32,8 +32,8 @@ def leaf_of(fit: Fit, data: Any = None) -> pd.Series:
 
 
 def node(fit: Fit, number: int) -> Fit:
-    """A node of a tree as an ordinary fit. Its intervals take the splits as given, so they are too
-    narrow for whatever led to those."""
+    """A node of a tree as an ordinary fit to its rows, not shrunk. Its intervals take the splits
+    as given, so they are too narrow for whatever led to those."""
     tree = tree_of(fit, "node")
     check_choice("node", number, range(1, len(tree.u) + 1))
     own = last = tree.preorder[int(number) - 1]
@@ -93,7 +93,9 @@ def node_curves(
     if nodes is None:
         nodes = sorted(tree.numbers[tree.trees.variable == LEAF])
     settings, by = typical_rows(fit, by)
-    at = [node(dataclasses.replace(fit, training=None), n).distribution(settings) for n in nodes]
+    shrunk = dataclasses.replace(tree, u=tree.shrunk)
+    predicting = dataclasses.replace(fit, estimate=shrunk, training=None)
+    at = [node(predicting, number).distribution(settings) for number in nodes]
     lowest, highest = np.hstack([own.ppf(np.array([[TAIL], [1 - TAIL]])) for own in at])
     # Where most rows are censored, an upper quantile lies far beyond anything that was seen.
     y = np.linspace(lowest.min(), (np.min if of == "sf" else np.max)(highest), points)

@@ -15,6 +15,7 @@ from ogive_transformation.trees.structure import Trees
 
 ENTRIES_GROWN_TOGETHER = 200_000
 ROUNDING = 1e-9
+UNWANTED = -2
 
 
 def copies_of(frequencies: Array) -> Array:
@@ -75,52 +76,89 @@ class Woods(NamedTuple):
         drawn, leaves = map(np.concatenate, arrays)
         return cls(frequencies, drawn, leaves, honest), Trees.join(every_tree), Level.join(levels)
 
-    def members(self, nodes: int) -> Matrix:
-        """The weight that each node holds of each row. Only leaves hold any."""
-        held = np.broadcast_to(self.frequencies, self.leaves.shape)
-        if self.honest:
-            held = held * (1 - self.drawn / copies_of(self.frequencies))
-        trees, count = self.leaves.shape
-        places = self.leaves.ravel(), np.tile(np.arange(count, dtype=np.int32), trees)
-        members = sparse.csr_array((held.ravel(), places), shape=(nodes, count))
-        members.eliminate_zeros()
-        return members
+    def members(self, groups: Array, wanted: Array) -> Matrix:
+        """The weight that each `wanted` leaf holds of each group of rows, by node and group."""
+        order, copies = np.argsort(groups, kind="stable"), copies_of(self.frequencies)
+        lost = self.frequencies / copies if self.honest else np.zeros(len(copies))
+        rows = order, groups[order].astype(np.int32), self.frequencies[order], lost[order]
+
+        def enter_all(ends: Array, room: int) -> tuple[Array, Array]:
+            held, columns = np.zeros(room), np.empty(room, np.int32)
+            latest = np.where(wanted, -1, UNWANTED).astype(np.int32)
+            for leaves, drawn in zip(self.leaves, self.drawn, strict=True):
+                enter_members(leaves, drawn, *rows, latest, ends, held, columns)
+            return held, columns
+
+        starts = np.zeros(len(wanted) + 1, np.intp)
+        enter_all(starts[1:], 0)
+        starts = starts.cumsum()
+        entries = enter_all(starts[:-1].copy(), starts[-1])
+        starts = starts.astype(np.int32 if starts[-1] < 2**31 else np.intp)
+        return sparse.csr_array((*entries, starts), shape=(len(wanted), groups.max() + 1))
+
+
+@kernel
+def enter_members(
+    leaves: Array,
+    drawn: Array,
+    order: Array,
+    groups: Array,
+    frequencies: Array,
+    lost: Array,
+    latest: Array,
+    ends: Array,
+    held: Array,
+    columns: Array,
+) -> None:
+    """Append one tree's rows, in the `order` of their groups, to the entries of their leaves.
+    `latest` is each leaf's last group. If there is no room in `held`, `ends` only counts."""
+    for n in range(len(order)):
+        row = np.uintp(order[n])
+        leaf, weight = np.uintp(leaves[row]), frequencies[n] - drawn[row] * lost[n]
+        if latest[leaf] != UNWANTED and weight > ROUNDING * frequencies[n]:
+            ends[leaf] += latest[leaf] != groups[n]
+            latest[leaf] = groups[n]
+            if len(held):
+                place = np.uintp(ends[leaf] - 1)
+                held[place] += weight
+                columns[place] = groups[n]
 
 
 class Neighbours:
     """Each tree gives a row's leaf an equal say, and shares it out among the leaf's members.
 
-    Training rows that stand for the same in the node model may be taken together in `groups`.
+    Training rows that stand for the same in the node model may be taken together in `groups`. If
+    `only` some leaves will be asked about, the others stay empty.
     """
 
-    def __init__(self, woods: Woods, members: Matrix, groups: Array) -> None:
-        self.woods, self.members, self.groups = woods, members, groups
-        self.copies, self.lengths = copies_of(woods.frequencies), np.diff(members.indptr)
-        self.totals = members @ np.ones(members.shape[1])
+    def __init__(
+        self, woods: Woods, nodes: int, groups: Array | None = None, only: Array | None = None
+    ) -> None:
+        wanted = np.full(nodes, only is None)
+        if only is not None:
+            wanted[only] = True
+        self.woods, self.copies = woods, copies_of(woods.frequencies)
+        self.groups = np.arange(len(self.copies)) if groups is None else groups
+        self.members = woods.members(self.groups, wanted)
+        self.lengths = np.diff(self.members.indptr)
+        self.totals = self.members @ np.ones(self.members.shape[1])
 
-    @classmethod
-    def of(cls, woods: Woods, nodes: int) -> Self:
-        return cls(woods, woods.members(nodes), np.arange(len(woods.frequencies)))
+    @property
+    def usual_count(self) -> float:
+        """About the most groups that a row has as neighbours."""
+        mean_length = self.members.nnz / max(np.count_nonzero(self.lengths), 1)
+        return float(min(self.members.shape[1], len(self.woods.leaves) * mean_length))
 
-    def grouped(self, groups: Array) -> Self:
-        places = groups.astype(np.int32), np.arange(len(groups) + 1, dtype=np.int32)
-        return type(self)(
-            self.woods, self.members @ sparse.csr_array((np.ones(len(groups)), *places)), groups
-        )
-
-    def shares(self, leaves: Array, own: Array | None) -> tuple[Array, Array, Array]:
+    def shares(self, leaves: Array, own: Array) -> tuple[Array, Array, Array]:
         """By tree and row: the tree's say, the weight in the leaf, and the row's own weight there.
 
         For the training rows `own`, a tree has a say as far as it was not grown on the row, and the
         row is no neighbour of its own.
         """
-        sizes, say, selves = self.totals[leaves], np.ones(leaves.shape), np.zeros(leaves.shape)
-        if own is not None:
-            woods, copies = self.woods, self.copies[own]
-            say -= woods.drawn[:, own] / copies
-            selves += (woods.leaves[:, own] == leaves) * (woods.frequencies[own] / copies)
+        woods, copies, sizes = self.woods, self.copies[own], self.totals[leaves]
+        selves = (woods.leaves[:, own] == leaves) * (woods.frequencies[own] / copies)
         filled = sizes - selves > ROUNDING * sizes
-        say *= filled
+        say = (1 - woods.drawn[:, own] / copies) * filled
         say /= np.maximum(say.sum(axis=0), ROUNDING)
         return say, np.where(filled, sizes - selves, 1), selves
 
@@ -131,10 +169,14 @@ class Neighbours:
 
     def factors(self, leaves: Array, own: Array | None) -> tuple[Array, Array, Array]:
         """What multiplies the members of each leaf; each row's group, and what to take off it."""
+        if own is None:
+            sizes, count = self.totals.take(leaves), leaves.shape[1]
+            scale = sizes.sum(axis=0) / np.maximum(np.count_nonzero(sizes, axis=0), 1) ** 2
+            factors = np.divide(scale, sizes, out=sizes, where=sizes > 0)
+            return factors, np.zeros(count, np.intp), np.zeros(count)
         say, sizes, selves = self.shares(leaves, own)
         factors = say / sizes * (say * sizes).sum(axis=0)
-        own_group = np.zeros(leaves.shape[1], np.intp) if own is None else self.groups[own]
-        return factors, own_group, (factors * selves).sum(axis=0)
+        return factors, self.groups[own], (factors * selves).sum(axis=0)
 
     def precision(self, weights: Matrix) -> Array:
         """Kish's effective number of rows for each unit of weight. It sets a standard error."""
@@ -145,12 +187,28 @@ class Neighbours:
         """With shape (row, group). A row's weights add up to the mean size of its leaves."""
         factors, own_group, own_weight = self.factors(leaves, own)
         count, groups = leaves.shape[1], self.members.shape[1]
-        room = np.minimum(self.lengths[leaves].sum(axis=0), groups).sum()
         members = self.members.indptr, self.members.indices, self.members.data
-        parts = add_leaves(
-            *members, leaves.T.copy(), factors.T.copy(), own_group, own_weight, groups, room
-        )
+        by_row = leaves.T.copy(), factors.T.copy(), own_group, own_weight
+        parts = add_leaves(*members, *by_row, self.lengths.take(leaves).sum(axis=0), groups)
         return sparse.csr_array(parts, shape=(count, groups))
+
+
+def over_leaves(table: Array, leaves: Array, factors: Array | None = None) -> Array:
+    """For each row, the sum over its leaves of their rows in `table`, times the `factors`."""
+    factors = np.ones(leaves.shape) if factors is None else factors
+    return add_rows(*map(np.ascontiguousarray, (table, leaves, factors)))
+
+
+@kernel
+def add_rows(table: Array, leaves: Array, factors: Array) -> Array:
+    """Tree by tree, so that the part of the table in use stays in the cache."""
+    sums = np.zeros((leaves.shape[1], table.shape[1]))
+    for tree in range(len(leaves)):
+        for row in range(len(sums)):
+            leaf, factor = np.uintp(leaves[tree, row]), factors[tree, row]
+            for a in range(table.shape[1]):
+                sums[row, a] += factor * table[leaf, a]
+    return sums
 
 
 @kernel
@@ -162,22 +220,34 @@ def add_leaves(
     factors: Array,
     own_group: Array,
     own_weight: Array,
+    lengths: Array,
     groups: int,
-    room: int,
 ) -> tuple[Array, Array, Array]:
     """For each row, the sum of its leaves' members times `factors`, less its own weight."""
     sums, touched = np.zeros(groups), np.empty(groups + 1, np.uintp)
+    room = 0
+    for length in lengths:
+        room += min(length, groups)
     weights, columns = np.empty(room), np.empty(room, np.intp)
     bounds, place = np.zeros(len(leaves) + 1, np.intp), 0
     for row in range(len(leaves)):
-        count = 0
+        # If the leaves hold every group several times over, a list of those met saves nothing.
+        crowded, count = 4 * groups < lengths[row], 0
         for tree in range(leaves.shape[1]):
             leaf, factor = leaves[row, tree], factors[row, tree]
-            if factor > 0:
-                for entry in range(np.uintp(starts[leaf]), np.uintp(starts[leaf + 1])):
+            entries = range(np.uintp(starts[leaf]), np.uintp(starts[leaf + 1]))
+            if crowded:
+                for entry in entries:
+                    sums[np.uintp(members[entry])] += factor * held[entry]
+            elif factor > 0:
+                for entry in entries:
                     touched[np.uintp(count)] = group = np.uintp(members[entry])
                     count += sums[group] == 0
                     sums[group] += factor * held[entry]
+        if crowded:
+            count = groups
+            for n in range(groups):
+                touched[n] = n
         for group in touched[:count]:
             weight = sums[group] - own_weight[row] * (np.intp(group) == own_group[row])
             if weight > ROUNDING * sums[group]:

@@ -17,6 +17,7 @@ from ogive.data import Rows
 from ogive.families import Data, Part, RowLikelihood
 from ogive.jit import kernel
 from ogive.models import Model
+from ogive_transformation.trees.selection import sum_between
 from ogive_transformation.trees.space import Space
 
 ENTRIES_IN_CACHE = 128
@@ -28,6 +29,10 @@ class Entries(NamedTuple):
     starts: Array
     rows: Array
     weights: Array
+
+    def sum(self, values: Array) -> Array:
+        """Weighted, for each fit."""
+        return sum_between(self.starts, self.weights * values)
 
 
 @dataclass(frozen=True)
@@ -70,12 +75,20 @@ class Piece:
 class NodeModel:
     space: Space
     pieces: tuple[Piece, ...]
+    count: int
+    """Of the rows of the data."""
 
     @classmethod
     def of(cls, model: Model, rows: Rows, space: Space) -> Self:
         parts = model.parts(dataclasses.replace(rows, weights=None))
         rate = model.family.learning_rate
-        return cls(space, tuple(Piece.of(part, space, rows.count, rate) for part in parts))
+        pieces = tuple(Piece.of(part, space, rows.count, rate) for part in parts)
+        return cls(space, pieces, rows.count)
+
+    def singly(self, rows: Array) -> Matrix:
+        """The weights that give each of the `rows` a fit of its own."""
+        entries = np.ones(len(rows)), rows, np.arange(len(rows) + 1)
+        return sparse.csr_array(entries, shape=(len(rows), self.count))
 
     def used(self, weights: Matrix) -> Iterator[tuple[Piece, Entries]]:
         pairs = ((piece, piece.entries(weights)) for piece in self.pieces)
@@ -84,7 +97,7 @@ class NodeModel:
     def loglik(self, weights: Matrix, u: Array) -> Array:
         total = np.zeros(len(u))
         for piece, entries in self.used(weights):
-            total += sum_by_fit(entries, piece.function.loglik(*piece.at(entries, u)))
+            total += entries.sum(piece.function.loglik(*piece.at(entries, u)))
         return total
 
     def quadratic(self, weights: Matrix, u: Array) -> tuple[Array, Array, Array]:
@@ -94,8 +107,9 @@ class NodeModel:
         curvature = np.tile(space.penalty, (len(u), 1, 1))
         for piece, entries in self.used(weights):
             point = piece.at(entries, u)
-            value += sum_by_fit(entries, piece.function.loglik(*point))
             derivatives = piece.function.expand(*point)
+            logliks = derivatives.loglik() if derivatives.loglik else piece.function.loglik(*point)
+            value += entries.sum(logliks)
             pairs = np.array(list(derivatives.weights), dtype=np.intp).reshape(-1, 2)
             stacked = stack([*derivatives.score, *derivatives.weights.values()], len(entries.rows))
             add_products(piece.design, *entries, pairs, stacked, gradient, curvature)
@@ -123,12 +137,6 @@ def stack(columns: list[Array | float], length: int) -> Array:
     for row, column in zip(stacked, columns, strict=True):
         row[:] = column
     return stacked
-
-
-def sum_by_fit(entries: Entries, values: Array) -> Array:
-    sums, filled = np.zeros(len(entries.starts) - 1), np.diff(entries.starts) > 0
-    sums[filled] = np.add.reduceat(entries.weights * values, entries.starts[:-1][filled])
-    return sums
 
 
 @kernel
@@ -159,13 +167,15 @@ def add_products(
 ) -> None:
     """X'u and X'WX for each fit. `derivatives` has the scores, then the weights of the `pairs`."""
     _, predictors, size = design.shape
-    x = np.empty((predictors, size, ENTRIES_IN_CACHE))
-    scaled = np.empty((size + 1, ENTRIES_IN_CACHE))
+    width = 1
+    for fit in range(len(gradient)):
+        width = max(width, min(starts[fit + 1] - starts[fit], ENTRIES_IN_CACHE))
+    x, scaled = np.empty((predictors, size, width)), np.empty((size + 1, width))
     product = np.empty((size, size + 1))
     for fit in range(len(gradient)):
-        for first in range(starts[fit], starts[fit + 1], ENTRIES_IN_CACHE):
+        for first in range(starts[fit], starts[fit + 1], width):
             # Transposed, so that the loops and BLAS run along the entries. Spare ones are zero.
-            last = min(first + ENTRIES_IN_CACHE, starts[fit + 1])
+            last = min(first + width, starts[fit + 1])
             count, w = last - first, weights[first:last]
             x[:, :, count:] = 0.0
             for n in range(count):

@@ -50,8 +50,9 @@ def neighbours(fit: Fit, data: Any = None) -> Matrix:
     up to one, and a column for each row of `fit.data()`."""
     forest, rows = forest_of(fit, "neighbours"), asked_rows(fit, data).rows
     training, own = training_rows(fit)
-    around = Neighbours.of(forest.woods, len(forest.u))
-    weights = around.weights(forest.leaves(rows), held_out_rows(rows))
+    leaves = forest.leaves(rows)
+    around = Neighbours(forest.woods, len(forest.u), only=leaves)
+    weights = around.weights(leaves, held_out_rows(rows))
     shares = training.frequencies() / forest.woods.frequencies[own], (own, np.arange(len(own)))
     return (
         sparse.diags_array(1 / weights.sum(axis=1).clip(1e-300))

@@ -79,7 +79,7 @@ class Profiling(Thorough):
 
     def best(self, rows: Array, weights: Array, goes_left: Array, start: Array) -> int | None:
         own = sparse.csr_array(np.vstack([goes_left, ~goes_left]) * weights)
-        shape = 2 * len(goes_left), self.count
+        shape = 2 * len(goes_left), self.model.count
         children = sparse.csr_array((own.data, rows[own.indices], own.indptr), shape=shape)
         u, _, converged = maximise(self.model, children, np.tile(start, (shape[0], 1)), EXACT)
         values = np.where(

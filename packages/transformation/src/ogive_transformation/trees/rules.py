@@ -126,7 +126,7 @@ def rules(fit: Fit) -> str:
     those of a baseline."""
     tree, model, table = tree_of(fit, "rules"), fit.model, nodes(fit)
     shown = [k for k in unpenalised(fit) if model.index[k][0] not in model.family.hidden]
-    values = (model.to_data_units @ tree.space.coefficients(tree.u[tree.preorder]))[shown].T
+    values = (model.to_data_units @ tree.space.coefficients(tree.shrunk[tree.preorder]))[shown].T
     lines = []
     for node, own in zip(table.itertuples(), values, strict=True):
         line = (

@@ -61,7 +61,7 @@ class Focus:
 
 class ModelScorer(Scorer):
     def __init__(self, model: NodeModel, frequencies: Array, focus: Focus | None) -> None:
-        self.model, self.focus, self.count = model, focus, len(frequencies)
+        self.model, self.focus = model, focus
         everything = sparse.csr_array(frequencies[None])
         self.root = maximise(model, everything, np.zeros((1, model.space.size)), EXACT)
         super().__init__(self.chosen(everything, self.root), self.root.u[0])
@@ -75,7 +75,7 @@ class ModelScorer(Scorer):
 
     def rescore(self, nodes: Nodes, fits: Fits, scores: Array) -> None:
         """A row that is impossible under its node's fit keeps its earlier scores."""
-        fresh = self.chosen(nodes.matrix(self.count), fits)
+        fresh = self.chosen(nodes.matrix(self.model.count), fits)
         possible = slice(None) if np.isfinite(fresh.sum()) else np.isfinite(fresh).all(axis=1)
         scores[nodes.slots[possible]] = fresh[possible]
 
@@ -89,7 +89,7 @@ class Thorough(ModelScorer):
         self.logliks = [model.loglik(sparse.csr_array(frequencies[None]), self.root.u)]
 
     def refit(self, nodes: Nodes, is_open: Array, u: Array, drift: Array, scores: Array) -> None:
-        weights = nodes.matrix(self.count)
+        weights = nodes.matrix(self.model.count)
         self.fits.append(fits := maximise(self.model, weights, u, EXACT))
         self.logliks.append(self.model.loglik(weights, fits.u))
         u[:] = fits.u
@@ -108,7 +108,7 @@ class Sparing(ModelScorer):
         stale = is_open & ((drift > LARGEST_DRIFT) | (self.focus is not None))
         if stale.any():
             nodes = nodes.only(stale)
-            some = thinned(nodes, ROWS_PER_COEFFICIENT * u.shape[1]).matrix(self.count)
+            some = thinned(nodes, ROWS_PER_COEFFICIENT * u.shape[1]).matrix(self.model.count)
             fits = maximise(self.model, some, u[stale], ROUGH)
             self.rescore(nodes, fits, scores)
             u[stale], drift[stale] = fits.u, 0

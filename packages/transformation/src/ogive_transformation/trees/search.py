@@ -1,4 +1,4 @@
-"""Finds the best cut of a variable in each node, from a histogram of the whitened scores.
+"""Tests a variable and finds its best cut in each node, from a histogram of the whitened scores.
 
 For the rows on one side of a cut, of weight a out of n, the statistic is the squared length of the
 sum of their scores, times n / (a (n - a)). Bin 0 of a histogram holds the missing values.
@@ -13,6 +13,12 @@ from ogive_transformation.trees.whitening import TIE
 MOST_LEVELS_EXHAUSTED = 10
 STATISTIC, LEFT_WEIGHT, LAST_LEFT, MISSING_LEFT, CUTS, SPAN = range(6)
 """The columns of what is found. The span is the range of the cuts, as logits of the left share."""
+EXPLAINED, REGRESSORS, LEVERAGE = range(3)
+"""What a regression of the scores tells: its sum of squares, its number of regressors beside the
+constant, and the sum over the rows of their squared leverages."""
+DEGREES = (1, 2, 4, 8)
+"""The highest in each band of polynomials: a trend, a hump, and ever finer waves."""
+RANK_BINS = 64
 
 
 @kernel
@@ -123,7 +129,7 @@ def scan(sums: Array, totals: Array, least: float, found: Array) -> None:
 
 
 @kernel
-def compare_levels(
+def regress_on_bins(
     white: Array,
     rows: Array,
     weights: Array,
@@ -132,20 +138,81 @@ def compare_levels(
     nodes: Array,
     variables: Array,
     levels: Array,
-) -> tuple[Array, Array]:
-    """For pairs of a node and a nominal variable, the sum of squares between the levels, and one
-    less than their number. Being missing is a level."""
-    statistic, regressors = np.zeros(len(nodes)), np.zeros(len(nodes), np.intp)
+) -> Array:
+    """For pairs of a node and a variable, regressions with shape (pair, band, 3). The levels of a
+    nominal variable are its only band."""
+    found, size = np.zeros((len(nodes), len(DEGREES), 3)), len(white) // len(rows)
     for pair in range(len(nodes)):
-        node, j, size = nodes[pair], variables[pair], len(white) // len(rows)
+        node, j = nodes[pair], variables[pair]
         slots = gathered(codes[j], rows[starts[node] : starts[node + 1]])
-        sums, totals = histogram(white, weights, slots, starts[node], size, levels[j] + 1)
-        regressors[pair] = -1
-        for level in range(len(totals)):
-            if totals[level] > 0:
-                regressors[pair] += 1
-                statistic[pair] += square(sums[:, level]) / totals[level]
-    return statistic, regressors
+        length = levels[j] + 1 if levels[j] else to_bins(slots, RANK_BINS)[2]
+        sums, totals = histogram(white, weights, slots, starts[node], size, length)
+        if levels[j]:
+            regress_on_levels(sums, totals, found[pair, 0])
+        else:
+            regress_on_ranks(sums, totals, found[pair])
+    return found
+
+
+@kernel
+def regress_on_levels(sums: Array, totals: Array, found: Array) -> None:
+    """Being missing is a level."""
+    whole, found[REGRESSORS] = totals.sum(), -1
+    for level in range(len(totals)):
+        if totals[level] > 0:
+            found[EXPLAINED] += square(sums[:, level]) / totals[level]
+            found[REGRESSORS] += 1
+            found[LEVERAGE] += totals[level] * (1 / totals[level] - 1 / whole) ** 2
+
+
+@kernel
+def regress_on_ranks(sums: Array, totals: Array, found: Array) -> None:
+    """On each band of orthonormal polynomials in the ranks. Being missing joins the first."""
+    basis, count = polynomials(totals)
+    first = 0 if totals[0] > 0 else 1
+    for band, highest in enumerate(DEGREES):
+        leverages = np.zeros(len(totals))
+        for degree in range(first, min(highest + 1, count)):
+            found[band, REGRESSORS] += 1
+            for a in range(len(sums)):
+                product = 0.0
+                for slot in range(len(totals)):
+                    product += sums[a, slot] * basis[degree, slot]
+                found[band, EXPLAINED] += product**2
+            for slot in range(len(totals)):
+                leverages[slot] += basis[degree, slot] ** 2
+        for slot in range(len(totals)):
+            found[band, LEVERAGE] += totals[slot] * leverages[slot] ** 2
+        first = highest + 1
+
+
+@kernel
+def polynomials(totals: Array) -> tuple[Array, int]:
+    """By degree and bin, from their three-term recurrence; and how many the bins can tell apart.
+    They are zero for missing values, and degree 0 is the contrast between those and the rest."""
+    basis, ranks = np.zeros((DEGREES[-1] + 1, len(totals))), np.zeros(len(totals))
+    known, filled = 0.0, 0
+    for slot in range(1, len(totals)):
+        ranks[slot] = known + totals[slot] / 2
+        known, filled = known + totals[slot], filled + (totals[slot] > 0)
+        basis[0, slot] = 1
+    count, length = min(filled, len(basis)), np.sqrt(known)
+    for degree in range(count):
+        middle, squares = 0.0, 0.0
+        for slot in range(1, len(totals)):
+            basis[degree, slot] /= length
+            middle += totals[slot] * ranks[slot] * basis[degree, slot] ** 2
+        if degree + 1 < count:
+            for slot in range(1, len(totals)):
+                earlier = length * basis[degree - 1, slot] if degree else 0.0
+                basis[degree + 1, slot] = (ranks[slot] - middle) * basis[degree, slot] - earlier
+                squares += totals[slot] * basis[degree + 1, slot] ** 2
+            length = np.sqrt(squares)
+    if totals[0] > 0:
+        spread = np.sqrt(totals[0] * known * (totals[0] + known))
+        for slot in range(len(totals)):
+            basis[0, slot] = (totals[0] if slot else -known) / spread
+    return basis, count
 
 
 @kernel

@@ -11,16 +11,25 @@ from scipy import sparse
 from ogive.arrays import Array, Matrix
 from ogive_transformation.trees import search, significance
 from ogive_transformation.trees.covariates import Binned
-from ogive_transformation.trees.whitening import TIE, regress, whiten
+from ogive_transformation.trees.whitening import TIE, White, fourth_powers, regress, whiten
 
-TESTS = ("ctree", "mob")
+BAND_SHARES = (0.5, 0.3, 0.15, 0.05)
 TRIMMED = 0.1
 """The share of a node at each end in which the instability test looks for no break."""
+Tested = tuple[Array, Array]
+"""The statistic and the log p-value of each node's candidates; NaN if there is no test."""
 
 
 def first_largest(values: Array) -> Array:
     """In each row. Two variables often divide a small node alike, and rounding must not choose."""
     return np.argmax(TIE * values >= values.max(axis=1, keepdims=True, initial=0), axis=1)
+
+
+def sum_between(starts: Array, values: Array) -> Array:
+    """Of each run of `values`, from one start to the next. A run may be empty."""
+    sums, filled = np.zeros(len(starts) - 1), np.diff(starts) > 0
+    sums[filled] = np.add.reduceat(values, starts[:-1][filled])
+    return sums
 
 
 class Nodes(NamedTuple):
@@ -37,7 +46,7 @@ class Nodes(NamedTuple):
         return self.rows, self.weights, self.starts
 
     def totals(self) -> Array:
-        return np.diff(np.concatenate([[0], self.weights.cumsum()])[self.starts])
+        return sum_between(self.starts, self.weights)
 
     def only(self, chosen: Array) -> Self:
         if chosen.all():
@@ -83,9 +92,9 @@ class Selector:
     def choose(
         self, nodes: Nodes, scores: Array, totals: Array, rng: np.random.Generator
     ) -> Splits:
-        white, ranks = whiten(scores, nodes.slots, nodes.weights, nodes.starts)
+        white, ranks = whitened = White(*whiten(scores, nodes.slots, nodes.weights, nodes.starts))
         candidates = self.draw_candidates(len(totals), rng)
-        statistic, log_p = self.examine(nodes, white, ranks, totals, candidates)
+        statistic, log_p = TESTS[self.test](self, nodes, whitened, totals, candidates)
         tests = np.isfinite(log_p).sum(axis=1)
         while True:
             best = first_largest(np.nan_to_num(-log_p, nan=-1))
@@ -128,33 +137,51 @@ class Selector:
             found[nominal] = search.best_groups(white, *nodes.entries, *pairs, least, levels, sides)
         return found, sides
 
-    def examine(
-        self, nodes: Nodes, white: Array, ranks: Array, totals: Array, candidates: Array
-    ) -> tuple[Array, Array]:
-        """The statistic and the log p-value of each node's candidates; NaN if there is no test."""
-        values, codes, levels = self.binned
-        nominal, node = levels[candidates] > 0, np.indices(candidates.shape)[0]
-        statistic, regressors = np.zeros(candidates.shape), np.zeros_like(candidates)
-        if self.test == "ctree":
-            ordered = np.where(nominal, -1, candidates)
-            statistic, regressors = regress(white, *nodes.entries, values, ordered)
-        if nominal.any():
-            statistic[nominal], regressors[nominal] = search.compare_levels(
-                white, *nodes.entries, codes, node[nominal], candidates[nominal], levels
+    def regressions(self, nodes: Nodes, white: Array, candidates: Array, chosen: Array) -> Array:
+        """With shape (node, candidate, band, 3), and zero but for the `chosen` candidates."""
+        found = np.zeros((*candidates.shape, len(search.DEGREES), 3))
+        if chosen.any():
+            pairs = self.binned.codes, chosen.nonzero()[0].copy(), candidates[chosen]
+            found[chosen] = search.regress_on_bins(
+                white, *nodes.entries, *pairs, self.binned.levels
             )
-        if self.test == "ctree":
-            # Under permutation, the scores are drawn without replacement.
-            statistic *= np.maximum(1 - 1 / totals, 0)[:, None]
-        log_p = significance.chi_squared(statistic, regressors * ranks[:, None])
-        if self.test == "mob":
-            node, ordered = node[~nominal], candidates[~nominal]
-            found = self.cuts(nodes, white, node, ordered, self.least(totals, TRIMMED)).T
-            # A variable that is mostly one value has all its cuts near an end.
-            if (rare := found[search.CUTS] == 0).any():
-                least = self.least(totals, self.least_share)
-                found[:, rare] = self.cuts(nodes, white, node[rare], ordered[rare], least).T
-            statistic[~nominal] = found[search.STATISTIC]
-            log_p[~nominal] = significance.maximal(
-                found[search.STATISTIC], ranks[node], found[search.CUTS], found[search.SPAN]
-            )
+        return found
+
+    def test_ranks(self, nodes: Nodes, scores: White, totals: Array, candidates: Array) -> Tested:
+        """Neyman's smooth test, with a share of the level for each band of polynomials."""
+        bands = self.regressions(nodes, scores.values, candidates, np.ones_like(candidates, bool))
+        leverage = fourth_powers(scores.values, nodes.weights, nodes.starts) / totals**2
+        ranks, leverage, totals = np.array([scores.ranks, leverage, totals])[:, :, None, None]
+        log_p = significance.permuted(bands, (ranks, leverage), totals)
+        log_p, band = significance.combined(log_p, np.array(BAND_SHARES))
+        return np.take_along_axis(bands[..., search.EXPLAINED], band[..., None], -1)[..., 0], log_p
+
+    def test_trend(self, nodes: Nodes, scores: White, totals: Array, candidates: Array) -> Tested:
+        nominal = self.binned.levels[candidates] > 0
+        between = self.regressions(nodes, scores.values, candidates, nominal)[:, :, 0]
+        ordered = np.where(nominal, -1, candidates)
+        statistic, regressors = regress(scores.values, *nodes.entries, self.binned.values, ordered)
+        # Under permutation, the scores are drawn without replacement.
+        statistic = (statistic + between[..., search.EXPLAINED]) * (1 - 1 / totals[:, None])
+        df = (regressors + between[..., search.REGRESSORS]) * scores.ranks[:, None]
+        return statistic, significance.chi_squared(statistic, df)
+
+    def test_break(self, nodes: Nodes, scores: White, totals: Array, candidates: Array) -> Tested:
+        (white, ranks), nominal = scores, self.binned.levels[candidates] > 0
+        between = self.regressions(nodes, white, candidates, nominal)[:, :, 0]
+        statistic, df = between[..., search.EXPLAINED], between[..., search.REGRESSORS]
+        log_p = significance.chi_squared(statistic, df * ranks[:, None])
+        node, ordered = (~nominal).nonzero()[0].copy(), candidates[~nominal]
+        found = self.cuts(nodes, white, node, ordered, self.least(totals, TRIMMED)).T
+        # A variable that is mostly one value has all its cuts near an end.
+        if (rare := found[search.CUTS] == 0).any():
+            least = self.least(totals, self.least_share)
+            found[:, rare] = self.cuts(nodes, white, node[rare], ordered[rare], least).T
+        statistic[~nominal] = found[search.STATISTIC]
+        log_p[~nominal] = significance.maximal(
+            found[search.STATISTIC], ranks[node], found[search.CUTS], found[search.SPAN]
+        )
         return statistic, log_p
+
+
+TESTS = {"ranks": Selector.test_ranks, "ctree": Selector.test_trend, "mob": Selector.test_break}

@@ -6,6 +6,7 @@ from scipy import special
 from ogive.arrays import Array
 
 TINY = 1e-12
+LEAST_SCALE = 0.1
 
 
 def log_density(statistic: Array, df: Array) -> Array:
@@ -23,6 +24,42 @@ def chi_squared(statistic: Array, df: Array) -> Array:
     x, k = statistic[far], df[far]
     log_p[far] = log_density(x, k) + np.log(2 * x / (x - k + 2))
     return log_p
+
+
+def permuted(regressions: Array, scores: tuple[Array, Array], rows: Array) -> Array:
+    """For the sum of squares of whitened scores that a regression explains. `scores` are their
+    rank and their sum of squared leverages; the last axis of `regressions` is as in `search`.
+
+    The reference is a scaled chi-squared with the mean and variance that permuting the rows gives
+    (Mardia's formula). Skewed scores and a rare value together make that variance far larger.
+    """
+    explained, regressors, leverage = np.moveaxis(regressions, -1, 0)
+    n = rows
+
+    def freedom(rank: Array) -> Array:
+        return rank * (n - 1 - rank)
+
+    def kurtosis(rank: Array, leverage: Array) -> Array:
+        return n * (n + 1) * leverage - (n - 1) * rank * (rank + 2)
+
+    mean = regressors * scores[0]
+    normal = 2 * freedom(regressors) * freedom(scores[0])
+    excess = kurtosis(regressors, leverage) * kurtosis(*scores) * (n - 1) / (n * (n - 3))
+    scale = (normal + excess) / ((n + 1) * (n - 2)) / (2 * mean)
+    # A node may have too few rows for a variance.
+    scale = np.where((n > 3) & (scale > LEAST_SCALE), scale, 1)
+    return chi_squared(explained * (1 - 1 / n) / scale, mean / scale)
+
+
+def combined(log_p: Array, shares: Array) -> tuple[Array, Array]:
+    """One p-value from independent ones along the last axis, which have these `shares` of the
+    level (Tippett's test, weighted); and which of them decides."""
+    shares = np.where(np.isnan(log_p), np.nan, shares)
+    shares /= np.nansum(shares, axis=-1, keepdims=True)
+    each = np.where(
+        log_p > np.log(TINY), np.log(adjusted(log_p, 1 / shares)), log_p - np.log(shares)
+    )
+    return np.fmin.reduce(each, axis=-1), np.nan_to_num(each, nan=1).argmin(axis=-1)
 
 
 def maximal(statistic: Array, df: Array, cuts: Array, span: Array) -> Array:

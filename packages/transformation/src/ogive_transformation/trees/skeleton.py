@@ -10,7 +10,9 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ogive.arrays import Array, Matrix
-from ogive_transformation.trees.neighbours import Neighbours
+from ogive.jit import kernel
+from ogive_transformation.trees.local_fit import spaced
+from ogive_transformation.trees.neighbours import Neighbours, over_leaves
 from ogive_transformation.trees.node_model import NodeModel
 
 DIRECTIONS = 4
@@ -19,14 +21,11 @@ RESIDUAL = 1e-5
 """The most that a skeleton misses of any row's profile, as a share of a typical profile."""
 
 
-def profiles(model: NodeModel, rows: Array, count: int, anchors: Array, directions: Array) -> Array:
-    """For some of the `count` rows: at each anchor, the slopes of the log-likelihood along that
+def profiles(model: NodeModel, rows: Array, anchors: Array, directions: Array) -> Array:
+    """For some of the rows: at each anchor, the slopes of the log-likelihood along that
     anchor's directions, and the working curvature along the first of them."""
-    alone = sparse.csr_array(
-        (np.ones(len(rows)), rows, np.arange(len(rows) + 1)), (len(rows), count)
-    )
     total = np.zeros((len(rows), len(anchors) * (DIRECTIONS + 1)))
-    for piece, entries in model.used(alone):
+    for piece, entries in model.used(model.singly(rows)):
         design = np.ascontiguousarray(piece.design[entries.rows].transpose(1, 2, 0))
         offset = piece.offset[entries.rows].T
         data = [column.take(entries.rows, axis=0) for column in piece.data]
@@ -60,11 +59,26 @@ def extend(basis: Array, rank: int, vectors: Array) -> tuple[list[int], Array] |
         missed[worst] = 0
         taken.append(worst)
         rank += 1
-    return taken, places[:rank].T
+    return taken, np.ascontiguousarray(places[:rank].T)
+
+
+@kernel
+def add_members(
+    nexts: Array, ends: Array, members: Array, held: Array, first: int, places: Array, sums: Array
+) -> None:
+    """Add the `places` of the rows from `first` on to the sums of the leaves that hold them. A
+    leaf's members are in order, and `nexts` moves on past those that are done."""
+    for leaf in range(len(sums)):
+        while nexts[leaf] < ends[leaf] and members[nexts[leaf]] < first + len(places):
+            row, weight = np.uintp(members[nexts[leaf]] - first), held[nexts[leaf]]
+            for a in range(places.shape[1]):
+                sums[leaf, a] += weight * places[row, a]
+            nexts[leaf] += 1
 
 
 class Skeleton(NamedTuple):
-    neighbours: Neighbours
+    population: int
+    """The number of rows that it was chosen from."""
     rows: Array
     sums: Array
     """The weights of the rows, of either sign, that stand for each leaf with members."""
@@ -81,15 +95,19 @@ class Skeleton(NamedTuple):
         rng: np.random.Generator,
     ) -> Self | None:
         """One that holds around the `anchors`, or None if that takes more than `most` rows."""
-        filled, count = neighbours.lengths > 0, neighbours.members.shape[1]
-        members, size = neighbours.members[filled].tocsc(), model.space.size
+        members, filled = neighbours.members, neighbours.lengths > 0
         lengths, axes = np.linalg.eigh(model.space.metric)
-        directions = rng.normal(size=(len(anchors), DIRECTIONS, size)) @ (axes / lengths**0.5).T
+        shape = len(anchors), DIRECTIONS, model.space.size
+        directions = rng.normal(size=shape) @ (axes / lengths**0.5).T
         basis = np.empty((most, len(anchors) * (DIRECTIONS + 1) + 1))
         chosen: list[int] = []
         triangle, sums, scale = np.zeros((most, most)), np.zeros((filled.sum(), 0)), None
-        for rows in np.array_split(rng.permutation(count), -(-count // ROWS_AT_ONCE)):
-            found = profiles(model, rows, count, anchors, directions)
+        waiting = members.indptr[:-1][filled], members.indptr[1:][filled]
+        runs = np.array_split(np.arange(model.count), -(-model.count // ROWS_AT_ONCE))
+        # The rows are sorted, so a sample of all goes first. It sets the scale, and adds to no sum.
+        samples = [spaced(model.count, ROWS_AT_ONCE)] * (len(runs) > 1)
+        for number, rows in enumerate(samples + runs):
+            found = profiles(model, rows, anchors, directions)
             if scale is None:
                 scale = np.sqrt(np.mean(found**2, axis=0) * found.shape[1])
             # The constant keeps the total weight of each leaf.
@@ -100,20 +118,21 @@ class Skeleton(NamedTuple):
             rank = places.shape[1]
             triangle[len(chosen) : rank, :rank] = places[taken]
             chosen.extend(rows[taken])
-            sums = np.pad(sums, [(0, 0), (0, len(taken))]) + members[:, rows] @ places
+            if taken:
+                sums = np.pad(sums, [(0, 0), (0, len(taken))])
+            if number >= len(samples):
+                add_members(*waiting, members.indices, members.data, rows[0], places, sums)
         sums = linalg.solve_triangular(triangle[:rank, :rank], sums.T, trans="T", lower=True).T
-        return cls(neighbours, np.array(chosen), np.ascontiguousarray(sums), filled.cumsum() - 1)
+        nodes = (filled.cumsum() - 1).clip(0).astype(np.int32)
+        return cls(model.count, np.array(chosen), np.ascontiguousarray(sums), nodes)
 
     def weights(self, leaves: Array, factors: Array, own: Array, own_weight: Array) -> Matrix:
         """To the same effect as the neighbours' weights; see `Neighbours.factors`."""
-        (trees, count), width = leaves.shape, len(self.rows) + 1
-        places, starts = self.places[leaves.T].clip(0).ravel(), np.arange(count + 1)
-        shares = sparse.csr_array(
-            (factors.T.ravel(), places, trees * starts), (count, len(self.sums))
-        )
-        values = np.column_stack([shares @ self.sums, -own_weight])
+        count, width = leaves.shape[1], len(self.rows) + 1
+        starts, summed = np.arange(count + 1), over_leaves(self.sums, self.places[leaves], factors)
+        values = np.column_stack([summed, -own_weight])
         columns = np.column_stack([np.tile(self.rows, (count, 1)), own])
-        shape = count, self.neighbours.members.shape[1]
+        shape = count, self.population
         weights = sparse.csr_array((values.ravel(), columns.ravel(), width * starts), shape)
         weights.eliminate_zeros()
         return weights

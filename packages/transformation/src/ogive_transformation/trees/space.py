@@ -81,6 +81,11 @@ class Space(NamedTuple):
     def cost(self, u: Array) -> Array:
         return (u * (u @ self.penalty / 2 + self.pull)).sum(axis=1)
 
+    def shrunk(self, rows: float, centre: Array) -> Self:
+        """With a penalty that draws every fit towards `centre`, as strongly as so many rows."""
+        prior = rows * self.metric
+        return self._replace(penalty=self.penalty + prior, pull=self.pull - prior @ centre)
+
     def coefficients(self, u: Array) -> Array:
         """From u with a row for each fit, to coefficients with a column for each."""
         return self.root[:, None] + self.basis @ u.T

@@ -9,6 +9,7 @@ from ogive.arrays import Array
 from ogive.jit import kernel
 
 LEAF = -1
+ROWS_IN_CACHE = 2048
 
 
 class Trees(NamedTuple):
@@ -63,24 +64,26 @@ def descend(
     values: Array,
 ) -> Array:
     count = values.shape[1]
-    leaves = np.empty((len(roots), count), np.int32)
-    # A level at a time: the steps of different rows overlap, where those of one row would wait.
-    for tree in range(len(roots)):
-        at, moving, remaining = leaves[tree], np.arange(count), count
-        at[:] = roots[tree]
-        while remaining and variable[roots[tree]] != LEAF:
-            kept = 0
+    leaves, moving = np.empty((len(roots), count), np.int32), np.empty(ROWS_IN_CACHE, np.uintp)
+    for first in range(0, count, ROWS_IN_CACHE):
+        for tree in range(len(roots)):
+            at, remaining = leaves[tree], min(ROWS_IN_CACHE, count - first)
             for n in range(remaining):
-                row = moving[n]
-                node = at[row]
-                value = values[variable[node], row]
-                goes_left = value <= cut[node]
-                if np.isnan(value):
-                    goes_left = missing_left[node]
-                elif np.isnan(cut[node]):
-                    goes_left = sides[first_side[node] + int(value)]
-                at[row] = child = left[node] + 1 - goes_left
-                moving[kept] = row
-                kept += variable[child] != LEAF
-            remaining = kept
+                moving[n], at[first + n] = first + n, roots[tree]
+            # A level at a time: the steps of different rows overlap, where those of one would wait.
+            while remaining and variable[roots[tree]] != LEAF:
+                kept = 0
+                for n in range(remaining):
+                    row = moving[n]
+                    node = np.uintp(at[row])
+                    value = values[np.uintp(variable[node]), row]
+                    goes_left = value <= cut[node]
+                    if np.isnan(value):
+                        goes_left = missing_left[node]
+                    elif np.isnan(cut[node]):
+                        goes_left = sides[np.uintp(first_side[node] + int(value))]
+                    at[row] = child = left[node] + 1 - goes_left
+                    moving[np.uintp(kept)] = row
+                    kept += variable[np.uintp(child)] != LEAF
+                remaining = kept
     return leaves

@@ -52,13 +52,17 @@ def summarise_tree(fit: Fit) -> Summary:
     slopes = units @ tree.space.basis
     variances = np.einsum("ca,nab,cb->nc", slopes, covariance, slopes)
     table = {
-        "estimate": (units @ tree.space.coefficients(tree.u[leaves])).T.ravel(),
+        "estimate": (units @ tree.space.coefficients(tree.shrunk[leaves])).T.ravel(),
         "std_error": np.sqrt(np.where(variances > 0, variances, np.nan)).ravel(),
     }
     keys = [(number, *key) for number in tree.numbers[leaves] for key in model.index[shown]]
     index = pd.MultiIndex.from_tuples(keys, names=["node", *model.index.names])
     facts = {"AIC": f"{fit.aic():.2f}", "BIC": f"{fit.bic():.2f}"}
     remarks = (*notes(fit), "The standard errors take the splits as given.")
+    if (tree.shrunk != tree.u).any():
+        remarks += (
+            "Each leaf is shrunk towards its parent. node(number) is the fit to its rows alone.",
+        )
     ends = nodes(fit).query("is_leaf")[["rows", "rule"]]
     coefficients = pd.DataFrame(table, index)
     return TreeSummary(

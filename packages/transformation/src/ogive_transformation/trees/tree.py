@@ -19,7 +19,7 @@ from ogive_transformation.trees.newton import Fits, covariances
 from ogive_transformation.trees.profiling import Profiling
 from ogive_transformation.trees.scorers import Choice, Thorough
 from ogive_transformation.trees.selection import Selector
-from ogive_transformation.trees.structure import LEAF
+from ogive_transformation.trees.structure import LEAF, Trees
 
 ROWS_PER_DEGREE_OF_FREEDOM = 10
 LEAST_SHARE = 0.01
@@ -43,9 +43,11 @@ class TreeEstimate(Local):
     curvature: Array
     logliks: Array
     edfs: Array
+    shrunk: Array
+    """The coordinates that predict, where `u` are those of the fit to the node's rows alone."""
 
     def at(self, model: Model, rows: Rows) -> Array:
-        return self.space.coefficients(self.u[self.leaves(rows)[0]])
+        return self.space.coefficients(self.shrunk[self.leaves(rows)[0]])
 
     @functools.cached_property
     def preorder(self) -> list[int]:
@@ -70,12 +72,15 @@ class Tree(Partitioning):
     """Splits while the scores of the node model depend significantly on a variable.
 
     partition: The variables that may split, as "a + b", "." for all others, or a list of columns.
-    test: "ctree" for conditional inference tests and the cut that parts the scores most, or "mob"
-        for tests of parameter instability and the cut with the highest likelihood.
+    test: "ranks" sees trends, humps and waves in a variable's ranks, and "ctree" trends in its
+        values; both take the cut that parts the scores most. "mob" tests for parameter
+        instability, and takes the cut with the highest likelihood.
     scores: Those that count, if not all: a parameter, term or coefficient, "residual", or a list.
     alpha: The level of each node's test, after adjusting for the number of variables.
     depth: The most splits on the way to a leaf.
     min_leaf: The fewest rows in a leaf; by default ten for each degree of freedom.
+    shrink: Whether each node's coefficients are drawn towards its parent's, by the share of their
+        difference that chance explains.
     """
 
     example = {"partition": "x"}
@@ -84,13 +89,14 @@ class Tree(Partitioning):
         self,
         *,
         partition: str | Sequence[str] | None = None,
-        test: str = "ctree",
+        test: str = "ranks",
         scores: Choice | Sequence[Choice] | None = None,
         alpha: float = 0.05,
         depth: int | None = None,
         min_leaf: int | None = None,
+        shrink: bool = True,
     ) -> None:
-        super().__init__(partition, test, scores, alpha, depth, min_leaf)
+        super().__init__(partition, test, scores, alpha, depth, min_leaf, shrink)
 
     def estimate(self, posterior: Posterior, start: Estimate | None, run: Run) -> Estimate:
         ground = self.prepare(posterior, start, run)
@@ -107,15 +113,20 @@ class Tree(Partitioning):
         logliks, is_leaf = np.concatenate(scorer.logliks), trees.variable == LEAF
         covariance = covariances(model.space, fits.curvature, nodes.totals)
         edfs = np.einsum("nab,nba->n", covariance, fits.curvature - model.space.penalty).round(6)
+        shrunk = james_stein(trees, fits.u, logliks, edfs) if self.shrink else fits.u
+        places = trees.leaves(binned.values)[0], np.arange(len(frequencies))
+        members = sparse.csr_array((frequencies, places), (len(shrunk), len(frequencies)))
+        # Where the support moves with the coefficients, shrinking can leave a row outside.
+        shrunk = np.where(np.isfinite(model.loglik(members, shrunk))[:, None], shrunk, fits.u)
         unfinished = int((~fits.converged[is_leaf]).sum())
         notes = [
             f"Not converged: in {counted(unfinished, 'node')} the likelihood has no maximum, as "
             "when all responses there are equal. Raise min_leaf, or choose a family for such data."
         ] * bool(unfinished)
         return TreeEstimate(
-            **ground.fields(f"tree with {self.test} tests", not unfinished, notes),
+            **ground.fields(f"tree with the {self.test} test", not unfinished, notes),
             edf=float(edfs[is_leaf].sum() + (~is_leaf).sum()),
-            loglik=float(logliks[is_leaf].sum()),
+            loglik=float(model.loglik(members, shrunk).sum()),
             trees=trees,
             u=fits.u,
             has_gaps=binned.codes.min(axis=1) < 0,
@@ -125,7 +136,22 @@ class Tree(Partitioning):
             curvature=fits.curvature,
             logliks=logliks,
             edfs=edfs,
+            shrunk=shrunk,
         )
+
+
+def james_stein(trees: Trees, u: Array, logliks: Array, edfs: Array) -> Array:
+    """From the root down, move two children towards their parent by (df - 2) / LR of the way, for
+    the likelihood ratio statistic of their split. A split refits every coefficient, though often
+    only one differs, and the noise of the others can cost more than that one gains."""
+    shrunk = u.copy()
+    for parent in np.flatnonzero(trees.variable != LEAF):
+        children = trees.left[parent] + np.arange(2)
+        chance = edfs[children].sum() - edfs[parent] - 2
+        ratio = 2 * (logliks[children].sum() - logliks[parent])
+        if chance > 0:
+            shrunk[children] += chance / max(ratio, chance) * (shrunk[parent] - u[children])
+    return shrunk
 
 
 def bins(entries: Array) -> Array:

@@ -1,94 +1,117 @@
-"""Settles, on a forest's own training rows, how large its leaves are and how coarse its fits."""
+"""Settles, on a forest's own training rows, how large its leaves are, how far its local fits are
+shrunk, and how coarse they may be."""
 
 import dataclasses
-import itertools
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
 
 from ogive.arrays import Array
-from ogive_transformation.trees.abridged import AGREEMENT
-from ogive_transformation.trees.engine import Ground
+from ogive.models import Model
 from ogive_transformation.trees.forest_estimate import ForestEstimate
-from ogive_transformation.trees.local_fit import LocalFitter, spaced
+from ogive_transformation.trees.grouping import group_rows
+from ogive_transformation.trees.local_fit import PROBES, TOLERANCE, spaced
 from ogive_transformation.trees.neighbours import Neighbours
-from ogive_transformation.trees.newton import steps
+from ogive_transformation.trees.newton import maximise, steps
 from ogive_transformation.trees.node_model import NodeModel
 
-PROBES = 32
 FEWEST_CELLS = 128
 ROWS_JUDGED = 1000
+ROUGH = 0.1
+"""The tolerance of the fits that are judged."""
 PRUNINGS = (6, 18, 54)
 """The fewest rows in a node that stays split, in units of the smallest leaf."""
 WORST_LOSS = 10.0
 """Of one row, against the fit to all rows. So a row that is impossible does not decide alone."""
 
 
-class Probes:
-    """Measures, at some training rows, how far a fit to groups lies from the fit to all rows."""
-
-    def __init__(self, neighbours: Neighbours, model: NodeModel) -> None:
-        woods = neighbours.woods
-        rows = spaced(len(woods.frequencies), PROBES)
-        self.model, self.leaves = model, woods.leaves[:, rows]
-        self.weights = neighbours.weights(self.leaves)
-        self.precision = neighbours.precision(self.weights)
-
-    def error(self, grouped: LocalFitter) -> float:
-        """The root mean square over rows and coefficients, in standard errors."""
-        u, totals = grouped.fits(self.leaves).u, self.weights.sum(axis=1)
-        _, gradient, curvature = self.model.quadratic(self.weights, u)
-        gains = (gradient * steps(self.model.space, u, gradient, curvature, totals)).sum(axis=1)
-        return float(np.sqrt(np.mean((gains * self.precision)[totals > 0]) / u.shape[1]))
-
-
-def coarsened(forest: ForestEstimate, ground: Ground, tolerance: float) -> ForestEstimate:
+def coarsened(
+    forest: ForestEstimate, model: Model, exact: NodeModel, tolerance: float
+) -> ForestEstimate:
     """With the fewest cells that keep the tolerance, unless those save little. Centring gives each
     row an offset of its own, so that no two are alike."""
-    most, cells = ground.rows.count / 4, FEWEST_CELLS
+    rows, frequencies = forest.training_rows(model), forest.woods.frequencies
+    most, cells = rows.count / 4, FEWEST_CELLS
+    forest = dataclasses.replace(forest, cells=np.inf)
     if not tolerance or cells >= most or forest.centring:
         return forest
-    exact, rows = Neighbours.of(forest.woods, len(forest.u)), forest.training_rows(ground.model)
-    probes = Probes(exact, ground.node_model)
+    leaves = forest.woods.leaves[:, spaced(rows.count, PROBES)]
+    around = Neighbours(forest.woods, len(forest.u), only=leaves)
+    weights, exact = around.weights(leaves), dataclasses.replace(exact, space=forest.space)
+    precision, totals = around.precision(weights), weights.sum(axis=1)
     while cells < most:
-        fitter = LocalFitter.on_groups(exact, ground.model, rows, forest.space, forest.u, cells)
-        if fitter.neighbours.members.shape[1] > most:
+        groups, first = group_rows(rows, frequencies, cells)
+        if len(first) > most:
             break
-        if probes.error(fitter) <= tolerance:
-            forest = dataclasses.replace(forest, cells=cells)
-            forest.fitters.append(fitter)
-            break
+        coarse = NodeModel.of(model, rows.take(first), forest.space)
+        merged = weights @ sparse.csr_array((np.ones(rows.count), (np.arange(rows.count), groups)))
+        u = maximise(coarse, merged, forest.u[leaves].mean(axis=0), TOLERANCE).u
+        # The squared distance to the exact fit, in standard errors, is what one more step gains.
+        _, gradient, curvature = exact.quadratic(weights, u)
+        gains = (gradient * steps(forest.space, u, gradient, curvature, totals)).sum(axis=1)
+        if np.mean((gains * precision)[totals > 0]) <= tolerance**2 * forest.space.size:
+            return dataclasses.replace(forest, cells=cells)
         cells *= 2
     return forest
 
 
-def with_skeletons(forest: ForestEstimate, tolerance: float) -> ForestEstimate:
-    """Allows them if no rows are taken together, and if they are exact enough."""
-    if np.isfinite(forest.cells) or tolerance < AGREEMENT:
-        return forest
-    return dataclasses.replace(forest, cells=len(forest.woods.frequencies))
-
-
-def pruned(
-    forest: ForestEstimate, ground: Ground, model: NodeModel, sizes: Array, tolerance: float
-) -> ForestEstimate:
-    """Cut back for as long as the out-of-bag likelihood under `model` rises. `sizes` are the
-    nodes' numbers of rows, in units of the smallest leaf."""
-    own = spaced(ground.rows.count, ROWS_JUDGED)
-    alone = sparse.csr_array((np.ones(len(own)), own, np.arange(len(own) + 1)))
-    floor = model.loglik(alone, np.zeros((len(own), forest.space.size))) - WORST_LOSS
-
-    def cut_back(least: float) -> ForestEstimate:
+def cut_back(forest: ForestEstimate, sizes: Array, values: Array) -> Iterator[ForestEstimate]:
+    """Ever smaller forests. `sizes` are the nodes' numbers of rows, in units of the
+    smallest leaf, and `values` the covariates of the training rows."""
+    for least in PRUNINGS:
         trees, remains = forest.trees.pruned(sizes >= least)
-        woods = forest.woods._replace(leaves=trees.leaves(ground.binned.values))
-        return dataclasses.replace(forest, trees=trees, u=forest.u[remains], woods=woods)
+        woods = forest.woods._replace(leaves=trees.leaves(values))
+        yield dataclasses.replace(forest, trees=trees, u=forest.u[remains], woods=woods)
 
-    best, highest = forest, -np.inf
-    for candidate in itertools.chain([forest], map(cut_back, PRUNINGS)):
-        trial = coarsened(candidate, ground, tolerance)
-        u, converged = trial.fitter(ground.model).in_batches(trial.woods.leaves[:, own], own)
-        logliks = np.where(converged, np.fmax(model.loglik(alone, u), floor), floor)
-        if (loglik := float(ground.frequencies[own] @ logliks)) <= highest:
-            break
-        best, highest = trial, loglik
-    return best
+
+class Judge:
+    """Compares forests by the out-of-bag likelihood of some training rows, each forest with the
+    best of some further `shrinkages` towards the `centre`."""
+
+    def __init__(
+        self, model: Model, exact: NodeModel, shrinkages: Sequence[float], centre: Array
+    ) -> None:
+        self.model, self.exact, self.shrinkages, self.centre = model, exact, shrinkages, centre
+        self.own = spaced(exact.count, ROWS_JUDGED)
+        self.latest = np.zeros((exact.count, len(centre)))
+        """The fits of one forest are the starts of the next."""
+
+    def best(self, first: ForestEstimate, others: Iterable[ForestEstimate]) -> ForestEstimate:
+        """Go through them for as long as the likelihood rises."""
+        best, highest = self.shrunk(first)
+        for forest, loglik in map(self.shrunk, others):
+            if loglik <= highest:
+                break
+            best, highest = forest, loglik
+        return best
+
+    def shrunk(self, forest: ForestEstimate) -> tuple[ForestEstimate, float]:
+        """Each further shrinkage is taken to be one Newton step from the forest's own fits."""
+        (u, curvature, totals), space = self.fits(forest), forest.space
+        alone, frequencies = self.exact.singly(self.own), forest.woods.frequencies[self.own]
+        floor = self.exact.loglik(alone, np.zeros_like(u)) - WORST_LOSS
+
+        def loglik(rows: float) -> float:
+            prior = rows * space.metric
+            moved = u + steps(space, u, (self.centre - u) @ prior, curvature + prior, totals)
+            return float(frequencies @ np.fmax(self.exact.loglik(alone, moved), floor))
+
+        logliks = list(map(loglik, self.shrinkages))
+        space = space.shrunk(self.shrinkages[logliks.index(max(logliks))], self.centre)
+        return dataclasses.replace(forest, space=space), max(logliks)
+
+    def fits(self, forest: ForestEstimate) -> tuple[Array, ...]:
+        """Roughly; with their curvatures and their total weights."""
+        leaves = forest.woods.leaves[:, self.own]
+        fitter = forest.plain_fitter(self.model, leaves)
+        if not self.latest.any():
+            self.latest[self.own] = fitter.start(leaves)
+
+        def some(leaves: Array, own: Array | None) -> tuple[Array, ...]:
+            weights = fitter.neighbours.weights(leaves, own)
+            u, curvature, _ = maximise(fitter.model, weights, self.latest[own], ROUGH)
+            self.latest[own] = u
+            return u, curvature, weights.sum(axis=1)
+
+        return fitter.batched(some, leaves, self.own, fitter.neighbours.usual_count)

@@ -4,6 +4,8 @@ The rows of node k are the entries from starts[k] to starts[k + 1]. Its scores l
 as a block of shape (score, entry), so that every inner loop is a long one.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ogive.arrays import Array
@@ -12,6 +14,13 @@ from ogive.jit import kernel, summing_kernel
 LEAST_NEW_SHARE = 1e-7
 TIE = 1 + 1e-9
 """The first of two equal numbers wins, whatever rounding does."""
+
+
+class White(NamedTuple):
+    """What `whiten` returns."""
+
+    values: Array
+    ranks: Array
 
 
 @summing_kernel
@@ -48,6 +57,20 @@ def whiten(scores: Array, slots: Array, weights: Array, starts: Array) -> tuple[
                     for n in range(count):
                         centred[a, n] += share * weighted[b, n]
     return white, ranks
+
+
+@kernel
+def fourth_powers(white: Array, weights: Array, starts: Array) -> Array:
+    """For each node, the sum over its rows of the fourth power of their scores' length."""
+    size, sums = len(white) // len(weights), np.zeros(len(starts) - 1)
+    for node in range(len(sums)):
+        first, count = starts[node], starts[node + 1] - starts[node]
+        for n in range(count):
+            square = 0.0
+            for a in range(size):
+                square += (white[first * size + a * count + n] / weights[first + n]) ** 2
+            sums[node] += weights[first + n] * square**2
+    return sums
 
 
 @summing_kernel

@@ -24,6 +24,7 @@ from ogive.results import Fit
 MOST_NODES = 3000
 MOST_PAIRED = 8
 BAND_BUDGET = 0.75
+"""Small, because a row's other effects mostly cancel in its differences."""
 SCREENING_POINTS, SCREENING_ROWS = 11, 500
 
 

@@ -15,6 +15,7 @@ from ogive.inspection.quantities import Quantity
 from ogive.results import Predictions
 
 FEWEST_FOR_A_BAND = 30
+LEAST_SHARE_FOR_A_BAND = 0.05
 ROUNDING = 1e-14
 FARTHEST = 100
 
@@ -77,7 +78,7 @@ def tabulate(
     """What the fit predicts for `build(rows)`.
 
     The band's width is an average too, which fewer rows give well enough. They are chosen so that
-    it takes at most `band_budget` times as many evaluations as the estimate.
+    it takes about `band_budget` times as many evaluations as the estimate.
     """
     estimate = quantity.fit.estimate
     # Each column stays in its range, and the caller asks for the combinations knowingly.
@@ -92,7 +93,8 @@ def tabulate(
         if level is not None and estimate.has_spread:
             limits = quantity.limits(predictions) if sums.finish is None else (-np.inf, np.inf)
             if (cost := quantity.slope_cost) > band_budget and rows > FEWEST_FOR_A_BAND:
-                sums = build(max(int(rows * band_budget / cost), FEWEST_FOR_A_BAND))
+                share = max(band_budget / cost, LEAST_SHARE_FOR_A_BAND)
+                sums = build(max(int(rows * share), FEWEST_FOR_A_BAND))
                 predictions = quantity.predictions(sums.data)
             gradient = sums.gradient(predictions, quantity.slopes(predictions, level))
             reach = estimate.reach(gradient, level)

@@ -98,6 +98,14 @@ def test_the_conditional_model_converges_where_a_rise_nearly_vanishes(rows):
     assert np.abs(model.scores().sum()).max() < 0.01
 
 
+def test_the_conditional_model_with_smooths_settles_on_a_ridge():
+    model = og.fit(
+        "accel ~ s(times)", og.datasets.load("mcycle"), family(conditional=True, order=4)
+    )
+    assert model.converged
+    assert model.loglik() > -545
+
+
 @pytest.mark.parametrize("engine", ["backfit", "optimize", "mcmc", "nuts"])
 def test_engines_agree_with_newton(engine):
     example = Example("continuous_logistic", engine=engine)

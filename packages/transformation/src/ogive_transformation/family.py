@@ -33,7 +33,7 @@ class Transformation(Family):
     `bounds`, `scaled` and `learnt` hold what modifiers, formulas and the data have settled.
     """
 
-    own_parts = True
+    own_parts = rough_density = True
     hidden: Sequence[str] = ("baseline",)
     presets: Mapping[str, Any] = {}
     """The defaults of a named model, in the place of "probit", "bernstein" and no counts."""

@@ -20,6 +20,7 @@ Placed: TypeAlias = list[tuple[slice, Design]]
 Weights: TypeAlias = Mapping[tuple[int, int], Array | float | Pooled]
 
 LARGEST_REMEMBERED = 300
+MOST_NODES_REMEMBERED = 100_000
 MOST_ENTRIES_WRITTEN_OUT = 100_000
 
 
@@ -56,10 +57,13 @@ class Chunk:
         twin = copy.copy(self)
         own = functools.partial(variances, self.part.predictors[function.latent])
         twin.part = dataclasses.replace(self.part, function=function.averaged(self.predictors, own))
-        # This chunk rests while its twin works, so it gives up what it remembers.
-        self.coefficients, self.predictors = None, [np.empty(0)] * len(self.predictors)
-        self.expansion = twin.expansion = None
+        twin.expansion = None
+        self.forget()  # it rests while its twin works
         return twin
+
+    def forget(self) -> None:
+        self.coefficients, self.predictors = None, [np.empty(0)] * len(self.predictors)
+        self.expansion = None
 
     def narrowed(self, chosen: Mapping[range, Array]) -> "Chunk":
         """With only some columns of some terms, which move to the front of those terms' ranges."""
@@ -107,15 +111,20 @@ class Chunk:
         return self.gradient(block, self.derivatives(coefficients).score)
 
     def quadratic(self, coefficients: Array, block: Columns) -> tuple[Array, Symmetric]:
+        if not any(self.place(block)):
+            return self.gradient(block, []), self.curvature(block, {})
         derivatives = self.derivatives(coefficients)
+        if self.work() > max(self.joined[0].rows, MOST_NODES_REMEMBERED):
+            self.expansion = None  # with many nodes to a row, it is too large to keep
         return self.gradient(block, derivatives.score), self.curvature(block, derivatives.weights)
 
     def observed(self, coefficients: Array) -> Derivatives:
         part = self.part
         if isinstance(part.function, Latent) and (exact := part.function.with_observed_weights()):
             self.move_to(coefficients)
-            self.expansion = None  # two sets of weights on many nodes would set the peak of memory
-            return exact.expand(part.data, self.predictors)
+            predictors = self.predictors
+            self.forget()  # this is the last pass, and the one that sets the peak of memory
+            return exact.expand(part.data, predictors)
         working = self.derivatives(coefficients)
         unit_free = [predictor.unit_free for predictor in part.predictors]
         return observe(part.function, part.data, self.predictors, unit_free, working)

@@ -139,6 +139,16 @@ def test_leaves_are_shrunk_by_the_share_that_chance_explains(rng):
     assert fit.loglik(new) > plain.loglik(new)
 
 
+def test_a_leaf_without_events_does_not_call_them_impossible(rng):
+    x = rng.uniform(size=400)
+    data = {"x": x, "y": rng.binomial(1, 0.5 * (x > 0.5))}
+    fit = og.fit("y ~ 1", data, "binomial", tree(depth=1))
+    low, high = fit.predict({"x": [0.1, 0.9]}).mu
+    assert fit.node(2).data().y.sum() == 0
+    assert 0.1 / 200 < low < 1 / 200
+    assert high == pytest.approx(fit.node(3).data().y.mean(), abs=1e-4)
+
+
 def test_p_values_that_underflow_stay_in_order():
     with np.errstate(divide="ignore"):
         log_p = significance.chi_squared(np.array([1200.0, 1400, 5000]), np.full(3, 2))

@@ -20,6 +20,7 @@ from ogive_transformation.trees.growth import Level, Scorer
 from ogive_transformation.trees.neighbours import Woods
 from ogive_transformation.trees.scorers import Choice, Sparing
 from ogive_transformation.trees.selection import Selector
+from ogive_transformation.trees.space import LEAST_SHRINKAGE
 from ogive_transformation.trees.structure import Trees
 from ogive_transformation.trees.tuning import Judge, coarsened, cut_back
 from ogive_transformation.trees.whitening import TIE
@@ -28,10 +29,8 @@ LEAST_SHARE = 0.02
 MOST_ROWS_HALVED = 5000
 MOST_ROWS_TUNED = 10_000
 """With more, the usual leaves are so large that they hardly overfit."""
-LEAST_SHRINKAGE = 0.1
-"""In rows. It keeps a local fit finite where the neighbours alone would send it to infinity."""
 SHRINKAGES = (0, 1, 2, 4, 8, 16, 32, 64)
-"""The further ones that are tried."""
+"""Those that are tried on top of the least, in rows."""
 
 
 class Forest(Partitioning):

@@ -11,12 +11,13 @@ import pandas as pd
 from ogive.data import as_dates
 from ogive.engines import Estimate
 from ogive.errors import OgiveError, check_choice, check_count
-from ogive.formulas import quoted
+from ogive.inspection import profiles_of, typical_rows
+from ogive.models import Model
 from ogive.results import Fit, Request
 from ogive_transformation.trees.local import asked_rows
 from ogive_transformation.trees.newton import damped
-from ogive_transformation.trees.rules import tree_of
 from ogive_transformation.trees.structure import LEAF
+from ogive_transformation.trees.tree import TreeEstimate
 
 MOST_CURVES = 6
 TAIL = 0.01
@@ -27,14 +28,14 @@ FUNCTIONS = {"pdf": "density", "pmf": "probability", "cdf": "distribution", "sf"
 
 def leaf_of(fit: Fit, data: Any = None) -> pd.Series:
     """The number of the leaf that each row falls into."""
-    tree, request = tree_of(fit, "leaf_of"), asked_rows(fit, data)
+    tree, request = TreeEstimate.of(fit, "leaf_of"), asked_rows(fit, data)
     return pd.Series(tree.numbers[tree.leaves(request.rows)[0]], request.index, name="node")
 
 
 def node(fit: Fit, number: int) -> Fit:
     """A node of a tree as an ordinary fit to its rows, not shrunk. Its intervals take the splits
     as given, so they are too narrow for whatever led to those."""
-    tree = tree_of(fit, "node")
+    tree = TreeEstimate.of(fit, "node")
     check_choice("node", number, range(1, len(tree.u) + 1))
     own = last = tree.preorder[int(number) - 1]
     basis = tree.space.basis[tree.index]
@@ -81,7 +82,7 @@ def node_curves(
     by: A column of the formula. There is a curve for each level, or each end of its range; by
         default of the first factor or 0/1 column. The other columns are held at typical values.
     """
-    tree, model = tree_of(fit, "node_curves"), fit.model.for_distribution
+    tree, model = TreeEstimate.of(fit, "node_curves"), fit.model.for_distribution
     if model.family.multivariate:
         raise OgiveError("Curves need a response of one column. Use node(number).distribution().")
     discrete = model.family.support.discrete
@@ -92,7 +93,7 @@ def node_curves(
     check_count("points", points, 2)
     if nodes is None:
         nodes = sorted(tree.numbers[tree.trees.variable == LEAF])
-    settings, by = typical_rows(fit, by)
+    settings, by = compared_rows(model, by)
     shrunk = dataclasses.replace(tree, u=tree.shrunk)
     predicting = dataclasses.replace(fit, estimate=shrunk, training=None)
     at = [node(predicting, number).distribution(settings) for number in nodes]
@@ -106,19 +107,18 @@ def node_curves(
     return table.assign(**{FUNCTIONS[of]: values})
 
 
-def typical_rows(fit: Fit, by: str | None) -> tuple[dict[str, Any], str | None]:
-    model = fit.model.for_distribution
-    columns = model.scope.columns(*model.covariates, *model.response[1:])
-    profiles = {column: model.scope.profiles[quoted(column)] for column in columns}
+def compared_rows(model: Model, by: str | None) -> tuple[pd.DataFrame, str | None]:
+    """A row for each curve of a node, and the column in which they differ."""
+    model = dataclasses.replace(model, partition=())
+    profiles = profiles_of(model)
     few = (
-        c
-        for c, p in profiles.items()
-        if 1 < len(p.levels) <= MOST_CURVES or (p.lower, p.upper) == (0, 1)
+        column
+        for column, own in profiles.items()
+        if 1 < len(own.levels) <= MOST_CURVES or (own.lower, own.upper) == (0, 1)
     )
-    settings: dict[str, Any] = {column: [p.typical] for column, p in profiles.items()}
-    if (by := by or next(few, None)) is not None:
-        check_choice("column of the formula", by, columns)
-        values = list(profiles[by].levels or (profiles[by].lower, profiles[by].upper))
-        settings = {column: own * len(values) for column, own in settings.items()} | {by: values}
-    dates = [column for column in columns if model.scope.kinds[column] == "date"]
-    return settings | {column: as_dates(np.array(settings[column])) for column in dates}, by
+    if (by := by or next(few, None)) is None:
+        return typical_rows(model, pd.RangeIndex(1)), None
+    check_choice("column of the formula", by, profiles)
+    values: Any = profiles[by].levels or (profiles[by].lower, profiles[by].upper)
+    values = as_dates(np.array(values)) if model.scope.kinds[by] == "date" else list(values)
+    return typical_rows(model, pd.Index(values, name=by)), by

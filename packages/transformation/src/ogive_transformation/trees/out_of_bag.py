@@ -19,15 +19,6 @@ from ogive_transformation.trees.local import asked_rows
 from ogive_transformation.trees.neighbours import Neighbours
 
 
-def forest_of(fit: Fit, asked: str) -> ForestEstimate:
-    if not isinstance(fit.estimate, ForestEstimate):
-        raise OgiveError(
-            f"{asked}() needs a forest, and this fit is by {fit.estimate.method}. Fit with "
-            "engine=og.engine('forest', partition=...)."
-        )
-    return fit.estimate
-
-
 def training_rows(fit: Fit) -> tuple[Rows, Array]:
     """The rows, and which distinct row each is."""
     rows = asked_rows(fit, None).rows
@@ -37,7 +28,7 @@ def training_rows(fit: Fit) -> tuple[Rows, Array]:
 def out_of_bag(fit: Fit) -> Fit:
     """The same forest, whose methods treat each training row as a new one if `data` is left out:
     `out_of_bag().loglik()`, `.predict()`, `.coef()`, `.distribution()`, `.residuals()`."""
-    forest_of(fit, "out_of_bag")
+    ForestEstimate.of(fit, "out_of_bag")
     rows, own = training_rows(fit)
     marked = dataclasses.replace(rows, values=rows.values | {OUT_OF_BAG: own})
     return dataclasses.replace(
@@ -48,7 +39,7 @@ def out_of_bag(fit: Fit) -> Fit:
 def neighbours(fit: Fit, data: Any = None) -> Matrix:
     """The weights of the local fits, as a sparse array: a row for each row of `data`, which adds
     up to one, and a column for each row of `fit.data()`."""
-    forest, rows = forest_of(fit, "neighbours"), asked_rows(fit, data).rows
+    forest, rows = ForestEstimate.of(fit, "neighbours"), asked_rows(fit, data).rows
     training, own = training_rows(fit)
     leaves = forest.leaves(rows)
     around = Neighbours(forest.woods, len(forest.u), only=leaves)
@@ -68,7 +59,7 @@ def permutation_importance(
 
     It is measured out of bag, or on held-out `data`, in a random sample of at most `rows` rows.
     """
-    forest, model, rng = forest_of(fit, "permutation_importance"), fit.model, fit.rng(seed)
+    forest, model, rng = ForestEstimate.of(fit, "permutation_importance"), fit.model, fit.rng(seed)
     check_count("rows", rows, 2)
     check_count("repeats", repeats)
     used, own = training_rows(fit) if data is None else (fit.observed(data).rows, None)

@@ -7,7 +7,6 @@ import pandas as pd
 
 from ogive.arrays import Array
 from ogive.data import as_dates
-from ogive.errors import OgiveError
 from ogive.formulas import label_of
 from ogive.results import Fit, unpenalised
 from ogive_transformation.trees.structure import LEAF
@@ -18,15 +17,6 @@ class Text(str):
     """Shows as it prints."""
 
     __repr__ = str.__str__
-
-
-def tree_of(fit: Fit, asked: str) -> TreeEstimate:
-    if not isinstance(fit.estimate, TreeEstimate):
-        raise OgiveError(
-            f"{asked}() needs a single tree, and this fit is by {fit.estimate.method}. Fit with "
-            "engine=og.engine('tree', partition=...)."
-        )
-    return fit.estimate
 
 
 def sides_of(tree: TreeEstimate, node: int) -> Array:
@@ -85,7 +75,7 @@ def splits(fit: Fit) -> pd.DataFrame:
     all levels that do. `p_value` is adjusted for the number of variables, and `missing` is the side
     that a missing value takes.
     """
-    tree = tree_of(fit, "splits")
+    tree = TreeEstimate.of(fit, "splits")
     trees, order = tree.trees, np.array(tree.preorder)
     inner = order[trees.variable[order] != LEAF]
     table = {
@@ -104,7 +94,7 @@ def splits(fit: Fit) -> pd.DataFrame:
 def nodes(fit: Fit) -> pd.DataFrame:
     """All of a tree's nodes in preorder, each with the `condition` that leads to it from its
     `parent`, and the `rule` that leads to it from the root."""
-    tree = tree_of(fit, "nodes")
+    tree = TreeEstimate.of(fit, "nodes")
     paths: dict[int, list[str]] = {0: []}
     for node in np.flatnonzero(tree.trees.variable != LEAF).tolist():
         for child, condition in enumerate(describe(fit, tree, node)[1], tree.trees.left[node]):
@@ -124,7 +114,7 @@ def nodes(fit: Fit) -> pd.DataFrame:
 def rules(fit: Fit) -> str:
     """A tree as indented text. Each leaf shows the coefficients of its unpenalised terms, without
     those of a baseline."""
-    tree, model, table = tree_of(fit, "rules"), fit.model, nodes(fit)
+    tree, model, table = TreeEstimate.of(fit, "rules"), fit.model, nodes(fit)
     shown = [k for k in unpenalised(fit) if model.index[k][0] not in model.family.hidden]
     values = (model.to_data_units @ tree.space.coefficients(tree.shrunk[tree.preorder]))[shown].T
     lines = []

@@ -12,6 +12,8 @@ from ogive.linalg import Symmetric
 from ogive.models import Model, Posterior
 
 MOST_COEFFICIENTS = 200
+LEAST_SHRINKAGE = 0.1
+"""In rows. It keeps a fit finite where its rows alone would send it to infinity."""
 MARGIN = 1e-3
 """The share of the root's distance from an inequality that every fit keeps. On the bound itself, a
 rising curve would be flat, and a value that one node lacks could be impossible there."""

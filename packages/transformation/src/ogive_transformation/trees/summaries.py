@@ -14,8 +14,7 @@ from ogive.formulas import label_of
 from ogive.results import MODE, Fit, Summary, formatted, notes, overview, unpenalised
 from ogive_transformation.trees.forest_estimate import ForestEstimate
 from ogive_transformation.trees.newton import covariances
-from ogive_transformation.trees.out_of_bag import forest_of
-from ogive_transformation.trees.rules import nodes, splits, tree_of
+from ogive_transformation.trees.rules import nodes, splits
 from ogive_transformation.trees.structure import LEAF
 from ogive_transformation.trees.tree import TreeEstimate
 
@@ -45,7 +44,7 @@ def head(fit: Fit, **facts: Any) -> pd.DataFrame:
 
 
 def summarise_tree(fit: Fit) -> Summary:
-    tree, model, shown = tree_of(fit, "summary"), fit.model, unpenalised(fit)
+    tree, model, shown = TreeEstimate.of(fit, "summary"), fit.model, unpenalised(fit)
     leaves = [node for node in tree.preorder if tree.trees.variable[node] == LEAF]
     units = model.to_data_units[shown]
     covariance = covariances(tree.space, tree.curvature[leaves], tree.totals[leaves])
@@ -82,7 +81,7 @@ def sample(frequencies: Array) -> tuple[Array, Array]:
 
 
 def summarise_forest(fit: Fit) -> Summary:
-    forest, model, shown = forest_of(fit, "summary"), fit.model, unpenalised(fit)
+    forest, model, shown = ForestEstimate.of(fit, "summary"), fit.model, unpenalised(fit)
     frequencies, trees = forest.woods.frequencies, len(forest.trees.roots)
     rows = dataclasses.replace(forest.training_rows(model), weights=frequencies)
     own, frequencies = sample(frequencies)

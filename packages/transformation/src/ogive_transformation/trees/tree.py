@@ -19,7 +19,8 @@ from ogive_transformation.trees.newton import Fits, covariances
 from ogive_transformation.trees.profiling import Profiling
 from ogive_transformation.trees.scorers import Choice, Thorough
 from ogive_transformation.trees.selection import Selector
-from ogive_transformation.trees.structure import LEAF, Trees
+from ogive_transformation.trees.shrinkage import held_finite, james_stein
+from ogive_transformation.trees.structure import LEAF
 
 ROWS_PER_DEGREE_OF_FREEDOM = 10
 LEAST_SHARE = 0.01
@@ -31,6 +32,7 @@ class TreeEstimate(Local):
     """`has_gaps` has an entry for each covariate, and the fields after it one for each node."""
 
     kind = usual_plot = "tree"
+    described = "a single tree"
     without_spread = (
         "A tree gives no intervals or draws, because the same rows chose its splits. node(number) "
         "is one node as an ordinary fit, with intervals that take the splits as given."
@@ -113,11 +115,13 @@ class Tree(Partitioning):
         logliks, is_leaf = np.concatenate(scorer.logliks), trees.variable == LEAF
         covariance = covariances(model.space, fits.curvature, nodes.totals)
         edfs = np.einsum("nab,nba->n", covariance, fits.curvature - model.space.penalty).round(6)
-        shrunk = james_stein(trees, fits.u, logliks, edfs) if self.shrink else fits.u
         places = trees.leaves(binned.values)[0], np.arange(len(frequencies))
-        members = sparse.csr_array((frequencies, places), (len(shrunk), len(frequencies)))
-        # Where the support moves with the coefficients, shrinking can leave a row outside.
-        shrunk = np.where(np.isfinite(model.loglik(members, shrunk))[:, None], shrunk, fits.u)
+        members, shrunk = sparse.csr_array((frequencies, places), (len(edfs), model.count)), fits.u
+        if self.shrink:
+            shrunk = held_finite(model, members, fits.u, covariance)
+            shrunk = james_stein(trees, shrunk, logliks, edfs)
+            # Where the support moves with the coefficients, shrinking can leave a row outside.
+            shrunk = np.where(np.isfinite(model.loglik(members, shrunk))[:, None], shrunk, fits.u)
         unfinished = int((~fits.converged[is_leaf]).sum())
         notes = [
             f"Not converged: in {counted(unfinished, 'node')} the likelihood has no maximum, as "
@@ -138,20 +142,6 @@ class Tree(Partitioning):
             edfs=edfs,
             shrunk=shrunk,
         )
-
-
-def james_stein(trees: Trees, u: Array, logliks: Array, edfs: Array) -> Array:
-    """From the root down, move two children towards their parent by (df - 2) / LR of the way, for
-    the likelihood ratio statistic of their split. A split refits every coefficient, though often
-    only one differs, and the noise of the others can cost more than that one gains."""
-    shrunk = u.copy()
-    for parent in np.flatnonzero(trees.variable != LEAF):
-        children = trees.left[parent] + np.arange(2)
-        chance = edfs[children].sum() - edfs[parent] - 2
-        ratio = 2 * (logliks[children].sum() - logliks[parent])
-        if chance > 0:
-            shrunk[children] += chance / max(ratio, chance) * (shrunk[parent] - u[children])
-    return shrunk
 
 
 def bins(entries: Array) -> Array:

@@ -114,3 +114,11 @@ def test_a_plain_signal_is_about_as_significant_as_by_its_own_regressor(term):
     data = {"x": x, "y": np.sin(2 * np.pi * x) + rng.normal(size=300)}
     oracle = stats.linregress(np.sin(2 * np.pi * x), data["y"]).pvalue
     assert og.fit(f"y ~ {term}", data).summary().smooths.p_value.item() < oracle**0.7
+
+
+def test_pairs_of_censored_times_keep_their_frailty():
+    data = repeated(lambda rng, eta: rng.exponential(np.exp(eta)), 2, 1)
+    data |= {"time": np.minimum(data["y"], 0.3), "event": data["y"] < 0.3}
+    model = og.fit("Surv(time, event) ~ x + re(group)", data, "weibull")
+    assert model.summary().random_effects.estimate.item() == pytest.approx(1, abs=0.2)
+    assert model.predict().sigma[0] == pytest.approx(1, abs=0.1)

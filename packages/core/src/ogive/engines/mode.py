@@ -8,6 +8,7 @@ from ogive.engines.engine import Engine, Run
 from ogive.engines.estimate import Estimate
 from ogive.engines.laplace import approximate
 from ogive.engines.loop import Update, sweeps
+from ogive.engines.marginal import hosts_of
 from ogive.engines.monitor import Monitor, Outcome
 from ogive.engines.search import BreakdownError, Search, iwls
 from ogive.engines.smoothness import CRITERIA, Smoothness
@@ -141,5 +142,11 @@ def begin(posterior: Posterior, start: Estimate | None) -> Search:
             "starting values. Check that offsets are on the scale of the link, as in "
             "offset(log(exposure)), and that the links keep each parameter in its range."
         )
-    groups = posterior.blocks(posterior.likelihood.coupled(coefficients))
-    return Search(posterior, coefficients, sp, loglik, groups)
+    groups = posterior.likelihood.coupled(coefficients)
+    # Random effects and the scale that they shrink have no sound joint curvature.
+    for host in hosts_of(posterior):
+        own = set(posterior.terms_by_parameter[host])
+        groups = [
+            tuple(part) for g in groups for part in (own.intersection(g), set(g) - own) if part
+        ]
+    return Search(posterior, coefficients, sp, loglik, posterior.blocks(groups))

@@ -10,6 +10,7 @@ from ogive.engines.marginal import Marginalise
 from ogive.engines.quadratic import Quadratic
 from ogive.engines.reweighting import reweigh
 from ogive.engines.search import Search
+from ogive.engines.skewness import Skewness
 from ogive.models import Block, Prior
 from ogive.terms import Lasso
 
@@ -37,6 +38,7 @@ class Smoothness:
         self.radius = np.full(len(search.sp), np.inf)
         self.unpenalised = posterior.everything.unpenalised
         self.marginalise = Marginalise(posterior, self.flexibility)
+        self.skewness = Skewness(posterior)
         self.growth: dict[int, float] = {}
 
     def __call__(self, search: Search, block: Block) -> None:
@@ -50,9 +52,9 @@ class Smoothness:
         priors = [prior for prior in block.priors if prior.penalty.fixed_sp is None]
         if len(priors) < len(block.priors) or (new and inherited):
             self.count(Working(quadratic, search.sp), block)
-        if self.criterion == "reml" and self.marginalise.skew[block.index].any():
-            self.growth |= self.marginalise.growth(Working(quadratic, search.sp))
         if priors:
+            if self.criterion == "reml":
+                self.growth |= self.skewness.growth(search, block)
             places = np.concatenate([np.arange(prior.sp.start, prior.sp.stop) for prior in priors])
             move = np.log(self.solve(quadratic, priors, places, search.sp) / search.sp[places])
             search.sp[places] *= np.exp(self.steady(places, move))

@@ -14,7 +14,7 @@ from ogive.data import Rows, Sample
 from ogive.designs import Dense, Design, Indexed
 from ogive.errors import FormulaError, check_choice
 from ogive.formulas import Call, as_call, label_of
-from ogive.terms import INTERCEPT, Lasso, Penalty, Term, check_size
+from ogive.terms import INTERCEPT, Adaptive, Lasso, Penalty, Term, check_size
 from ogive_terms.lasso_coding import FUSIONS, code
 from ogive_terms.variables import summands
 
@@ -25,7 +25,7 @@ LEAST_PILOT = 1e-8
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class LassoTerm(Term):
+class LassoTerm(Adaptive):
     """`lasso(x, z, g)`. The design is (raw - `centres`) @ `transform`, where the raw columns are
     the numbers and an indicator for each level but the first."""
 
@@ -43,7 +43,6 @@ class LassoTerm(Term):
     alpha: float
     sp: float | None
     df: float | None
-    adaptive: float
     """The power of the first fit's sizes that divides the weights."""
     pilot: Array | float | None = 1.0
     """The size of each group in a first fit; None for that fit itself, which is a ridge."""
@@ -143,11 +142,10 @@ class LassoTerm(Term):
         lasso = self.lasso(self.weights)
         return [Penalty(self.label, lasso.columns, lasso.margins, self.size)]
 
-    def adapted(self, coefficients: Array | None) -> Self | None:
-        if not self.adaptive:
-            return None
-        if coefficients is None:
-            return dataclasses.replace(self, pilot=None)
+    def unadapted(self) -> Self:
+        return dataclasses.replace(self, pilot=None)
+
+    def adapted(self, coefficients: Array) -> Self:
         contrasts = self.lasso(self.weights).contrasts
         lengths = contrasts.lengths(contrasts @ coefficients)
         return dataclasses.replace(self, pilot=np.maximum(lengths, LEAST_PILOT))

@@ -72,9 +72,9 @@ def interpolated(function: Callable[[Array], Array], theta: Array, starts: Array
         return None
     grid = starts.min() + SHIFT_STEP * (np.arange(count) - SPLINE_DEGREE + 1)
     table = function((theta - theta[0])[:, None] + grid)
-    infinite = np.isinf(table).all(axis=1)
-    table[infinite] = 0
+    infinite = np.isinf(table).all(axis=1, keepdims=True)
+    table = np.where(infinite, 0, table)
     if not np.isfinite(table).all():
         return None
     found = make_interp_spline(grid, table, SPLINE_DEGREE, axis=1)(starts)
-    return np.where(infinite[:, None], np.inf, found)
+    return np.where(infinite, np.inf, found)

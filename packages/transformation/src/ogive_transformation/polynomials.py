@@ -28,7 +28,7 @@ def place(basis: Polynomial, responses: Responses, ends: tuple[float, float]) ->
             f"No response lies within support={ends}: they run from {least:g} to "
             f"{greatest:g}. Leave support= out, or give it in the response's units."
         )
-    inside = np.sum((distinct >= ends[0]) & (distinct <= ends[1]))
+    inside = int(np.sum((distinct >= ends[0]) & (distinct <= ends[1])))
     return dataclasses.replace(
         basis,
         start=np.zeros(max(min(basis.width, inside), 2)),

@@ -50,8 +50,9 @@ class Responses:
         else:
             values = rows.numbers(self.left)
             ended = np.ones(len(values), dtype=bool)
-        if any(bound is not None for bound in self.bounds):
-            values = np.clip(values, *self.bounds)
+        lower, upper = self.bounds
+        if lower is not None or upper is not None:
+            values = np.clip(values, lower, upper)
         # A time of zero that is censored says nothing. Other misfits are reported by the frame.
         kept = self.support.contains(values) & (ended | (values != 0) | (not self.are_times))
         if kept.all():

@@ -4,24 +4,26 @@ import numpy as np
 
 from ogive.engines.engine import Run
 from ogive.engines.mode import Newton
-from ogive.models import Posterior
-from ogive.terms import Term
+from ogive.models import Posterior, Summand
+from ogive.terms import Term, adapts
 
 
 def adapted(posterior: Posterior) -> Posterior:
+    """The same posterior, if no term asks to adapt."""
     summands = posterior.model.summands
-    pilots = [summand.term.adapted(None) for summand in summands]
-    if all(pilot is None for pilot in pilots):
+    asking = {s: s.term for s in summands if adapts(s.term)}
+    if not asking:
         return posterior
 
-    def with_terms(terms: list[Term | None]) -> Posterior:
-        model = posterior.model.with_terms(
-            t or s.term for t, s in zip(terms, summands, strict=True)
-        )
+    def with_terms(terms: dict[Summand, Term]) -> Posterior:
+        model = posterior.model.with_terms(terms.get(s, s.term) for s in summands)
         return Posterior(model, posterior.rows, posterior.constants, posterior.likelihood)
 
-    first = Newton().estimate(with_terms(pilots), None, Run(np.random.default_rng(0)))
-    units = {parameter: posterior.scale(parameter) for parameter in posterior.terms_by_parameter}
+    pilot = with_terms({summand: term.unadapted() for summand, term in asking.items()})
+    first = Newton().estimate(pilot, None, Run(np.random.default_rng(0))).coefficients
     return with_terms(
-        [s.term.adapted(first.coefficients[s.columns] / units[s.parameter]) for s in summands]
+        {
+            s: term.adapted(first[s.columns] / posterior.scale(s.parameter))
+            for s, term in asking.items()
+        }
     )

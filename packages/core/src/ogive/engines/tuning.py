@@ -11,6 +11,7 @@ from ogive.engines.engine import Run
 from ogive.engines.mode import Newton
 from ogive.models import Frame, Likelihood, Model, Posterior, Summand
 from ogive.progress import progress_bar
+from ogive.terms import Term, Tunable
 
 FOLDS = 5
 MOST_ROUNDS = 30
@@ -24,7 +25,7 @@ REFIT = Newton(max_iterations=15, tolerance=1e-2)
 def tuned(frame: Frame, run: Run) -> Frame:
     """Alternates between a fit and a few gradient steps on the inner weights, and keeps the round
     that best predicts one held-out fold."""
-    if not any(s.term.tangent(np.zeros(s.term.size)) for s in frame.model.summands):
+    if not tunable(frame.model):
         return frame
     whole = frame.posterior()
     held_out = whole.folds(FOLDS, run.rng)[0]
@@ -42,17 +43,28 @@ def tuned(frame: Frame, run: Run) -> Frame:
             models.append(climb(models[-1], training, estimate.coefficients))
             advance()
     sample = Sample(frame.rows, [])
-    model = frame.model.with_terms(s.term.settled(sample) for s in models[best].summands)
+    model = replaced(
+        models[best], {n: term.settled(sample) for n, term in tunable(models[best]).items()}
+    )
     note = f"Inner weights were tuned for {best * STEPS_IN_ROUND} steps, as held-out rows advised."
     return dataclasses.replace(frame, model=model, notes=(*frame.notes, note))
+
+
+def tunable(model: Model) -> dict[int, Tunable]:
+    """The terms that ask to be tuned, by the number of their summand."""
+    terms = enumerate(summand.term for summand in model.summands)
+    return {number: term for number, term in terms if isinstance(term, Tunable) and term.tune}
+
+
+def replaced(model: Model, terms: dict[int, Term]) -> Model:
+    return model.with_terms(terms.get(n, summand.term) for n, summand in enumerate(model.summands))
 
 
 def with_tangents(model: Model, coefficients: Array) -> tuple[Model, dict[int, range]]:
     """The model with each tangent as a further term, whose columns are keyed by its source."""
     tangents = {
-        number: (s.parameter, tangent)
-        for number, s in enumerate(model.summands)
-        if (tangent := s.term.tangent(coefficients[s.columns]))
+        n: (model.summands[n].parameter, term.tangent(coefficients[model.summands[n].columns]))
+        for n, term in tunable(model).items()
     }
     own = [(s.parameter, s.term) for s in model.summands]
     summands = Summand.arrange([*own, *tangents.values()])
@@ -66,10 +78,7 @@ def climb(model: Model, rows: Rows, coefficients: Array) -> Model:
 
     def moved(change: Array) -> Model:
         change = np.pad(change, (model.size, 0))
-        return model.with_terms(
-            s.term.moved(change[places[n]]) if n in places else s.term
-            for n, s in enumerate(model.summands)
-        )
+        return replaced(model, {n: t.moved(change[places[n]]) for n, t in tunable(model).items()})
 
     def loss(change: Array) -> tuple[float, Array]:
         likelihood = Likelihood.of(with_tangents(moved(change), coefficients)[0], rows)

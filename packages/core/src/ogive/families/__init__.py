@@ -1,16 +1,16 @@
 """The family contract, and what core derives from a log density."""
 
 from ogive.families.censored import Censored
-from ogive.families.continuous import search_quantile
 from ogive.families.differences import observe
-from ogive.families.discrete import QUANTILE_SLACK, search_count
 from ogive.families.distribution import Distribution
 from ogive.families.family import Family
 from ogive.families.intervals import Intervals
 from ogive.families.links import Identity, Link, ProbabilityLink
 from ogive.families.modified import Modified
-from ogive.families.newton import solve_tail
-from ogive.families.nodes import pick
+from ogive.families.numerics.continuous import search_quantile
+from ogive.families.numerics.discrete import QUANTILE_SLACK, search_count
+from ogive.families.numerics.newton import solve_tail
+from ogive.families.numerics.nodes import pick
 from ogive.families.parts import (
     Data,
     Derivatives,

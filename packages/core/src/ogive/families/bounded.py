@@ -10,12 +10,12 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data import Rows, refuse
 from ogive.errors import OgiveError
-from ogive.families.continuous_rules import rules
 from ogive.families.distribution import Distribution
 from ogive.families.family import Family
 from ogive.families.intervals import Intervals
 from ogive.families.modified import Modified
-from ogive.families.nodes import averages, pick
+from ogive.families.numerics.continuous_rules import rules
+from ogive.families.numerics.nodes import averages, pick
 from ogive.families.parts import Data, Part, PredictorBuilder
 from ogive.formulas import quoted
 

@@ -9,7 +9,7 @@ from ogive.arrays import Array
 from ogive.families.bounded import Bound, Bounded
 from ogive.families.family import Family
 from ogive.families.intervals import Intervals, Probability
-from ogive.families.nodes import pick
+from ogive.families.numerics.nodes import pick
 from ogive.families.parts import Data, Derivatives
 from ogive.families.pieces import assemble, observed_on
 

@@ -9,9 +9,9 @@ from scipy import special
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.families import continuous_rules, discrete_rules
-from ogive.families.far_tail import FAR_TAIL, far_quantile
-from ogive.families.nodes import Nodes, averages
+from ogive.families.numerics import continuous_rules, discrete_rules
+from ogive.families.numerics.far_tail import FAR_TAIL, far_quantile
+from ogive.families.numerics.nodes import Nodes, averages
 from ogive.parallel import FEWEST_ROWS_TO_SPLIT, spread
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """The family contract."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from types import ModuleType
 from typing import Any, Self
 
@@ -11,16 +11,17 @@ from numpy.typing import ArrayLike
 from ogive.arrays import Array
 from ogive.data import Rows
 from ogive.errors import OgiveError, check_choice
-from ogive.families import continuous, discrete
-from ogive.families.continuous_rules import across
 from ogive.families.differences import differentiate
 from ogive.families.distribution import Distribution
 from ogive.families.intervals import IntervalLikelihood, Intervals
 from ogive.families.links import LINKS, find_link
+from ogive.families.numerics import continuous, discrete
+from ogive.families.numerics.continuous_rules import across
 from ogive.families.parts import Data, Derivatives, Part, PredictorBuilder
 from ogive.families.start import search_start
 from ogive.families.structure import Structure
 from ogive.families.support import REAL, Support
+from ogive.formulas import Formula
 
 SMALLEST_PROBABILITY = 1e-290
 SMALLEST_COMPLEMENT = 1e-5
@@ -212,11 +213,19 @@ class Family(Structure, ABC):
         """The variables in the formula's left side: the response, then the `known` values."""
         return (left,)
 
+    def expecting(self, parameters: Collection[str]) -> "Family":
+        """The family when these parameters have formulas, if it has some only on request."""
+        return self
+
     def learn(self, left: str, rows: Rows) -> "Family":
         """The family for these training rows, if its parameters depend on the response.
 
         Pass what is learnt as options to a new instance, which saves it with the model.
         """
+        return self
+
+    def suited_to(self, formulas: dict[str, Formula], rows: Rows) -> "Family":
+        """Like `learn`, once the rows are checked and each parameter has its formula."""
         return self
 
     def recorded(self, y: Array, *known: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.families.differences import differentiate
-from ogive.families.nodes import pick
+from ogive.families.numerics.nodes import pick
 from ogive.families.parts import Data, Derivatives
 from ogive.families.pieces import Piece, assemble, observed_on
 from ogive.families.support import Support

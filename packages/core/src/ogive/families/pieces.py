@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.families.differences import observe
-from ogive.families.nodes import pick
+from ogive.families.numerics.nodes import pick
 from ogive.families.parts import Data, Derivatives, RowLikelihood
 
 Piece: TypeAlias = tuple[Array, Derivatives]

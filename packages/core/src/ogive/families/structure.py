@@ -1,7 +1,7 @@
 """The part of the family contract that most families leave alone: how formulas and data become
 predictors, where that is not one formula, one predictor and one row each."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ogive.arrays import Array
@@ -54,19 +54,11 @@ class Structure:
         """The name of its group, or its own if it is in none."""
         return next((name for name, group in self.groups.items() if parameter in group), parameter)
 
-    # Building a model calls these, in this order, with `learn` after `expecting`.
+    # Building a model calls these, in this order. The family learns after `prepare`.
 
     def prepare(self, data: Any, weights: Any) -> tuple[Any, Any]:
         """The user's data and weights, or what the likelihood is to read in their place."""
         return data, weights
-
-    def expecting(self, parameters: Collection[str]) -> Any:
-        """The family when these parameters have formulas, if it has some only on request."""
-        return self
-
-    def suited_to(self, formulas: dict[str, Formula], rows: Rows) -> Any:
-        """Like `learn`, once the rows are checked and each parameter has its formula."""
-        return self
 
     def amend(self, formulas: dict[str, Formula]) -> dict[str, Formula]:
         """Each parameter's formula, with any terms that the family adds, such as a baseline."""

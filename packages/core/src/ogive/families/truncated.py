@@ -11,7 +11,7 @@ from ogive.families.bounded import Bound, Bounded
 from ogive.families.differences import observe
 from ogive.families.family import Family
 from ogive.families.intervals import Intervals, Probability
-from ogive.families.nodes import pick
+from ogive.families.numerics.nodes import pick
 from ogive.families.parts import Data, Derivatives
 from ogive.families.pieces import assemble, observed_on
 from ogive.formulas import label_of

@@ -2,6 +2,7 @@
 
 from ogive.terms.growing import Growing
 from ogive.terms.lasso import Contrasts, Lasso
+from ogive.terms.learning import Adaptive, Tunable, adapts
 from ogive.terms.linear import INTERCEPT, Linear
 from ogive.terms.linear_coding import learn_linear_terms, number_names
 from ogive.terms.mixed import MixedForm, mixed_form
@@ -11,6 +12,7 @@ from ogive.terms.term import Term, check_size
 
 __all__ = [
     "INTERCEPT",
+    "Adaptive",
     "Component",
     "Contrasts",
     "Growing",
@@ -19,6 +21,8 @@ __all__ = [
     "MixedForm",
     "Penalty",
     "Term",
+    "Tunable",
+    "adapts",
     "centre_and_scale",
     "check_size",
     "learn_linear_terms",

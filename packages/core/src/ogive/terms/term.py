@@ -68,19 +68,6 @@ class Term(ABC):
         """The term as it stands among all the `terms` of one predictor."""
         return self
 
-    def tangent(self, coefficients: Array) -> "Term | None":
-        """For a term with inner weights to tune, the term whose design is the derivative of the
-        effect by those weights."""
-        return None
-
-    def moved(self, change: Array) -> Self:
-        """With `change` added to its inner weights."""
-        return self
-
-    def settled(self, sample: Sample) -> Self:
-        """Centred anew, once its inner weights have moved."""
-        return self
-
     def mean_row(self, sample: Sample) -> Array:
         return sample.mean(lambda rows, weights: self.design(rows).gradient(weights))
 
@@ -122,12 +109,6 @@ class Term(ABC):
     def main_effects(self) -> tuple[str, ...]:
         """Variables that must also be linear terms of the predictor; they are added if absent."""
         return ()
-
-    def adapted(self, coefficients: Array | None) -> Self | None:
-        """For a term whose penalties learn from a first fit: given None, the term for that fit;
-        given its coefficients there, in units of the predictor, the term for the engine. The design
-        must stay the same."""
-        return None
 
     def far_outside(self, rows: Rows) -> Array | None:
         """Which rows lie so far from the training data that the effect is a guess."""

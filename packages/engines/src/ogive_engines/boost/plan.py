@@ -13,7 +13,7 @@ from ogive.engines import Newton, Run
 from ogive.errors import OgiveError
 from ogive.linalg import independent_columns
 from ogive.models import Block, Columns, Posterior, Summand, positions
-from ogive.terms import Growing, Lasso, Term
+from ogive.terms import Growing, Lasso, Term, adapts
 
 
 class Candidate(NamedTuple):
@@ -118,7 +118,7 @@ def check_plain(term: Term, lasso: Lasso) -> None:
         "sp=": lasso.sp is not None,
         "df=": lasso.df is not None,
         "alpha=": lasso.alpha < 1,
-        "adaptive weights, which a fusion has unless adaptive=False": bool(term.adapted(None)),
+        "adaptive weights, which a fusion has unless adaptive=False": adapts(term),
     }
     if option := next(filter(asked.get, asked), None):
         raise OgiveError(

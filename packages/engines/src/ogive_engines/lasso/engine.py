@@ -9,6 +9,7 @@ from ogive.engines import Engine, Estimate, Newton, Run, adapted
 from ogive.errors import OgiveError, check_choice, check_count, counted
 from ogive.models import Likelihood, Posterior
 from ogive.progress import progress_bar
+from ogive.terms import adapts
 from ogive_engines.lasso.estimate import LassoPath, assemble
 from ogive_engines.lasso.follower import Follower, Point
 from ogive_engines.lasso.tracing import Trace, Tracer
@@ -105,7 +106,7 @@ class LassoEngine(Engine):
         model, rows, folds = posterior.model, posterior.rows, []
         for weights in posterior.folds(self.folds, run.rng):
             others = rows.weighted(rows.frequencies() - weights)
-            if any(summand.term.adapted(None) for summand in model.summands):
+            if any(adapts(summand.term) for summand in model.summands):
                 # Weights that have seen the held-out rows would flatter the larger fits.
                 own = adapted(posterior.on(others))
                 likelihood = own.likelihood

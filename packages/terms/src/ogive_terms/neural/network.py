@@ -11,7 +11,7 @@ from ogive.arrays import Array, dense
 from ogive.data import Rows, Sample
 from ogive.designs import Dense, Design
 from ogive.errors import FormulaError, check_choice, check_count
-from ogive.terms import Lasso, Penalty, Term, check_size
+from ogive.terms import Lasso, Penalty, Term, Tunable, check_size
 from ogive_terms.bsplines import FAR
 from ogive_terms.neural.nodes import activate, draw_nodes, share_nodes, steepness
 from ogive_terms.neural.tangent import Tangent
@@ -23,7 +23,7 @@ STEADYING = 1e-7
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Network(Term):
+class Network(Tunable):
     """Numbers are scaled to [0, 1], and a factor gives an indicator for each level but the first.
 
     The columns are the nodes, less their means and their projection on `others`.
@@ -40,7 +40,6 @@ class Network(Term):
     """For each node, the weights of the inputs and then the bias."""
     means: Array
     orthogonal: bool
-    tune: bool
     alpha: float
     """The lasso's share of the penalty on the output weights."""
     sp: Any
@@ -166,9 +165,7 @@ class Network(Term):
     def far_outside(self, rows: Rows) -> Array:
         return np.abs(self.inputs(rows) - 0.5).max(axis=0) > 0.5 + FAR
 
-    def tangent(self, coefficients: Array) -> Term | None:
-        if not self.tune:
-            return None
+    def tangent(self, coefficients: Array) -> Term:
         return Tangent(label=self.label, variables=self.variables, at=self, output=coefficients)
 
     def moved(self, change: Array) -> Self:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.families.continuous_rules import GAUSS_NODES, REMOTE_MASS
-from ogive.families.nodes import Nodes, Rule, pick
+from ogive.families.numerics.continuous_rules import GAUSS_NODES, REMOTE_MASS
+from ogive.families.numerics.nodes import Nodes, Rule, pick
 
 if TYPE_CHECKING:
     from ogive.families.family import Family

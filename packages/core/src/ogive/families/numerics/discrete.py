@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.families import nodes
-from ogive.families.discrete_rules import LARGEST_WHOLE_NUMBER, bulk, rules
-from ogive.families.nodes import pick
+from ogive.families.numerics import nodes
+from ogive.families.numerics.discrete_rules import LARGEST_WHOLE_NUMBER, bulk, rules
+from ogive.families.numerics.nodes import pick
 
 if TYPE_CHECKING:
     from ogive.families.family import Family

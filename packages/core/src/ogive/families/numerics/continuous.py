@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.families import nodes
-from ogive.families.continuous_rules import batches, log_density_on_line, rules
-from ogive.families.newton import solve_tail
-from ogive.families.nodes import pick
+from ogive.families.numerics import nodes
+from ogive.families.numerics.continuous_rules import batches, log_density_on_line, rules
+from ogive.families.numerics.newton import solve_tail
+from ogive.families.numerics.nodes import pick
 
 if TYPE_CHECKING:
     from ogive.families.family import Family

@@ -9,7 +9,7 @@ from numpy.polynomial import legendre
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.families.nodes import TOLERANCE, Nodes, Rule, pick
+from ogive.families.numerics.nodes import TOLERANCE, Nodes, Rule, pick
 
 if TYPE_CHECKING:
     from ogive.families.family import Family

@@ -1,0 +1,1 @@
+"""Tails, quantiles, moments and the CRPS of a family that gives only its density."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ogive.arrays import Array
+from ogive.arrays import Array, Matrix
 from ogive.parallel import serial_blas, spread
 from ogive_transformation.trees.local_fit import PROBES, TOLERANCE, LocalFitter, spaced
 from ogive_transformation.trees.neighbours import Neighbours, over_leaves
@@ -16,6 +16,8 @@ AGREEMENT = 0.05
 """Between the fits to two skeletons, in standard errors."""
 LARGEST_MOVE = 0.3
 """The same for the predictors. It binds where the neighbours do not identify a coefficient."""
+CAREFUL = 1e-5
+"""The tolerance of a fit's second attempt."""
 ANCHORS = 96
 SCATTER = 0.25
 """Anchors are exact local fits, moved by this share of the distance between two others."""
@@ -54,21 +56,27 @@ class AbridgedFitter(LocalFitter):
 
     def attempt(self, leaves: Array, own: Array | None) -> tuple[Array, Array]:
         """The fits, and on which of them the skeletons agree."""
-        model, space, factors = self.model, self.model.space, self.neighbours.factors(leaves, own)
+        factors = self.neighbours.factors(leaves, own)
         first, second = (skeleton.weights(leaves, *factors) for skeleton in self.skeletons)
-        totals = first.sum(axis=1)
-        u, _, converged = maximise(model, first, self.start(leaves), TOLERANCE)
-        (_, slope, bend), (_, other_slope, other_bend) = (
-            model.quadratic(weights, u) for weights in (first, second)
-        )
-        step = steps(space, u, slope, bend, totals)
-        gap = steps(space, u, other_slope, other_bend, totals) - step
+        u, settled = self.checked(first, second, self.start(leaves), TOLERANCE)
+        # Most that disagree have only stopped too soon.
+        if (rest := np.flatnonzero(~settled)).size:
+            u[rest], settled[rest] = self.checked(first[rest], second[rest], u[rest], CAREFUL)
+        return u, settled
+
+    def checked(
+        self, first: Matrix, second: Matrix, start: Array, tolerance: float
+    ) -> tuple[Array, Array]:
+        """Fit to the `first` weights, and see how far the `second` would move that fit."""
+        space, totals = self.model.space, first.sum(axis=1)
+        u, bend, converged = maximise(self.model, first, start, tolerance)
+        _, slope, other_bend = self.model.quadratic(second, u)
+        gap = steps(space, u, slope, other_bend, totals)
         settled = converged & (totals > 0) & alike(space, bend, other_bend)
-        settled &= np.isfinite(slope + other_slope).all(axis=1)
-        settled &= squared(step, bend) <= TOLERANCE
+        settled &= np.isfinite(slope).all(axis=1)
         settled &= squared(gap, bend) * self.precision <= AGREEMENT**2 * space.size
         settled &= squared(gap, space.moves) <= LARGEST_MOVE**2
-        return u + step + gap / 2, settled
+        return np.where(settled[:, None], u + gap / 2, u), settled
 
     def attempts(self, leaves: Array, own: Array | None) -> tuple[Array, ...]:
         return self.batched(self.attempt, leaves, own, len(self.skeletons[0].rows))

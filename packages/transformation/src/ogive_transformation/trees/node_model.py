@@ -5,6 +5,7 @@ entries go through the family in one call, so no Python code runs per fit.
 """
 
 import dataclasses
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -59,6 +60,12 @@ class Piece:
             owners = sparse.csr_array((weights, places), shape=(count, len(own)))
         return cls(part.function, part.data, design, offset, owners)
 
+    @functools.cached_property
+    def spans(self) -> Array:
+        """For each predictor, the start and the end of the coordinates that it depends on."""
+        used = self.design.any(axis=0)
+        return np.column_stack([used.argmax(axis=1), used.shape[1] - used[:, ::-1].argmax(axis=1)])
+
     def entries(self, weights: Matrix) -> Entries:
         if self.owners is not None:
             weights = weights @ self.owners
@@ -68,7 +75,7 @@ class Piece:
 
     def at(self, entries: Entries, u: Array) -> tuple[Data, list[Array]]:
         data = [column.take(entries.rows, axis=0) for column in self.data]
-        return data, list(predict(self.design, self.offset, entries.starts, entries.rows, u))
+        return data, list(predict(self.design, self.spans, self.offset, *entries[:2], u))
 
 
 @dataclass(frozen=True)
@@ -112,7 +119,7 @@ class NodeModel:
             value += entries.sum(logliks)
             pairs = np.array(list(derivatives.weights), dtype=np.intp).reshape(-1, 2)
             stacked = stack([*derivatives.score, *derivatives.weights.values()], len(entries.rows))
-            add_products(piece.design, *entries, pairs, stacked, gradient, curvature)
+            add_products(piece.design, piece.spans, *entries, pairs, stacked, gradient, curvature)
         return value, gradient, curvature
 
     def scores(self, weights: Matrix, u: Array) -> Array:
@@ -140,15 +147,15 @@ def stack(columns: list[Array | float], length: int) -> Array:
 
 
 @kernel
-def predict(design: Array, offset: Array, starts: Array, rows: Array, u: Array) -> Array:
-    _, predictors, size = design.shape
-    eta = np.empty((predictors, len(rows)))
+def predict(
+    design: Array, spans: Array, offset: Array, starts: Array, rows: Array, u: Array
+) -> Array:
+    eta = np.empty((len(spans), len(rows)))
     for fit in range(len(u)):
-        for entry in range(starts[fit], starts[fit + 1]):
-            row = rows[entry]
-            for j in range(predictors):
-                total = 0.0
-                for a in range(size):
+        for j in range(len(spans)):
+            for entry in range(np.uintp(starts[fit]), np.uintp(starts[fit + 1])):
+                row, total = np.uintp(rows[entry]), 0.0
+                for a in range(np.uintp(spans[j, 0]), np.uintp(spans[j, 1])):
                     total += design[row, j, a] * u[fit, a]
                 eta[j, entry] = offset[row, j] + total
     return eta
@@ -157,6 +164,7 @@ def predict(design: Array, offset: Array, starts: Array, rows: Array, u: Array) 
 @kernel
 def add_products(
     design: Array,
+    spans: Array,
     starts: Array,
     rows: Array,
     weights: Array,
@@ -170,19 +178,18 @@ def add_products(
     width = 1
     for fit in range(len(gradient)):
         width = max(width, min(starts[fit + 1] - starts[fit], ENTRIES_IN_CACHE))
-    x, scaled = np.empty((predictors, size, width)), np.empty((size + 1, width))
+    x, scaled = np.zeros((predictors, size, width)), np.empty((size + 1, width))
     product = np.empty((size, size + 1))
     for fit in range(len(gradient)):
         for first in range(starts[fit], starts[fit + 1], width):
-            # Transposed, so that the loops and BLAS run along the entries. Spare ones are zero.
+            # Transposed, so that the loops and BLAS run along the entries. Spare ones count zero.
             last = min(first + width, starts[fit + 1])
             count, w = last - first, weights[first:last]
-            x[:, :, count:] = 0.0
-            for n in range(count):
-                row = rows[first + n]
-                for j in range(predictors):
-                    for a in range(size):
-                        x[j, a, n] = design[row, j, a]
+            own = rows[first:last]
+            for j in range(predictors):
+                for a in range(np.uintp(spans[j, 0]), np.uintp(spans[j, 1])):
+                    for n in range(count):
+                        x[j, a, n] = design[np.uintp(own[n]), j, a]
             for j in range(predictors):
                 scaled[:] = 0.0
                 score = derivatives[j, first:last]
@@ -190,13 +197,14 @@ def add_products(
                     scaled[size, n] = w[n] * score[n]
                 for pair in range(len(pairs)):
                     if j == pairs[pair, 0] or j == pairs[pair, 1]:
-                        other = x[pairs[pair, 0] + pairs[pair, 1] - j]
+                        k = pairs[pair, 0] + pairs[pair, 1] - j
                         bend = derivatives[predictors + pair, first:last]
-                        for a in range(size):
+                        for a in range(np.uintp(spans[k, 0]), np.uintp(spans[k, 1])):
                             for n in range(count):
-                                scaled[a, n] += w[n] * bend[n] * other[a, n]
-                np.dot(x[j], scaled.T, product)
-                for a in range(size):
+                                scaled[a, n] += w[n] * bend[n] * x[k, a, n]
+                low, high = spans[j, 0], spans[j, 1]
+                np.dot(x[j, low:high], scaled.T, product[low:high])
+                for a in range(low, high):
                     gradient[fit, a] += product[a, size]
                     for b in range(size):
                         curvature[fit, a, b] += product[a, b]

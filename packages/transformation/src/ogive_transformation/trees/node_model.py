@@ -63,7 +63,7 @@ class Piece:
     @functools.cached_property
     def spans(self) -> Array:
         """For each predictor, the start and the end of the coordinates that it depends on."""
-        used = self.design.any(axis=0)
+        used = np.count_nonzero(self.design, axis=0) > 0
         return np.column_stack([used.argmax(axis=1), used.shape[1] - used[:, ::-1].argmax(axis=1)])
 
     def entries(self, weights: Matrix) -> Entries:

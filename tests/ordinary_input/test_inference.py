@@ -3,6 +3,7 @@ import pytest
 from scipy import optimize, special, stats
 
 import ogive as og
+from ogive.testing import Example
 
 DRAW = {
     "gaussian": lambda rng, eta: rng.normal(eta, 0.7),
@@ -122,3 +123,12 @@ def test_pairs_of_censored_times_keep_their_frailty():
     model = og.fit("Surv(time, event) ~ x + re(group)", data, "weibull")
     assert model.summary().random_effects.estimate.item() == pytest.approx(1, abs=0.2)
     assert model.predict().sigma[0] == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("family", ["jsu", "skew_normal", "generalized_pareto"])
+def test_groups_of_three_keep_their_spread_beside_a_shape(family):
+    example = Example(family, rows=600)
+    # The groups carry the effect of x, whose standard deviation is about 0.12.
+    data = example.data().sort_values("x").assign(group=np.arange(600) // 3)
+    spread = example.fit(data, "y ~ z + re(group)").summary().random_effects.estimate
+    assert 0.08 < spread.item() < 0.3

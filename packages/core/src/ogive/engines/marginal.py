@@ -8,6 +8,7 @@ in REML, but with their degrees of freedom shared evenly among the rows. The sum
 `Tilt`, renewed each sweep.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,9 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.engines.search import Search, Tilt
 from ogive.models import Chunk, Posterior, positions
+from ogive.models.chunk import WEIGHT_STEP
+
+NEGLIGIBLE = 1e-100
 
 
 class Marginalise:
@@ -24,6 +28,7 @@ class Marginalise:
     def __init__(self, posterior: Posterior, flexibility: Array) -> None:
         self.flexibility, everything = flexibility, posterior.everything
         self.random = [prior for prior in everything.priors if prior.penalty.is_sparse]
+        self.scale = functools.cache(posterior.scale)
         self.effects = posterior.random_effects()
         self.hosts = {
             host: posterior.block(posterior.terms_by_parameter[host])
@@ -61,22 +66,25 @@ class Marginalise:
         posterior, slope = search.posterior, np.zeros(len(search.coefficients))
         intercepts = posterior.intercepts[host], posterior.intercepts[other]
         terms = posterior.block(posterior.terms_by_parameter[other]).terms
-        coefficients, own = search.coefficients, positions(terms)
+        coefficients, own, scale = search.coefficients, positions(terms), self.scale(other)
 
         def sums(chunk: Chunk) -> tuple[Any, ...]:
             k, j = (chunk.predictor_with(intercept) for intercept in intercepts)
-            weight, first, second = chunk.weight_series(coefficients, k, j)
+            weight, first, second = chunk.weight_series(coefficients, k, j, scale)
             variance = variances(chunk.part.predictors[k]) if variances else 0.0
             totals = (chunk.weighted(v).sum() for v in (weight, first, second, weight * variance))
             return *totals, chunk.gradient(terms, [0.0] * j + [first * variance])
 
         weight, first, second, placed, slope[own] = posterior.likelihood.total(sums)
-        if weight > 0:
-            slope[own] += (self.used(host) - placed) * first / weight * self.column_means[own]
-        slope *= -0.5 * posterior.free
-        if not (weight > 0 and first and (level := slope[intercepts[1].start])):
-            return Tilt(coefficients, slope)
-        return Tilt(coefficients, slope, np.clip(second / first - first / weight, -1, 1) / level)
+        if not (weight > 0 and first):
+            return Tilt(coefficients, 0 * slope)
+        slope[own] += (self.used(host) - placed) * first / weight * self.column_means[own]
+        # The wide differences become exact for weights that are a power of the parameter.
+        rise = WEIGHT_STEP * scale * first / weight
+        slope *= -0.5 * np.arcsinh(rise) / rise * posterior.free
+        bend = np.clip(second / first - first / weight, -1 / scale, 1 / scale)
+        level = slope[intercepts[1].start]
+        return Tilt(coefficients, slope, bend / level if abs(level * scale) > NEGLIGIBLE else 0.0)
 
 
 def hosts_of(posterior: Posterior) -> list[str]:
@@ -87,5 +95,8 @@ def hosts_of(posterior: Posterior) -> list[str]:
 
 
 def bystanders(posterior: Posterior, host: str) -> list[str]:
-    links = posterior.model.family.links
-    return [other for other in posterior.intercepts if other != host and links[other].unit_free]
+    """The other parameters, but for a location, which moves no weight to speak of."""
+    family = posterior.model.family
+    location = family.group_of(posterior.model.parameters[0])
+    others = (other for other in posterior.intercepts if other != host)
+    return [p for p in others if family.links[p].unit_free or family.group_of(p) != location]

@@ -16,6 +16,7 @@ SUFFICIENT_SHARE = 0.1
 """A step must gain this share of what its slope promises."""
 MOST_SHORTENINGS = 30
 NOISE = 1e-2
+MOST_STEEPENING = 5.0
 
 
 class BreakdownError(ArithmeticError):
@@ -33,10 +34,11 @@ class Tilt:
 
     def value(self, coefficients: Array) -> float:
         rise = self.slope @ (coefficients - self.origin)
-        return float(rise * special.exprel(self.rate * rise))
+        return float(rise * special.exprel(min(self.rate * rise, MOST_STEEPENING)))
 
     def gradient(self, coefficients: Array) -> Array:
-        return self.slope * np.exp(self.rate * self.slope @ (coefficients - self.origin))
+        rise = self.slope @ (coefficients - self.origin)
+        return self.slope * np.exp(min(self.rate * rise, MOST_STEEPENING))
 
 
 @dataclass

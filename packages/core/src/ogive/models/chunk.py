@@ -19,7 +19,8 @@ Columns: TypeAlias = tuple[range, ...]
 Placed: TypeAlias = list[tuple[slice, Design]]
 Weights: TypeAlias = Mapping[tuple[int, int], Array | float | Pooled]
 
-WEIGHT_STEP = 0.02
+WEIGHT_STEP = 0.2
+"""Wide enough to smooth over the kinks of tabulated weights."""
 LARGEST_REMEMBERED = 300
 MOST_NODES_REMEMBERED = 100_000
 MOST_ENTRIES_WRITTEN_OUT = 100_000
@@ -141,14 +142,16 @@ class Chunk:
     def predictor_with(self, term: range) -> int:
         return next(k for k, own in enumerate(self.part.predictors) if term in own.designs)
 
-    def weight_series(self, coefficients: Array, k: int, by: int) -> tuple[Any, Any, Any]:
+    def weight_series(
+        self, coefficients: Array, k: int, by: int, scale: float = 1.0
+    ) -> tuple[Any, Any, Any]:
         """Each row's weight of one predictor, and its first two derivatives by another."""
-        weight, beside = self.derivatives(coefficients).weights.get((k, k), 0.0), []
-        for step in (-WEIGHT_STEP, WEIGHT_STEP):
-            moved = [eta + step if j == by else eta for j, eta in enumerate(self.predictors)]
+        step, beside = WEIGHT_STEP * scale, []
+        weight = self.derivatives(coefficients).weights.get((k, k), 0.0)
+        for change in (-step, step):
+            moved = [eta + change if j == by else eta for j, eta in enumerate(self.predictors)]
             beside.append(self.part.function.expand(self.part.data, moved).weights.get((k, k), 0.0))
-        first = (beside[1] - beside[0]) / (2 * WEIGHT_STEP)
-        return weight, first, (sum(beside) - 2 * weight) / WEIGHT_STEP**2
+        return weight, (beside[1] - beside[0]) / (2 * step), (sum(beside) - 2 * weight) / step**2
 
     def place(self, block: Columns) -> list[Placed]:
         """For each predictor, its designs within the block and their positions there."""

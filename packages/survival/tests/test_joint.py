@@ -29,8 +29,14 @@ def mode(visits):
 
 
 @pytest.fixture(scope="module")
+def large():
+    """Many subjects, each with few and noisy measurements."""
+    return og.fit(FORMULAS, simulate_joint(3000, sigma=0.8, interval=3, seed=1), JOINT, seed=0)
+
+
+@pytest.fixture(scope="module")
 def sampled(visits):
-    engine = og.engine("mcmc", chains=2, draws=100, warmup=40)
+    engine = og.engine("mcmc", chains=1, draws=200, warmup=40)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return og.fit(FORMULAS, visits[visits.id < 80], JOINT, engine, seed=0)
 
@@ -45,15 +51,16 @@ def test_the_likelihood_is_the_stated_one():
     )
     formulas = ["Surv(start, years, event) ~ years", "gamma ~ dose", "mu ~ year + dose + re(id)"]
     fit = og.fit([*formulas, "sigma ~ x", "alpha ~ years + treated"], data, JOINT)
-    b, at_visits = fit.coef(), fit.predict(data)
+    b, at_visits, centre = fit.coef().to_dict(), fit.predict(data), data.marker.mean()
     total = np.nansum(stats.norm.logpdf(data.marker, at_visits.mu, at_visits.sigma))
     for subject, own in data.groupby("id"):
+        columns = own.to_dict("list")
 
-        def log_hazard(t, subject=subject, own=own, b=b.to_dict()):  # noqa: B008
-            dose = own.dose.iloc[np.searchsorted(own.year, t) - 1]
+        def log_hazard(t, subject=subject, own=columns):
+            dose = own["dose"][np.searchsorted(own["year"], t) - 1]
             mu = b["mu", "Intercept"] + b["mu", "year"] * t + b["mu", "dose"] * dose
-            mu += b["mu", f"re(id)[{subject}]"] - data.marker.mean()
-            alpha = b[ALPHA] + b["alpha", "years"] * t + b["alpha", "treated"] * own.treated.iloc[0]
+            mu += b["mu", f"re(id)[{subject}]"] - centre
+            alpha = b[ALPHA] + b["alpha", "years"] * t + b["alpha", "treated"] * own["treated"][0]
             level = b["lambda", "Intercept"] + b["lambda", "years"] * t + b["gamma", "dose"] * dose
             return level + alpha * mu
 
@@ -95,10 +102,9 @@ def test_the_truth_is_recovered(mode):
     assert spreads[:2] == pytest.approx([0.8, 0.15], rel=0.12)
 
 
-def test_few_noisy_measurements_do_not_bias_the_mode():
-    fit = og.fit(SMOOTH, simulate_joint(2000, sigma=0.8, interval=3, seed=0), JOINT)
-    assert fit.coef()[ALPHA] == pytest.approx(1, abs=0.1)
-    assert np.exp(fit.coef()["sigma", "Intercept"]) == pytest.approx(0.8, rel=0.04)
+def test_few_noisy_measurements_do_not_bias_the_mode(large):
+    assert large.coef()[ALPHA] == pytest.approx(1, abs=0.1)
+    assert np.exp(large.coef()["sigma", "Intercept"]) == pytest.approx(0.8, rel=0.04)
 
 
 def strong_association(subjects):
@@ -188,13 +194,12 @@ def on_a_grid(fit, own):
     )
 
 
-def test_a_forecast_is_the_integral_over_the_random_effects():
+def test_a_forecast_is_the_integral_over_the_random_effects(large):
     """With many subjects, the parameters are as good as known."""
-    fit = og.fit(FORMULAS, simulate_joint(3000, interval=3, seed=1), JOINT, seed=0)
     history = pd.DataFrame({"year": [0, 1, 2], "marker": [0.5, 1.0, 0.8], "x": 1, "treated": 0})
     times = np.array([1.0, 5, 6, 8])
-    found = fit.forecast(history.assign(id=0), times, landmark=4)
-    loglik, mu, _, cumulative = on_a_grid(fit, history)
+    found = large.forecast(history.assign(id=0), times, landmark=4)
+    loglik, mu, _, cumulative = on_a_grid(large, history)
     weights = special.softmax(loglik - cumulative(4))[:, 0]
     survival = np.exp(cumulative(4) - cumulative(np.maximum(times, 4)))
     for name, values, slack in [("survival", survival, 0.015), ("marker", mu(times), 0.06)]:
@@ -277,6 +282,17 @@ def test_the_mode_has_little_bias_and_its_intervals_cover(design):
     print(f"mean {alpha.mean():.3f}, sd {alpha.std():.3f}, coverage {cover:.2f}")
     assert alpha.mean() == pytest.approx(1, abs=0.04)
     assert cover > 0.88
+
+
+@pytest.mark.slow
+def test_a_strong_association_beside_random_slopes():
+    frames = (simulate_joint(alpha=4, sigma=0.8, seed=seed) for seed in range(20))
+    fits = [og.fit(SMOOTH, data, JOINT) for data in frames]
+    alpha, lower, upper = np.array([[f.coef()[ALPHA], *f.confint().loc[ALPHA]] for f in fits]).T
+    cover = np.mean((lower < 4) & (upper > 4))
+    print(f"mean {alpha.mean():.3f}, sd {alpha.std():.3f}, coverage {cover:.2f}")
+    assert alpha.mean() == pytest.approx(4, rel=0.1)
+    assert cover > 0.8
 
 
 @pytest.mark.slow

@@ -39,7 +39,7 @@ def feature_table(
     def summarise(places: Array) -> Array:
         piece = Request(request.rows.take(places), pd.RangeIndex(len(places)), places >= 0)
         # Every piece gets the same draws, so that a row does not depend on the others.
-        values = at_draws(predictions(piece), feature, count, copy.deepcopy(rng))
+        values = at_draws(predictions(piece), feature, shared, copy.deepcopy(rng))
         by_draw = np.swapaxes(values.reshape(width, -1, len(places)), 1, 2)
         flat = by_draw.reshape(width * len(places), -1)
         summaries = [flat.mean(axis=1), *([] if levels is None else quantiles(flat, levels))]
@@ -49,6 +49,7 @@ def feature_table(
         length = max(ENTRIES_AT_ONCE // (count * (whole.count + width)), 1)
         pieces = np.split(np.arange(request.rows.count), range(length, request.rows.count, length))
         with serial_blas:
+            shared = whole.shared_draws(count, rng)
             drawn = np.concatenate(list(spread(summarise, pieces)), axis=2)
         first = 0 if averaged else 1
         table[first:, :, request.complete] = drawn[first:]
@@ -65,10 +66,10 @@ def evaluate(feature: Feature, distribution: Distribution) -> Array:
 
 
 def at_draws(
-    predictions: Predictions, feature: Feature, count: int, rng: np.random.Generator
+    predictions: Predictions, feature: Feature, shared: Any, rng: np.random.Generator
 ) -> Array:
     """The feature sees the draws end to end, as further rows."""
-    eta = predictions.predictor_draws(count, rng)
+    eta = predictions.predictor_draws(shared, rng)
     known = [np.broadcast_to(column, eta.shape[1:]).ravel() for column in predictions.known()]
     return evaluate(feature, distribution_at(predictions.model, eta.reshape(len(eta), -1), known))
 

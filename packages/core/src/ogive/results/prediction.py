@@ -1,6 +1,7 @@
 """Parameters, their intervals and draws, and whole distributions for given rows."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -80,12 +81,16 @@ class Predictions:
         """A mode has no use for `draws`."""
         return self.at_coefficients()
 
-    def predictor_draws(self, count: int, rng: np.random.Generator) -> Array:
+    def shared_draws(self, count: int, rng: np.random.Generator) -> Any:
+        """The work of `predictor_draws` that is the same for any rows."""
+        return uncertainty.coefficient_draws(self.estimate, self.units, count, rng)
+
+    def predictor_draws(self, shared: Any, rng: np.random.Generator) -> Array:
         """With shape (parameter, chain, draw, row)."""
-        return uncertainty.draws(self.model, self.estimate, self.request, self.units, count, rng)
+        return uncertainty.draws(self.model, self.estimate, self.request, shared, rng)
 
     def draws(self, count: int, rng: np.random.Generator) -> dict[str, Array]:
-        eta = self.predictor_draws(count, rng)
+        eta = self.predictor_draws(self.shared_draws(count, rng), rng)
         with np.errstate(over="ignore"):
             theta = [link.parameter(own) for link, own in zip(self.links, eta, strict=True)]
         return dict(zip(self.model.outputs, theta, strict=True))

@@ -50,15 +50,19 @@ class SampledPredictions(Predictions):
         kind = JointPredictive if centre.family.multivariate else Predictive
         return kind(centre, drawn, np.arange(len(centre)))
 
-    def predictor_draws(self, count: int, rng: np.random.Generator) -> Array:
-        drawn, request = self.drawn(count), self.request
+    def shared_draws(self, count: int, rng: np.random.Generator) -> Drawn:
+        return self.drawn(count)
+
+    def predictor_draws(self, shared: Drawn, rng: np.random.Generator) -> Array:
+        drawn, request = shared, self.request
 
         def evaluate(rows: Rows) -> Array:
             predictors = self.model.predictors(rows)
             return np.hstack([predictor.at_draws(drawn.coefficients) for predictor in predictors]).T
 
         shape = (self.count, drawn.count, len(request.index))
-        values = drawn.map(evaluate, self.count * drawn.count).reshape(shape)
+        values = request.map(evaluate, self.count * drawn.count, drawn.entries_per_row)
+        values = values.reshape(shape)
         # A group's rows share its effect, and so do a term's predictors. Groups are independent.
         noise = functools.cache(lambda summand, first, shape: rng.normal(size=shape))
         for k, groups in drawn.new_groups if request.rows.count else []:

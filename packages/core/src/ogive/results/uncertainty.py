@@ -47,18 +47,18 @@ def standard_errors(model: Model, estimate: Estimate, request: Request, units: M
     return errors
 
 
-def draws(
-    model: Model,
-    estimate: Estimate,
-    request: Request,
-    units: Matrix,
-    count: int,
-    rng: np.random.Generator,
+def coefficient_draws(
+    estimate: Estimate, units: Matrix, count: int, rng: np.random.Generator
 ) -> Array:
-    """With shape (parameter, chain, draw, row)."""
-    coefficients = estimate.draw(count, rng)
-    flat = coefficients.reshape(-1, model.size).T
-    flat = np.ascontiguousarray(flat) if units is None else units @ flat
+    """With shape (coefficient, draw)."""
+    flat = estimate.draw(count, rng)[0].T
+    return np.ascontiguousarray(flat) if units is None else units @ flat
+
+
+def draws(
+    model: Model, estimate: Estimate, request: Request, flat: Array, rng: np.random.Generator
+) -> Array:
+    """At the `coefficient_draws`, with shape (parameter, chain, draw, row)."""
     total = flat.shape[1]
 
     def evaluate(rows: Rows) -> Array:
@@ -70,4 +70,4 @@ def draws(
         effects = rng.normal(size=(next(iter(roots.values())).shape[1], total))
         for k, root in roots.items():
             values[k][:, request.complete] += (root @ effects).T
-    return values.reshape(len(model.outputs), *coefficients.shape[:2], -1)
+    return values[:, None]

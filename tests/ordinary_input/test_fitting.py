@@ -207,9 +207,11 @@ def test_an_identity_link_keeps_a_mean_positive(any_mode_engine):
 
 def test_ctrl_c_stops_a_fit():
     code = """if True:
-        import itertools
+        import itertools, signal
         from ogive.engines import Newton
         from ogive.testing import Example
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 
         class Endless(Newton):
             def update(self, search, block):

@@ -83,10 +83,10 @@ def test_residuals_of_the_right_model_are_standard_normal(any_family):
 def test_an_effect_is_its_term_of_the_predictor():
     model = Example().fit(formula=["y ~ s(x, k=9, by=g)", "sigma ~ s(x, by=z)"])
     effect = model.effect("s(x)").reset_index()
-    assert_same(effect.effect, model.predict(effect, terms=[("mu", "s(x)")]).mu)
+    assert_same(effect.estimate, model.predict(effect, terms=[("mu", "s(x)")]).mu)
     varying = model.effect("s(x)", "sigma").reset_index().assign(z=1.0)
     assert_same(
-        varying.effect, model.predict(varying, terms=[("sigma", "s(x)")], scale="link").sigma
+        varying.estimate, model.predict(varying, terms=[("sigma", "s(x)")], scale="link").sigma
     )
 
 

@@ -125,7 +125,7 @@ def test_predictions_and_contrasts_summarise_the_draws():
     alone = model.predict({"z": [3.0]}, terms=["z"], interval=0.8)
     assert_same(alone.iloc[:, :3], summarised(np.exp(3 * slope)))
     band = model.effect("z", "mu", level=0.8)
-    ends = np.sort(band.iloc[-1][["lower", "upper"]] / band.effect.iloc[-1] * slope.mean())
+    ends = np.sort(band.iloc[-1][["lower", "upper"]] / band.estimate.iloc[-1] * slope.mean())
     assert_same(ends, percentiles(slope, [0.1, 0.9]))
 
 

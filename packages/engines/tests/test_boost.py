@@ -153,7 +153,7 @@ def test_mandatory_terms_are_at_their_best_after_every_step(data):
 def test_shapes_are_kept_at_every_step(data):
     model = boost("y ~ s(x, shape='increasing') + z", data, steps=40, step_size=0.5)
     for step in (1, 10, 40):
-        rises = model.cut(step).effect("s(x)").effect.diff()[1:]
+        rises = model.cut(step).effect("s(x)").estimate.diff()[1:]
         assert rises.min() > -1e-12
     assert rises.sum() > 0.1
 

@@ -50,7 +50,7 @@ def test_a_map_colours_each_polygon_by_its_region(form, model):
         },
     }[form]
     colours = model.plot("map", polygons=polygons).collections[0].get_array()
-    assert_same(colours[:2], model.effect("re(area)").effect[["9", "3"]])
+    assert_same(colours[:2], model.effect("re(area)").estimate[["9", "3"]])
     assert colours.mask[2]
     colours = model.plot("map", polygons=polygons, of=0.9).collections[0].get_array()
     assert_same(colours[:2], model.surface("area", 0.9).estimate.loc[[9, 3]])
@@ -76,7 +76,7 @@ def test_geopandas(form, areas, model):
         "map", polygons={"column": areas, "index": indexed, "series": indexed.geometry}[form]
     )
     drawn = axes.collections[0]
-    assert_same(drawn.get_array(), model.effect("re(area)").effect[["9", "3", "1"]])
+    assert_same(drawn.get_array(), model.effect("re(area)").estimate[["9", "3", "1"]])
     assert [len(path.to_polygons()) for path in drawn.get_paths()] == [2, 2, 1]
     assert axes.get_aspect() == pytest.approx(2)
     assert axes.get_legend().texts[-1].get_text() == "7 regions without a polygon"

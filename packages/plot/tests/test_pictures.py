@@ -87,7 +87,7 @@ def test_many_groups_make_a_caterpillar(data):
     model = og.fit("y ~ re(id)", data.assign(id=data.index % 50))
     (axes,) = model.plot()
     assert axes.get_xlabel() == "id: 50 levels, by rank"
-    assert_same(axes.lines[0].get_ydata(), np.sort(model.effect("re(id)").effect))
+    assert_same(axes.lines[0].get_ydata(), np.sort(model.effect("re(id)").estimate))
 
 
 def test_the_numbers_need_no_matplotlib():

@@ -15,7 +15,7 @@ def test_effects_draw_the_numbers_of_effect(data):
     assert [label.get_text() for label in levels.get_xticklabels()] == ["a", "b", "c"]
     assert (scale.get_xlabel(), scale.get_ylabel()) == ("z", "effect on log(sigma)")
     effect = model.effect("s(x)")
-    assert_same(mean.lines[0].get_xydata(), effect.effect.reset_index())
+    assert_same(mean.lines[0].get_xydata(), effect.estimate.reset_index())
     band = mean.collections[0].get_paths()[0].vertices[:, 1]
     assert_same([band.min(), band.max()], [effect.lower.min(), effect.upper.max()])
 

@@ -193,7 +193,9 @@ def band_of_x(seed, count):
     formula = ["Surv(start, time, event) ~ s(time, by=x)", "gamma ~ z"]
     band = og.fit(formula, patients(count, seed), "cox").effect("s(time, by=x)", points=20)
     truth = effect_of_x(band.index.to_numpy())
-    return np.sqrt(np.mean((band.effect - truth) ** 2)), band.lower.lt(truth) & band.upper.gt(truth)
+    return np.sqrt(np.mean((band.estimate - truth) ** 2)), band.lower.lt(truth) & band.upper.gt(
+        truth
+    )
 
 
 def test_a_time_varying_effect_is_recovered():

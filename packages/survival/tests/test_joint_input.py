@@ -2,7 +2,6 @@
 
 import pickle
 import re
-import signal
 import zipfile
 
 import numpy as np
@@ -97,7 +96,7 @@ def test_ctrl_c_stops_a_fit_within_one_batch_of_subjects(monkeypatch):
 
     def interrupted(self, *arguments):
         batches.append(self)
-        signal.raise_signal(signal.SIGINT)
+        raise KeyboardInterrupt
 
     monkeypatch.setattr(joint, "SUBJECTS_AT_ONCE", 10)
     monkeypatch.setattr(Events, "averaged", interrupted)

@@ -84,7 +84,7 @@ def test_constant_and_repeated_columns(engine, data):
 
 def test_effects_and_the_summary_name_the_coefficients(data):
     fit = og.fit("y ~ lasso(x, z) + lasso(g)", data)
-    np.testing.assert_allclose(fit.effect("lasso(x, z)").effect, fit.coef()["mu"][["x", "z"]])
+    np.testing.assert_allclose(fit.effect("lasso(x, z)").estimate, fit.coef()["mu"][["x", "z"]])
     assert list(fit.effect("lasso(g)").index) == ["a", "b", "c"]
     assert fit.summary().coefficients.loc["mu", "z"].estimate == fit.coef()["mu", "z"]
 

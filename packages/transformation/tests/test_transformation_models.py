@@ -191,7 +191,7 @@ def test_results_and_saving(formulas, made, data, tmp_path):
 def test_the_baseline_is_drawn_as_an_effect(data):
     model = og.fit(["y ~ 1", "baseline ~ g"], data, "box_cox_type")
     effect = model.effect("baseline(g)").reset_index()
-    assert_same(effect.effect, model.distribution(effect).zscore(effect.y))
+    assert_same(effect.estimate, model.distribution(effect).zscore(effect.y))
     assert len(model.plot()[0].lines) >= 3
 
 

@@ -88,7 +88,7 @@ def effect_of(fit: Fit, summand: Summand, seen: pd.DataFrame, level: float | Non
         options = {"level": level if numbers - len(binary) < 2 else None, "points": points}
     table = fit.effect(term.label, summand.parameter, **options)
     if not term.axes():
-        return table[table["effect"] != 0] if table["effect"].any() else table
+        return table[table["estimate"] != 0] if table["estimate"].any() else table
     for name in binary:
         table = at_values(table, name, {value: f"{value:g}" for value in seen[name].unique()})
     if (categories := model.response_categories) and model.response_label in table.index.names:

@@ -79,7 +79,9 @@ def banded(estimate: Estimate, values: Array, matrix: Matrix, level: float | Non
     reach = np.full((2, 1), np.nan)
     if level is not None and estimate.has_spread:
         reach = estimate.reach(matrix, level)
-    return pd.DataFrame({"effect": values, "lower": values + reach[0], "upper": values + reach[1]})
+    return pd.DataFrame(
+        {"estimate": values, "lower": values + reach[0], "upper": values + reach[1]}
+    )
 
 
 def mean_row(model: Model, parameter: str) -> Matrix:

@@ -119,8 +119,9 @@ def test_more_groups_than_a_dense_model_may_have():
     assert_same(model.summary().random_effects.estimate, 1, 0.03)
     assert model.summary().smooths.p_value.iloc[0] < 1e-10
     assert len(model.confint()) == 12_003
-    with pytest.raises(og.OgiveError, match="too large"):
-        model.vcov()
+    for covariance in (model.vcov, model.sandwich):
+        with pytest.raises(og.OgiveError, match="too large"):
+            covariance()
 
 
 @pytest.mark.parametrize("fixed", ["C(g)", "C(g) * x"])

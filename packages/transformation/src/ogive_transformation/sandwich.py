@@ -28,6 +28,7 @@ def sandwich(fit: Fit, terms: Any = None, *, cluster: Any = None, data: Any = No
             f"{grouped[0].label} already models the dependence of rows. Use it or cluster=."
         )
     columns = [column for summand in model.only(terms).summands for column in summand.columns]
+    estimate.check_covariance(len(columns), "sandwich")
     with serial_blas:
         # How each chosen coefficient answers a change in the gradient.
         answers = np.zeros((model.size, len(columns)))

@@ -105,13 +105,16 @@ class Estimate:
 
     def covariance(self, matrix: Matrix) -> Array:
         """That of `matrix @ coefficients`."""
-        if matrix.shape[0] * len(self.index) > MOST_COVARIANCE_ENTRIES:
-            raise OgiveError(
-                f"The covariance of {matrix.shape[0]:,} coefficients is too large to write out. "
-                "Choose some with vcov(terms=...), or use confint()."
-            )
+        self.check_covariance(matrix.shape[0], "vcov")
         root = self.covariance_root(matrix)
         return root.T @ root
+
+    def check_covariance(self, count: int, method: str) -> None:
+        if count * len(self.index) > MOST_COVARIANCE_ENTRIES:
+            raise OgiveError(
+                f"The covariance of {count:,} coefficients is too large to write out. "
+                f"Choose some with {method}(terms=...), or use confint()."
+            )
 
     def covariance_root(self, matrix: Matrix) -> Array:
         return self.factor.whiten_gradient(dense(matrix[:, self.index]).T)

@@ -172,6 +172,17 @@ def test_threads_and_processes_do_not_change_the_draws():
     assert one == two != ""
 
 
+def test_a_users_worker_starts_no_workers_that_it_would_wait_for():
+    code = """if True:
+        from concurrent.futures import ProcessPoolExecutor
+        from ogive_engines.mcmc.stretch import choose_mapper
+
+        with ProcessPoolExecutor(1) as pool:
+            print(pool.submit(choose_mapper, 100, 4, 10**6).result() is map)
+    """
+    assert run_python(code).stdout == "True\n"
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -50,7 +50,8 @@ def choose_mapper(rows: int, chains: int, total_sweeps: int) -> Mapper:
     workers = min(chains, numba.config.NUMBA_NUM_THREADS)
     if rows >= FEWEST_ROWS_FOR_THREADS:
         return spread
-    may_have_children = not multiprocessing.current_process().daemon
+    # A user's own worker has no core to spare, and would wait for ours before it could end.
+    may_have_children = multiprocessing.parent_process() is None
     if workers > 1 and total_sweeps >= FEWEST_SWEEPS_FOR_PROCESSES and may_have_children:
         # A worker that retires just as jobs arrive gives a warning, so they wait long.
         pool = functools.partial(loky.get_reusable_executor, workers, timeout=300)

@@ -8,6 +8,8 @@ from ogive.families import Distribution
 from ogive.registry import installed
 
 FOLDER = Path(__file__).with_name("generated")
+LEARNT = {"learnt", "learnt_marker", "bounds", "scaled"}
+"""Options by which a family passes on, and saves, what it has learnt."""
 
 
 def offered(kind):
@@ -34,6 +36,7 @@ def options(kind):
     return ", ".join(
         f"`{name}`" if default is inspect.Parameter.empty else f"`{name}={default!r}`"
         for name, default in found.items()
+        if name not in LEARNT
     )
 
 

@@ -117,7 +117,7 @@ class Environment:
     def growth_chart(self, succeeds=True):
         assert Path(self.evaluate("ogive", "ogive.__file__")).is_relative_to(self.site)
         result = self.run(ROOT / "examples" / "growth_chart.py", succeeds=succeeds)
-        assert "s(cbrt(age), k=23)" in result.stdout
+        assert "s(cbrt(age))" in result.stdout
         assert "97%" in result.stdout
         return result
 

@@ -31,8 +31,9 @@ def sample(engine, formula, data, family="gaussian", weights=None, context=None,
 def moments(values):
     """The means and sds of (chain, draw, quantity), and their Monte Carlo errors."""
     values = np.moveaxis(values, 2, 0)
-    errors = np.array([array_stats.mcse(values, method=method) for method in ("mean", "sd")])
-    sd = values.std(axis=(1, 2))
+    sd, squares = values.std(axis=(1, 2)), (values - values.mean(axis=(1, 2), keepdims=True)) ** 2
+    # ArviZ's method="sd" takes the ESS of the mean, which antithetic chains make far too large.
+    errors = np.array([array_stats.mcse(values), array_stats.mcse(squares) / (2 * sd)])
     assert (errors < 0.15 * sd).all(), "The chains mix too slowly for a comparison to mean much."
     return np.array([values.mean(axis=(1, 2)), sd]), errors
 

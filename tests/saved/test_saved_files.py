@@ -1,5 +1,6 @@
 """Files from every format so far still open, and predict what they did."""
 
+import inspect
 import json
 from pathlib import Path
 
@@ -9,19 +10,36 @@ import pytest
 
 import ogive as og
 from helpers import assert_same
-from ogive.results.storage import FORMAT
-from saved.write_fixtures import answers, layout
+from ogive.results import migrations
+from saved.write_fixtures import answers, saved_classes
 
 HERE = Path(__file__).parent
 
 
-def test_every_format_has_files():
-    assert all(any(HERE.glob(f"format_{number + 1}/*.ogive")) for number in range(FORMAT))
+def test_every_older_format_has_files():
+    assert all(any(HERE.glob(f"format_{n}/*.ogive")) for n in range(1, migrations.FORMAT))
 
 
-def test_no_saved_field_has_changed_without_a_new_format():
-    recorded, now = json.loads((HERE / f"format_{FORMAT}/layout.json").read_text()), layout()
-    assert {name: now.get(name) for name in recorded} == recorded
+@pytest.mark.parametrize("folder", sorted(HERE.glob("format_*")), ids=lambda folder: folder.name)
+def test_the_saved_fields_of_every_class_still_make_one(folder):
+    version, classes, faults = int(folder.name.removeprefix("format_")), saved_classes(), {}
+    for name, recorded in json.loads((folder / "layout.json").read_text()).items():
+        fields = set(recorded.split())
+        for supplied, dropped in migrations.changes_since(version, name):
+            fields = fields - set(dropped) | set(supplied)
+        try:
+            inspect.signature(classes[name].__init__).bind(None, **dict.fromkeys(fields))
+        except TypeError as error:
+            faults[name] = f"needs a default or a migration: {error}"
+    assert not faults
+
+
+def test_a_migration_supplies_and_drops_fields(monkeypatch):
+    change = migrations.Change({"seed": lambda old: old["incomplete"] + 7}, dropped=("seed",))
+    monkeypatch.setitem(migrations.CHANGES[1], "Record", change)
+    assert og.load(HERE / "format_1/additive.ogive").record.seed == 7
+    fields = migrations.migrate("Record", {"incomplete": 1, "seed": 0}, migrations.FORMAT)
+    assert fields == {"incomplete": 1, "seed": 0}
 
 
 @pytest.mark.parametrize("path", sorted(HERE.glob("*/*.ogive")), ids=lambda path: path.stem)

@@ -1,9 +1,8 @@
 """Saves models in the current format, with their predictions: `python write_fixtures.py`.
 
-Run it once for each new format. The files of a released format are never written again.
+Run it once, when a new format is released. The files of a released format are never written again.
 """
 
-import dataclasses
 import inspect
 import json
 from pathlib import Path
@@ -14,7 +13,7 @@ from ogive.engines import Smooth
 from ogive.families import MODIFIERS
 from ogive.registry import installed
 from ogive.results import Record
-from ogive.results.storage import FORMAT
+from ogive.results.migrations import FORMAT
 from ogive.terms import Linear
 from ogive.testing import Example
 from ogive_survival.joint.simulation import simulate_joint
@@ -55,18 +54,23 @@ def answers(model, rows):
     return predicted.assign(centile=model.distribution(rows).ppf(0.9))
 
 
-def layout():
-    """The names under which each class is saved: its fields, or a family's options."""
+def saved_classes():
+    """By the name under which migrations know each."""
 
     def offered(kind):
         return {f"{kind} {name}": installed().find(kind, name) for name in installed().names(kind)}
 
     records = offered("term") | {name: kind.estimate for name, kind in offered("result").items()}
     records |= {kind.__name__: kind for kind in (Linear, Profile, Record, Smooth)}
-    names = {name: [f.name for f in dataclasses.fields(kind)] for name, kind in records.items()}
-    for name, family in (offered("family") | MODIFIERS).items():
-        names[name] = list(inspect.signature(family.__init__).parameters)[1:]
-    return {name: " ".join(sorted(own)) for name, own in sorted(names.items())}
+    return records | offered("family") | MODIFIERS
+
+
+def layout():
+    """The names under which each class is saved: its fields, or a family's options."""
+    return {
+        name: " ".join(sorted(list(inspect.signature(kind.__init__).parameters)[1:]))
+        for name, kind in sorted(saved_classes().items())
+    }
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Turns plain state into JSON and a list of arrays, and back. No class is ever looked up."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ def encode(value: Any, arrays: list[Array]) -> Any:
     """JSON for `value`. Its arrays are appended to `arrays` and referred to by position."""
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"float": str(value)}
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, list):
@@ -34,6 +37,8 @@ def decode(value: Any, arrays: list[Array]) -> Any:
     match value:
         case list():
             return [decode(item, arrays) for item in value]
+        case {"float": text}:
+            return float(text)
         case {"tuple": items}:
             return tuple(decode(items, arrays))
         case {"dict": items}:

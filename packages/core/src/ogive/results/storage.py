@@ -1,34 +1,25 @@
-"""Saves and loads fits. docs/saving.md describes the format."""
+"""Saves and loads fits, as plain state that names each class."""
 
 import dataclasses
-import json
 import os
-import uuid
-import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from ogive.arrays import Array
 from ogive.data import FUNCTIONS, Profile, Scope
 from ogive.engines import Smooth
 from ogive.errors import FileError, OgiveError, listing
 from ogive.formulas import as_call, functions_in
 from ogive.models import Model, Summand
 from ogive.registry import installed
-from ogive.results.codec import decode, encode
+from ogive.results.archive import read, write
+from ogive.results.migrations import migrate
 from ogive.results.recipes import follow, recipe
 from ogive.results.record import Record
 from ogive.terms import Linear, Term
 
 if TYPE_CHECKING:
     from ogive.results.fit import Fit
-
-FORMAT = 1
-DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError)
 
 
 def fields_of(record: Any) -> dict[str, Any]:
@@ -43,25 +34,7 @@ def save(fit: "Fit", path: str | os.PathLike[str]) -> None:
         | {"smooths": list(map(fields_of, fit.estimate.smooths)), "terms": ()},
         "record": fields_of(fit.record),
     }
-    arrays: list[Array] = []
-    header = json.dumps({"format": FORMAT, "state": encode(state, arrays)}).encode()
-    target = Path(path).expanduser().resolve()
-    if target.is_dir():
-        raise FileError(f"Cannot save to {path}: it is a folder.")
-    if not target.parent.is_dir():
-        raise FileError(f"Cannot save to {path}: the folder {target.parent} does not exist.")
-    # Written beside the target and then renamed, so that a failure leaves an older file whole.
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("xb") as file:
-            np.savez(file, *arrays, header=np.frombuffer(header, np.uint8))
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    write(state, Path(path).expanduser())
 
 
 def describe(model: Model) -> dict[str, Any]:
@@ -91,12 +64,15 @@ def term_state(value: Any) -> Any:
     return tuple(map(term_state, value)) if isinstance(value, tuple) else value
 
 
-def term_from(state: Any) -> Any:
+def term_from(state: Any, version: int) -> Any:
     match state:
-        case {"term": kind, "fields": dict(fields)}:
+        case {"term": kind, "fields": dict(saved)}:
             make = installed().find("term", kind) if kind else Linear
-            return make(**{name: term_from(field) for name, field in fields.items()})
-    return tuple(map(term_from, state)) if isinstance(state, tuple) else state
+            fields = {name: term_from(field, version) for name, field in saved.items()}
+            return make(**migrate(f"term {kind}" if kind else "Linear", fields, version))
+        case tuple():
+            return tuple(term_from(item, version) for item in state)
+    return state
 
 
 def kind_of(term: Term) -> str | None:
@@ -118,34 +94,35 @@ def load(path: str | os.PathLike[str], *, context: Mapping[str, Any] | None = No
 
     with Path(path).expanduser().open("rb") as file:
         try:
-            archive = np.load(file, allow_pickle=False)
-            header = json.loads(archive["header"].tobytes())
-            if header["format"] > FORMAT:
-                raise FileError(
-                    f"{path} has format {header['format']}, and this ogive reads formats up to "
-                    f"{FORMAT}. Upgrade ogive to open it."
-                )
-            arrays = [archive[f"arr_{number}"] for number in range(len(archive) - 1)]
-            state = decode(header["state"], arrays)
-            smooths = tuple(Smooth(**smooth) for smooth in state["estimate"]["smooths"])
-            kind = installed().find("result", state["kind"]).estimate
-            estimate = kind(**state["estimate"] | {"smooths": smooths})
-            return Fit(rebuild(state["model"], context or {}), estimate, Record(**state["record"]))
-        except OgiveError:
+            state, version = read(file)
+            fields = state["estimate"]
+            smooths = tuple(Smooth(**migrate("Smooth", s, version)) for s in fields["smooths"])
+            fields = migrate(f"result {state['kind']}", fields | {"smooths": smooths}, version)
+            return Fit(
+                rebuild(migrate("Model", state["model"], version), context or {}, version),
+                installed().find("result", state["kind"]).estimate(**fields),
+                Record(**migrate("Record", state["record"], version)),
+            )
+        except (OgiveError, MemoryError):
             raise
-        except DAMAGE as error:
+        # The readers of zip, NumPy and JSON raise errors of a dozen classes on damaged bytes.
+        except Exception as error:
             raise FileError(
                 f"{path} is damaged, cut short, or not a model saved by ogive."
             ) from error
 
 
-def rebuild(state: dict[str, Any], context: Mapping[str, Any]) -> Model:
-    family, terms = follow(state["family"], context), list(map(term_from, state["terms"]))
+def rebuild(state: dict[str, Any], context: Mapping[str, Any], version: int) -> Model:
+    family = follow(state["family"], context, version)
+    terms = [term_from(term, version) for term in state["terms"]]
     summands = Summand.arrange(
         (parameter, terms[number]) for parameter, number in state["summands"]
     )
-    functions = {name: context[name] for name in state["functions"] if name in context}
-    profiles = {variable: Profile(**fields) for variable, fields in state["profiles"].items()}
+    functions = {name: context[name] for name in state["functions"] if callable(context.get(name))}
+    profiles = {
+        variable: Profile(**migrate("Profile", fields, version))
+        for variable, fields in state["profiles"].items()
+    }
     scope = Scope(state["kinds"], state["constants"] | functions, state["states"], profiles)
     size = summands[-1].columns.stop
     model = Model(

@@ -1,0 +1,38 @@
+"""Brings the fields that an older file holds up to the present format.
+
+A new field with a default needs no entry here. Any other change to what is saved needs one, as in
+
+    1: {"term s": Change(supplied={"ends": lambda old: old["knots"][[0, -1]]}, dropped=("knots",))}
+
+A class goes by its name in tests/saved/format_1/layout.json, and the model itself by "Model".
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+FORMAT = 2
+
+Fields = dict[str, Any]
+
+
+class Change(NamedTuple):
+    supplied: Mapping[str, Callable[[Fields], Any]] = {}
+    """Fields that are new or have a new meaning, each computed from the old fields."""
+    dropped: tuple[str, ...] = ()
+
+
+CHANGES: dict[int, dict[str, Change]] = {
+    1: {},
+}
+"""For each older format, what the next one changed in each class."""
+
+
+def changes_since(version: int, name: str) -> list[Change]:
+    return [CHANGES[step].get(name, Change()) for step in range(version, FORMAT)]
+
+
+def migrate(name: str, fields: Fields, version: int) -> Fields:
+    for supplied, dropped in changes_since(version, name):
+        kept = {field: value for field, value in fields.items() if field not in dropped}
+        fields = kept | {field: supply(fields) for field, supply in supplied.items()}
+    return fields

@@ -130,3 +130,29 @@ def test_correlated_effects_that_fixed_ones_repeat(fixed):
     model = og.fit(f"y ~ {fixed} + re(g, 1 + x)", data)
     mixed, plain = (fit.predict().mu - data.y for fit in (model, og.fit(f"y ~ {fixed}", data)))
     assert mixed @ mixed <= plain @ plain + 1e-6
+
+
+@pytest.mark.parametrize("effects", ["1 + C(c)", "0 + C(c)", "1 + f", "1 + C(c, contr.sum)"])
+def test_a_factor_as_a_slope_has_the_standard_error_of_a_paired_t_test(effects):
+    data = grouped(30, 12).assign(c=np.tile([1, 2, 4], 120))
+    data["y"] += 2 * np.random.default_rng(1).normal(size=(30, 5))[data.g, data.c] - data.x
+    model = og.fit(f"y ~ C(c) + re(g, {effects})", data.assign(f=data.c.astype("category")))
+    means = data.groupby(["c", "g"]).y.mean()
+    z = model.summary().coefficients.z["mu", "C(c)[T.2]"]
+    assert_same(z, stats.ttest_rel(means[2], means[1]).statistic, 3e-3)
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("re(a:b)", "re(cell)"),
+        ("re(a*b)", "re(a) + re(b) + re(cell)"),
+        ("re(a + b)", "re(a) + re(b)"),
+        ("re(arm/a:b)", "re(arm) + re(cell)"),
+        ("fs(x, a:b)", "fs(x, cell)"),
+    ],
+)
+def test_groups_combine_by_their_labels(written, meant):
+    data = grouped(36, 6).assign(a=lambda d: d.g // 6, b=lambda d: d.g % 6, cell=lambda d: d.g)
+    first, second = (og.fit(f"y ~ {terms}", data).predict() for terms in (written, meant))
+    assert_same(first, second, 1e-3)

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 
-from ogive.data import Labels, Rows
+from ogive.data import Rows
 from ogive.errors import FormulaError
 from ogive.formulas import Formula, as_call, label_of, names_in, parse, quoted
 
@@ -50,7 +50,7 @@ def holds_baseline(term: tuple[str, ...], time: str, rows: Rows, steep: bool) ->
     if call and call.function in ("ti", "offset", "re"):
         return False
     if call and call.options.get("by", "None") != "None":
-        if not isinstance(rows.value(call.options["by"]), Labels):
+        if not rows.is_categorical(call.options["by"]):
             return False
         term = call.arguments
     columns = [name for name in names_of(term) if name in rows.columns]

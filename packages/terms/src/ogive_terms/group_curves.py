@@ -1,5 +1,6 @@
 """A smooth curve for each of many groups, as a random effect."""
 
+import ast
 import dataclasses
 import functools
 from dataclasses import dataclass
@@ -11,12 +12,11 @@ from ogive.arrays import Array
 from ogive.data import Rows, Sample
 from ogive.designs import Stencil
 from ogive.errors import DataError
-from ogive.formulas import label_of
+from ogive.formulas import Call, label_of, operands
 from ogive.terms import INTERCEPT
 from ogive_terms.bsplines import Margin
 from ogive_terms.group_penalty import Independent
-from ogive_terms.grouped import Grouped
-from ogive_terms.variables import as_factor
+from ogive_terms.grouped import Grouped, factors_of
 
 LINE = 2
 """A curve's first coefficients are its level and its slope. The others are its bends."""
@@ -35,18 +35,22 @@ class GroupCurves(Grouped):
     slope_scale: float
 
     @classmethod
+    def variables_in(cls, call: Call) -> list[str]:
+        return [part for argument in call.arguments for part in operands(argument, ast.MatMult)]
+
+    @classmethod
     def learn(cls, sample: Sample, label: str, x: str, group: str, *, k: int = 5) -> Self:
         margin = Margin.learn(sample, label, x, k, LINE, spacing="equal")
         if sample.distinct(x, LINE + 1) <= LINE:
             raise DataError(f"{label} needs three values of {x}. For lines, use re({group}, {x}).")
         axes, roughness = margin.axes(LINE)
-        factor = as_factor(sample, group)
+        factors = factors_of(sample, group)
         bends = (f"bend{number + 1}" for number in range(len(axes) - LINE))
         term = cls(
             label=label,
-            variables=(x, factor),
-            factors=(factor,),
-            groups=sample.levels(factor),
+            variables=(x, *factors),
+            factors=factors,
+            groups=(),
             names=(INTERCEPT, label_of(x), *bends),
             margin=tuple(margin),
             basis=axes / np.sqrt(np.where(roughness > 0, roughness, 1)),
@@ -55,7 +59,8 @@ class GroupCurves(Grouped):
         gram = sample.mean(lambda rows, weights: (own := term.values(rows)) * weights @ own.T)
         basis = term.basis @ separated(gram)
         slope = (basis[1, 1] - basis[0, 1]) * margin.intervals / (margin.upper - margin.lower)
-        return dataclasses.replace(term, basis=basis, slope_scale=abs(float(slope)))
+        groups = sample.levels(term.grouping, term.labels)
+        return dataclasses.replace(term, groups=groups, basis=basis, slope_scale=abs(float(slope)))
 
     def values(self, rows: Rows) -> Array:
         entries = Margin(*self.margin).entries(rows.numbers(self.variables[0]))

@@ -1,6 +1,8 @@
 """What terms with a few random coefficients for each group share."""
 
+import ast
 import functools
+import re
 from abc import abstractmethod
 from dataclasses import dataclass
 
@@ -9,11 +11,19 @@ import pandas as pd
 from scipy import sparse
 
 from ogive.arrays import Array, Matrix
-from ogive.data import Labels, Levels, Rows
+from ogive.data import Labels, Levels, Rows, Sample
 from ogive.designs import Design, Indexed
-from ogive.formulas import label_of, quoted
+from ogive.formulas import label_of, operands, quoted
 from ogive.terms import Penalty, Term
 from ogive_terms.group_penalty import Independent
+from ogive_terms.variables import as_factor
+
+NESTED = re.compile(r"(.*?)/((?:\\.|[^\\/])*)", re.DOTALL)
+
+
+def factors_of(sample: Sample, *groups: str) -> tuple[str, ...]:
+    """Those of groups such as a and b:c."""
+    return tuple(as_factor(sample, f) for group in groups for f in operands(group, ast.MatMult))
 
 
 def nest(outer: Labels, inner: Labels) -> Labels:
@@ -25,6 +35,13 @@ def nest(outer: Labels, inner: Labels) -> Labels:
     return Labels(
         codes, tuple(f"{outer.levels[first]}/{inners[second]}" for first, second in parts)
     )
+
+
+def unnest(group: str, count: int) -> list[str]:
+    """The `count` labels that `nest` has joined."""
+    if count == 1 or not (parts := NESTED.fullmatch(group)):
+        return [group] * count
+    return [*unnest(parts[1], count - 1), re.sub(r"\\(.)", r"\1", parts[2])]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -58,8 +75,17 @@ class Grouped(Term):
 
     def labels(self, rows: Rows) -> Labels:
         if self.grouping not in rows.values:
-            rows.values[self.grouping] = functools.reduce(nest, map(rows.labels, self.factors))
+            parts = map(rows.labels, self.factors)
+            if len(self.factors) > 1 and self.groups:
+                parts = map(Levels.respelt, self.known_parts, parts)
+            rows.values[self.grouping] = functools.reduce(nest, parts)
         return rows.labels(self.grouping)
+
+    @functools.cached_property
+    def known_parts(self) -> list[Levels]:
+        """The levels of each factor, since a group is matched part by part."""
+        parts = zip(*(unnest(group, len(self.factors)) for group in self.groups), strict=True)
+        return [Levels(tuple(dict.fromkeys(levels))) for levels in parts]
 
     @functools.cached_property
     def known(self) -> Levels:

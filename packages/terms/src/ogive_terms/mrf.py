@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.sparse import csgraph
 
 from ogive.arrays import Array, Matrix
@@ -15,7 +15,7 @@ from ogive.errors import DataError, FormulaError, listing
 from ogive.formulas import label_of
 from ogive.terms import Penalty, Term
 from ogive_terms.neighbors import read_graph
-from ogive_terms.variables import as_factor, root_mean_square
+from ogive_terms.variables import as_factor, factor_in, root_mean_square
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -23,7 +23,8 @@ class MarkovRandomField(Term):
     """`mrf(region, neighbors=)`. It sums to zero over the training rows.
 
     An island, or a group of regions cut off from the main part, has no neighbour to set its level.
-    That level is drawn towards zero as if by one neighbour.
+    That level is drawn towards zero as if by one neighbour. With a factor `by`, each level has a
+    field that sums to zero over its rows, and the fields share their smoothness.
     """
 
     example = "mrf(area, neighbors=neighbors)"
@@ -32,7 +33,8 @@ class MarkovRandomField(Term):
     regions: tuple[str, ...]
     structure: Matrix
     shares: Array
-    """Each region's share of the training rows."""
+    """Each region's share of the training rows; with `levels`, level by level."""
+    levels: tuple[str, ...] = ()
     by_scale: float
     sp: float | None
     df: float | None
@@ -57,26 +59,31 @@ class MarkovRandomField(Term):
         variable = as_factor(sample, region)
         observed = sample.levels(variable)
         known = Levels(regions)
+        factor = factor_in(sample, by)
+        by, levels = factor or by, sample.levels(factor) if factor else ()
+        variables, size = (variable, by) if by else (variable,), len(regions) * max(len(levels), 1)
         shares = sample.mean(
-            lambda rows, weights: np.bincount(locate(rows, variable, known), weights, len(regions))
+            lambda rows, weights: np.bincount(cells(rows, variables, known, levels), weights, size)
         )
-        sample.scope.profiles[variable] = Profile(regions[shares.argmax()], levels=regions)
+        overall = shares.reshape(-1, len(regions)).sum(axis=0)
+        sample.scope.profiles[variable] = Profile(regions[overall.argmax()], levels=regions)
 
         count, part = csgraph.connected_components(links)
-        main = np.bincount(part, shares).argmax()
+        main = np.bincount(part, overall).argmax()
         anchors = np.where(part == main, 0, 1 / np.bincount(part)[part])
         if count > 1 or len(observed) < len(regions):
             sample.note(
                 f"Of the {len(regions):,} regions of {label}, {len(regions) - len(observed):,} "
                 f"have no rows and {np.sum(part != main):,} are cut off from the main part."
             )
-        by_scale = root_mean_square(sample, by) if by else 1.0
+        by_scale = root_mean_square(sample, by) if by and not levels else 1.0
         return cls(
             label=label,
-            variables=(variable, by) if by else (variable,),
+            variables=variables,
             regions=regions,
             structure=sparse.csr_array(sparse.diags_array(links.sum(axis=1) + anchors) - links),
             shares=shares,
+            levels=levels,
             by_scale=by_scale,
             sp=sp,
             df=df,
@@ -84,35 +91,45 @@ class MarkovRandomField(Term):
 
     @property
     def size(self) -> int:
-        return len(self.regions)
+        return len(self.shares)
 
     def coefficient_names(self) -> list[str]:
-        return [f"{self.label}[{region}]" for region in self.regions]
+        fields = [f"{self.label}[{level}]" for level in self.levels] or [self.label]
+        return [f"{field}[{region}]" for field in fields for region in self.regions]
 
     @functools.cached_property
     def known(self) -> Levels:
         return Levels(self.regions)
 
     def design(self, rows: Rows) -> Design:
-        region, *by = self.variables
+        by = () if self.levels else self.variables[1:]
         multiplier = rows.numbers(by[0]) / self.by_scale if by else None
         identity = sparse.eye_array(self.size, format="csr")
-        return Indexed(locate(rows, region, self.known), identity, multiplier=multiplier)
+        cell = cells(rows, self.variables, self.known, self.levels)
+        return Indexed(cell, identity, multiplier=multiplier)
 
     def penalties(self) -> list[Penalty]:
-        matrix = self.structure / self.by_scale**2
+        count = max(len(self.levels), 1)
+        matrix = sparse.csr_array(sparse.block_diag([self.structure / self.by_scale**2] * count))
         return [
-            Penalty(self.label, slice(0, self.size), (matrix,), self.size - 1, self.sp, self.df)
+            Penalty(self.label, slice(0, self.size), (matrix,), self.size - count, self.sp, self.df)
         ]
 
     def equalities(self) -> Array:
-        return self.shares[None]
+        return linalg.block_diag(*self.shares.reshape(-1, len(self.regions)))
 
     def main_effects(self) -> tuple[str, ...]:
         return self.variables[1:]
 
     def axes(self) -> dict[str, float | None]:
-        return {self.variables[0]: None} | dict.fromkeys(self.variables[1:], 1.0)
+        held = None if self.levels else 1.0
+        return {self.variables[0]: None} | dict.fromkeys(self.variables[1:], held)
+
+
+def cells(rows: Rows, variables: tuple[str, ...], known: Levels, levels: tuple[str, ...]) -> Array:
+    """Each row's coefficient: that of its region, in the field of its level."""
+    region = locate(rows, variables[0], known)
+    return region + len(known.labels) * rows.codes(variables[1], levels) if levels else region
 
 
 def locate(rows: Rows, variable: str, known: Levels) -> Array:

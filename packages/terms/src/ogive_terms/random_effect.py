@@ -9,25 +9,29 @@ from typing import Self
 
 import numpy as np
 
-from ogive.arrays import Array, Matrix
+from ogive.arrays import Array, Matrix, dense
 from ogive.data import Rows, Sample
 from ogive.errors import FormulaError
-from ogive.formulas import Call, as_call, label_of, operands, parse, source_of
-from ogive.terms import INTERCEPT
+from ogive.formulas import Call, as_call, label_of, operands, parse_formula
+from ogive.terms import INTERCEPT, Linear, learn_linear_terms
 from ogive_terms.group_penalty import Correlated, Independent
-from ogive_terms.grouped import Grouped
-from ogive_terms.variables import as_factor, mean_of, root_mean_square, summands
+from ogive_terms.grouped import Grouped, factors_of
+from ogive_terms.variables import factor_in, is_arithmetic, summands
+
+MOST_CORRELATED = 30
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RandomEffect(Grouped):
-    """`re(g)`, `re(g, by=x)`, `re(g, 1 + x)` or `re(a/b)`."""
+    """`re(g)`, `re(g, by=x)`, `re(g, 1 + x + f)`, `re(a/b)`, `re(a:b)` or `re(a*b)`."""
 
     example = "re(area)"
     variable_options = ("by", "within")
 
     slopes: tuple[str, ...]
-    """The variables that a group's effects multiply; "1" for its intercept."""
+    """The numbers that a group's first effects multiply; "1" for its intercept."""
+    coded: tuple[Linear, ...] = ()
+    """The factors, interactions and bases whose columns its further effects multiply."""
     correlated: bool
     centres: Array
     scales: Array
@@ -40,12 +44,10 @@ class RandomEffect(Grouped):
         call = as_call(label)
         if not call or not call.arguments or "within" in call.options:
             return [label]
-        factors = operands(call.arguments[0], ast.Div)
         rest = [*call.arguments[1:], *(f"{name}={value}" for name, value in call.options.items())]
-        nestings = ([f"within={' / '.join(factors[:n])}"] * bool(n) for n in range(len(factors)))
         return [
-            f"{call.function}({', '.join([factor, *rest, *within])})"
-            for factor, within in zip(factors, nestings, strict=True)
+            f"{call.function}({', '.join([group, *rest, *within])})"
+            for group, *within in groupings(call.arguments[0])
         ]
 
     @classmethod
@@ -53,7 +55,8 @@ class RandomEffect(Grouped):
         slopes = summands(call.arguments[1:])
         outer = operands(call.options.get("within", "1"), ast.Div)
         every = [*call.arguments[:1], *slopes, *outer, call.options.get("by", "1")]
-        return [variable for variable in every if variable not in ("0", "1", "None")]
+        parts = (part for variable in every for part in operands(variable, ast.MatMult))
+        return [variable for variable in parts if variable not in ("0", "1", "None")]
 
     @classmethod
     def learn(
@@ -69,45 +72,68 @@ class RandomEffect(Grouped):
         sd: float | None = None,
         df: float | None = None,
     ) -> Self:
-        given = [*(operands(within, ast.Div) if within else []), group]
-        factors = tuple(as_factor(sample, factor) for factor in given)
-        slopes = read_slopes(sample, label, effects, by)
-        correlated = correlated and not by and len(slopes) > 1
+        factors = factors_of(sample, *(operands(within, ast.Div) if within else []), group)
+        slopes, coded = read_effects(sample, label, effects, by)
+        names = [INTERCEPT if slope == "1" else label_of(slope) for slope in slopes]
+        names += [name for linear in coded for name in linear.names]
+        if by and coded and len(coded[0].levels) == len(coded[0].variables) == 1:
+            names = list(*coded[0].levels.values())
+        correlated = correlated and not by and len(names) > 1
+        if correlated and coded and len(names) > MOST_CORRELATED:
+            raise FormulaError(
+                f"{label} has {len(names):,} correlated effects for each group, and the limit is "
+                f"{MOST_CORRELATED}. Nest a factor with many levels, as in re({group}/f)."
+            )
         if correlated and (sd, df) != (None, None):
             raise FormulaError(f"sd= and df= of {label} need correlated=False.")
         if sd is not None and not (isinstance(sd, Real) and 0 < sd < np.inf):
             raise FormulaError(f"sd of {label} must be a positive number, not {sd!r}.")
-        # A free covariance makes the origin of a slope's variable immaterial.
-        centred = correlated and "1" in slopes
-        centres = [mean_of(sample, s) if centred and s != "1" else 0.0 for s in slopes]
-        scales = [root_mean_square(sample, s, c) for s, c in zip(slopes, centres, strict=True)]
+        inputs = [slope for slope in slopes if slope != "1"]
+        inputs += [variable for linear in coded for variable in linear.variables]
         term = cls(
             label=label,
-            variables=(*factors, *(slope for slope in slopes if slope != "1")),
+            variables=tuple(dict.fromkeys([*factors, *inputs])),
             factors=factors,
             groups=(),
-            slopes=tuple(slopes),
-            names=tuple(slopes.values()),
+            slopes=slopes,
+            coded=coded,
+            names=tuple(names),
             correlated=correlated,
-            centres=np.array(centres),
-            scales=np.array(scales),
+            centres=np.zeros(len(names)),
+            scales=np.ones(len(names)),
             sd=sd,
             df=df,
         )
+        term = term.with_units(sample) if inputs else term
         return dataclasses.replace(term, groups=sample.levels(term.grouping, term.labels))
 
+    def with_units(self, sample: Sample) -> Self:
+        centres = np.zeros(len(self.names))
+        # A free covariance makes the origin of a slope's variable immaterial.
+        if self.correlated and "1" in self.slopes:
+            centres[1:] = sample.mean(lambda rows, weights: self.columns(rows)[1:] @ weights)
+        squares = sample.mean(
+            lambda rows, weights: (self.columns(rows) - centres[:, None]) ** 2 @ weights
+        )
+        scales = np.sqrt(np.where(squares > 0, squares, 1))
+        return dataclasses.replace(self, centres=centres, scales=scales)
+
+    def columns(self, rows: Rows) -> Array:
+        """What a group's effects multiply, in the data's units."""
+        coded = (dense(linear.design(rows).matrix()).T for linear in self.coded)
+        return np.ascontiguousarray(np.vstack([*map(rows.numbers, self.slopes), *coded]))
+
     def values(self, rows: Rows) -> Array | None:
-        if self.slopes == ("1",):
+        if self.slopes == ("1",) and not self.coded:
             return None
-        values = np.array([rows.numbers(slope) for slope in self.slopes])
         if not self.standardised:
-            return values
-        return (values - self.centres[:, None]) / self.scales[:, None]
+            return self.columns(rows)
+        return (self.columns(rows) - self.centres[:, None]) / self.scales[:, None]
 
     @functools.cached_property
     def penalty(self) -> Independent:
         width, sp = (
-            len(self.slopes),
+            len(self.names),
             None if self.sd is None else tuple((self.sd * self.scales) ** -2),
         )
         blocks = [np.ones((width, width))] if self.correlated else list(map(np.diag, np.eye(width)))
@@ -126,11 +152,14 @@ class RandomEffect(Grouped):
         return root if self.standardised else self.penalty.to_data_units @ root
 
     def axes(self) -> dict[str, float | None]:
-        """Slopes that stand alone are shown as they are, and others at their variable's centre."""
+        """Slopes that stand alone are shown as they are, and others at their variable's centre.
+        A factor is shown at each of its levels."""
+        factors = {variable: None for linear in self.coded for variable in linear.variables}
+        if len(factors) > 1 or any(linear.centres for linear in self.coded):
+            return {}
         held = [1.0] * len(self.slopes) if "1" not in self.slopes else self.centres.tolist()
-        return {self.grouping: None} | {
-            s: at for s, at in zip(self.slopes, held, strict=True) if s != "1"
-        }
+        numbers = {s: at for s, at in zip(self.slopes, held, strict=False) if s != "1"}
+        return {self.grouping: None} | factors | numbers
 
     def in_data_units(self) -> Self:
         return dataclasses.replace(self, standardised=False)
@@ -139,15 +168,41 @@ class RandomEffect(Grouped):
         return {self.label: self.for_every_group(self.penalty.to_data_units)}
 
 
-def read_slopes(sample: Sample, label: str, effects: str, by: str | None) -> dict[str, str]:
-    """Each variable that a group's effects multiply, and its name."""
+def groupings(group: str) -> list[list[str]]:
+    """For each grouping that a/b, a*b or a + b stands for: the group, and any option within=."""
+    factors = operands(group, ast.Div)
+    parts = (part for factor in factors for part in operands(factor, ast.MatMult))
+    if any(map(is_arithmetic, parts)):
+        return [[":".join(term)] for term in parse_formula(f"1 ~ {group}", ()).terms if term]
+    return [
+        [factor, *[f"within={' / '.join(factors[:n])}"] * bool(n)]
+        for n, factor in enumerate(factors)
+    ]
+
+
+def read_effects(
+    sample: Sample, label: str, effects: str, by: str | None
+) -> tuple[tuple[str, ...], tuple[Linear, ...]]:
+    """The `slopes` and the `coded` terms. Factors have the columns that they would have in a
+    formula, as in lme4."""
     if by and effects != "1":
         raise FormulaError(f"{label} has both by= and a list of effects. Give one of them.")
-    if by and sample.is_factor(by):
-        return {source_of(parse(f"{by} == {level!r}")): level for level in sample.levels(by)}
     given = ["0", by] if by else summands([effects])
-    slopes = {} if "0" in given else {"1": INTERCEPT}
-    slopes |= {slope: label_of(slope) for slope in given if slope not in ("0", "1")}
-    if not slopes:
+    terms: list[tuple[str, ...]] = [] if "0" in given else [()]
+    slopes = ["1"] * len(terms)
+    for effect in (effect for effect in given if effect not in ("0", "1")):
+        parts = operands(effect, ast.MatMult)
+        term = tuple(factor_in(sample, part) or part for part in parts)
+        if () in terms and len(parts) == 1 and not sample.is_factor(effect):
+            term = (effect,)  # beside an intercept, a boolean is its own dummy
+        terms.append(term)
+        if term == (effect,) and not sample.is_factor(effect):
+            slopes += [effect] * (len(sample.rows.matrix(effect)) == 1)
+    coded = []
+    if len(terms) > len(slopes):
+        linear = learn_linear_terms(sample, sorted(terms, key=len))
+        plain = {(), *((slope,) for slope in slopes)}
+        coded = [term.in_data_units() for term in linear if term.variables not in plain]
+    if not (slopes or coded):
         raise FormulaError(f"{label} has no effect to fit.")
-    return slopes
+    return tuple(slopes), tuple(coded)

@@ -14,7 +14,7 @@ from ogive.data import Rows, Sample
 from ogive.designs import Design
 from ogive.errors import check_choice
 from ogive.terms import Penalty, Term, check_size
-from ogive_terms.variables import root_mean_square
+from ogive_terms.variables import factor_in, root_mean_square
 
 MOST_DENSE_COLUMNS = 200
 
@@ -23,7 +23,7 @@ MOST_DENSE_COLUMNS = 200
 class Smooth(Term):
     """A smooth sums to zero over the training rows, so the intercept keeps the level.
 
-    With a factor `by`, each level has its own curve and smoothness, and the factor's main effect
+    With a factor or boolean `by`, each level has its own curve and smoothness, and the main effect
     keeps the levels. With a numeric `by`, the curve multiplies it and is not centred.
     """
 
@@ -52,7 +52,8 @@ class Smooth(Term):
     ) -> Self:
         """`axes` maps coefficients to basis functions, and its first column to the constant."""
         check_choice(f"value of shrink in {label}", shrink, [True, False])
-        levels = sample.levels(by) if by and sample.is_factor(by) else ()
+        factor = factor_in(sample, by)
+        by, levels = factor or by, sample.levels(factor) if factor else ()
         check_size(label, axes.shape[1] * max(len(levels), 1))
         by_scale = root_mean_square(sample, by) if by and not levels else None
         smooth = cls(

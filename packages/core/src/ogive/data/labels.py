@@ -54,6 +54,15 @@ class Labels:
     def __getitem__(self, rows: slice | Array) -> "Labels":
         return Labels(self.codes[rows], self.levels, self.declared, self.ordered)
 
+    def renamed(self, levels: Sequence[str]) -> "Labels":
+        """With another name for each level. Those that get the same name become one."""
+        if tuple(levels) == self.levels:
+            return self
+        merged: dict[str, int] = {}
+        recode = [merged.setdefault(level, len(merged)) for level in levels]
+        codes = np.array([*recode, -1], dtype=np.int32)[self.codes]
+        return Labels(codes, tuple(merged), self.declared, self.ordered)
+
     def equals(self, other: object) -> Array:
         if isinstance(other, Labels):
             return Levels(self.levels).positions(other) == self.codes
@@ -92,6 +101,11 @@ class Levels:
 
     def position(self, text: str) -> int:
         return self.exact[text] if text in self.exact else self.loose.get(loose_key(text), -1)
+
+    def respelt(self, column: Labels) -> Labels:
+        """The column with the spelling of these levels, wherever it has one of them."""
+        places = zip(column.levels, map(self.position, column.levels), strict=True)
+        return column.renamed([self.labels[at] if at >= 0 else text for text, at in places])
 
     def positions(self, column: Labels) -> Array:
         """Each row's level, or -1 where it is not among these."""

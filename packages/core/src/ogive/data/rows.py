@@ -171,6 +171,13 @@ class Rows:
         value = self.value(variable)
         return value if isinstance(value, Labels) else Labels.of(value)
 
+    def is_categorical(self, variable: str) -> bool:
+        """Whether it is a factor, a boolean column or a condition."""
+        value = self.value(variable)
+        if isinstance(value, Labels) or value.dtype == bool:
+            return True
+        return self.scope.kinds.get(label_of(variable)) == "boolean"
+
     def codes(self, variable: str, levels: Sequence[str]) -> Array:
         """The position of each row's label among `levels`."""
         column = self.labels(variable)

@@ -26,7 +26,7 @@ class Scope:
     """Everything but the columns themselves that is needed to evaluate a model's expressions."""
 
     kinds: dict[str, str] = field(default_factory=dict)
-    """"number", "date" or "factor" for each column in use."""
+    """"number", "boolean", "date" or "factor" for each column in use."""
     context: dict[str, Any] = field(default_factory=dict)
     """The user's constants and functions."""
     states: dict[str, dict[str, Any]] = field(default_factory=dict)

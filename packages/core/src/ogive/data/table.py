@@ -81,7 +81,7 @@ class Table:
         return pd.DataFrame({key: self.series(name).array for name, key in self.keys.items()})
 
     def read(self, name: str, expected: str | None = None) -> tuple[Column, str]:
-        """A copy of the column, and its kind: "number", "date" or "factor".
+        """A copy of the column, and its kind: "number", "boolean", "date" or "factor".
 
         `expected` is the kind that it had in training.
         """
@@ -148,10 +148,8 @@ def convert(series: pd.Series, name: str) -> tuple[Column, str]:
         codes = series.array.codes.astype(np.int32)
         return Labels(codes, labels, ordered=bool(series.dtype.ordered)), "factor"
     content = pd.api.types.infer_dtype(series)
-    if content in ("integer", "boolean") and not series.hasnans and series.dtype.kind in "ib":
-        return series.to_numpy(np.int64, copy=True), "number"
     if content in NUMBERS:
-        return series.to_numpy(float, copy=True, na_value=np.nan), "number"
+        return as_numbers(series), "boolean" if content == "boolean" else "number"
     if content in DATES:
         return as_days(series), "date"
     if content == "period":
@@ -165,6 +163,12 @@ def convert(series: pd.Series, name: str) -> tuple[Column, str]:
         f"The column {name!r} holds values such as {series.dropna().iloc[0]!r}, which are "
         "neither real numbers, dates nor labels."
     )
+
+
+def as_numbers(series: pd.Series) -> Column:
+    if series.dtype.kind in "ib" and not series.hasnans:
+        return series.to_numpy(np.int64, copy=True)
+    return series.to_numpy(float, copy=True, na_value=np.nan)
 
 
 def as_days(dates: Any) -> Array:

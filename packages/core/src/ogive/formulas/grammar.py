@@ -1,7 +1,6 @@
 """Splits a formula into its left side and its terms, by formulaic's grammar."""
 
 import functools
-import itertools
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -14,10 +13,12 @@ from formulaic.parser.types import ASTNode
 from ogive.errors import FormulaError
 from ogive.formulas.syntax import (
     MOST_LEVELS,
-    STRING,
     decode,
+    depths_in,
     encode,
+    encode_colons,
     encode_name,
+    masked,
     names_in,
     parse,
     source_of,
@@ -47,9 +48,9 @@ def parse_formula(text: str, columns: Collection[str], response: Collection[str]
     call's first argument, for those of them that the formula does not name."""
     if not isinstance(text, str):
         raise FormulaError(f"A formula is text such as 'y ~ x', not {text!r}.")
-    encoded = encode(text, columns)
-    bare = re.sub(STRING, lambda string: " " * len(string[0]), encoded)
-    depths = list(itertools.accumulate((mark in "([{") - (mark in ")]}") for mark in bare))
+    encoded = encode_colons(encode(text, columns), False)
+    bare = masked(encoded)
+    depths = depths_in(bare)
     tildes = [at for at, mark in enumerate(bare) if mark == "~" and depths[at] <= 0]
     if len(tildes) != 1 or not encoded[: tildes[0]].strip():
         raise FormulaError(

@@ -83,7 +83,7 @@ def training_range(fit: Fit, model: Model, column: str, points: int) -> pd.Index
         raise OgiveError(
             f"Say which values of {column} to show, as in along={{{column!r}: [1, 2]}}."
         )
-    if model.scope.kinds[column] == "number":
+    if model.scope.kinds[column] in ("number", "boolean"):
         levels = pd.to_numeric([{"True": "1", "False": "0"}.get(text, text) for text in levels])
     return pd.CategoricalIndex(levels, levels, name=column)
 

@@ -49,6 +49,14 @@ def test_solves_and_covariances(first, size, density, constraints, seed):
     selected = factor.covariance(slice(first, first + size), matrix.sparse).toarray()
     check(selected, covariance[first:, first:] * (matrix.sparse.toarray() != 0))
 
+    held = rng.random(first) < 0.5
+    allowed = allowed @ linalg.null_space(np.vstack([allowed[:first][held], 0 * allowed[0]]))
+    covariance = allowed @ np.linalg.solve(allowed.T @ whole @ allowed, allowed.T)
+    check(factor.given(held).solve(vector), covariance @ vector)
+    head, border, tail = factor.given(held).selected(matrix.sparse)
+    check(np.vstack([head, border]), covariance[:, :first])
+    check(tail.toarray(), covariance[first:, first:] * (matrix.sparse.toarray() != 0))
+
 
 def test_a_long_chain_whose_fill_in_is_tiny():
     size = 5000

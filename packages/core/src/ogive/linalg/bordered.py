@@ -7,6 +7,7 @@ sparse, as those of random effects and Markov random fields are:
 A is factorised sparsely, and what is left of D, its Schur complement, densely.
 """
 
+import copy
 import dataclasses
 import functools
 from dataclasses import dataclass
@@ -125,3 +126,15 @@ class BorderedFactor(Factor):
         added, removed = self.corrections
         conditional = np.maximum(self.tail.variances(tail) - row_squares(tail @ removed), 0)
         return conditional + row_squares(head @ self.head.root - tail @ added)
+
+    def selected(self, pattern: Matrix) -> tuple[Matrix, ...]:
+        tail = self.covariance(slice(self.first, self.first + pattern.shape[0]), pattern)
+        return *self.head.selected(), -self.corrections[0] @ self.head.root.T, tail
+
+    def given(self, held: Array) -> Self:
+        if not held.any():
+            return self
+        twin = copy.copy(self)
+        twin.head = self.head.given(held)
+        vars(twin).pop("corrections", None)
+        return twin

@@ -44,11 +44,21 @@ class Factor(ABC):
     def variances(self, matrix: Matrix) -> Array:
         """The diagonal of XVX'."""
 
+    @abstractmethod
+    def selected(self, pattern: Matrix) -> tuple[Matrix, ...]:
+        """V as the `parts` of a `Symmetric`. Of its sparse block, only where `pattern` has entries,
+        which must be places where the precision has them."""
+
+    @abstractmethod
+    def given(self, held: Array) -> "Factor":
+        """The factor when some dense coefficients are `held` fixed, and so have no variance."""
+
 
 class Cholesky(Factor):
     """Raises `LinAlgError` unless the matrix is positive definite."""
 
     def __init__(self, matrix: Array) -> None:
+        self.matrix = matrix
         self.lower: Array
         self.lower, failed = lapack.dpotrf(matrix.T, lower=True) if len(matrix) else (matrix, 0)
         if failed or not math.isfinite(self.lower.trace()):
@@ -83,6 +93,27 @@ class Cholesky(Factor):
 
     def variances(self, matrix: Matrix) -> Array:
         return row_squares(self.whiten_gradient(dense(matrix).T).T)
+
+    def selected(self, pattern: Matrix = None) -> tuple[Array]:
+        return (self.root @ self.root.T,)
+
+    def given(self, held: Array) -> "Cholesky":
+        return Conditional(self.matrix, held) if held.any() else self
+
+
+class Conditional(Cholesky):
+    """The rows and columns of the `held` coefficients become the identity's, and R's are zero."""
+
+    def __init__(self, matrix: Array, held: Array) -> None:
+        self.kept = ~held
+        super().__init__(np.where(self.kept & self.kept[:, None], matrix, np.diag(1.0 * held)))
+
+    def divide(self, vectors: Array, transposed: bool) -> Array:
+        return (super().divide(vectors, transposed).T * self.kept).T
+
+    @functools.cached_property
+    def root(self) -> Array:
+        return lapack.dtrtri(self.lower, lower=True)[0].T * self.kept
 
 
 def row_squares(matrix: Array) -> Array:

@@ -93,7 +93,7 @@ class LassoTerm(Adaptive):
             names=names,
             levels={v: c.levels for v, c in zip(variables, coded, strict=True) if c.levels},
             centres=np.concatenate([coding.centres for coding in coded]),
-            transform=sparse.csr_array(sparse.block_diag([coding.transform for coding in coded])),
+            transform=sparse.block_diag([sparse.csr_array(c.transform) for c in coded], "csr"),
             groups=np.concatenate([coding.groups for coding in coded]),
             pairs=np.hstack(pairs) if pairs else None,
             weights=np.concatenate([coding.weights for coding in coded]),

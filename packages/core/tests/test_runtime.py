@@ -1,12 +1,15 @@
 import multiprocessing
 import os
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import ogive as og
 from helpers import assert_same, run_python
+from ogive import parallel
 from ogive.testing import Example
 
 COUNT_COMPILATIONS = """if True:
@@ -70,6 +73,39 @@ def test_blas_gets_its_threads_back():
     with pytest.raises(og.OgiveError):
         Example().fit(formula="y ~ nothing")
     assert threadpool_info() == before
+
+
+def overlap(threads):
+    """What `threads` gives in two threads, of which the first to begin a fit ends it first."""
+    steps = [(0, "enter"), (1, "enter"), (0, "exit"), (1, "look"), (1, "exit"), (0, "look")]
+    actions = {"enter": parallel.serial_blas.__enter__, "exit": parallel.serial_blas.__exit__}
+    seen = []
+    with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+        for number, action in steps:
+            pool = (first, second)[number]
+            pool.submit(actions.get(action, threads)).result()
+            seen.append(pool.submit(threads).result())
+    return seen
+
+
+def test_blas_is_serial_until_the_last_of_two_threads_ends_its_fit():
+    def threads():
+        return max(library.num_threads for library in parallel.blas(per_thread=False))
+
+    with threadpool_limits(2, "blas"):
+        assert overlap(threads) == [1, 1, 1, 1, 2, 2]
+
+
+def test_a_blas_with_a_limit_for_each_thread_is_restored_in_each(monkeypatch):
+    class Library(threading.local):
+        num_threads = 2
+
+        def set_num_threads(self, count):
+            self.num_threads = count
+
+    library = Library()
+    monkeypatch.setattr(parallel, "blas", lambda per_thread: [library] * per_thread)
+    assert overlap(lambda: library.num_threads) == [1, 1, 2, 1, 2, 2]
 
 
 @pytest.mark.parametrize(

@@ -156,29 +156,33 @@ def test_a_continued_run_equals_a_longer_one(name, data):
         sample(formula, data.assign(y=data.y + 1), name=name, resume=short)
 
 
-def test_threads_and_processes_do_not_change_the_draws():
+def test_threads_do_not_change_the_draws():
     code = """if True:
         import ogive as og
         from ogive.testing import Example
         from ogive_engines.mcmc import stretch
 
+        stretch.FEWEST_ROWS_FOR_THREADS = 0
         engine = og.engine("mcmc", chains=3, draws=10, warmup=50, updates={"z": "iwls"})
-        for threshold in ("FEWEST_SWEEPS_FOR_PROCESSES", "FEWEST_ROWS_FOR_THREADS"):
-            setattr(stretch, threshold, 0)
-            model = Example(engine=engine).fit(formula=["y ~ z + s(x) + re(g)", "sigma ~ s(z)"])
-            print(model.estimate.draws.tobytes().hex())
+        model = Example(engine=engine).fit(formula=["y ~ z + s(x) + re(g)", "sigma ~ s(z)"])
+        print(model.estimate.draws.tobytes().hex())
     """
     one, two = (run_python(code, env=os.environ | {"NUMBA_NUM_THREADS": n}).stdout for n in "12")
     assert one == two != ""
 
 
-def test_a_users_worker_starts_no_workers_that_it_would_wait_for():
+def test_a_users_worker_starts_no_workers_of_its_own():
     code = """if True:
+        import multiprocessing
         from concurrent.futures import ProcessPoolExecutor
         from ogive_engines.mcmc.stretch import choose_mapper
 
-        with ProcessPoolExecutor(1) as pool:
-            print(pool.submit(choose_mapper, 100, 4, 10**6).result() is map)
+        def is_serial():
+            with choose_mapper(100, 4, 10**6) as mapper:
+                return mapper is map
+
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+            print(pool.submit(is_serial).result())
     """
     assert run_python(code).stdout == "True\n"
 

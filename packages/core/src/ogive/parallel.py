@@ -9,11 +9,11 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import numba
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -34,7 +34,8 @@ def chunks(rows: int, length: int = 0) -> list[slice]:
 @functools.cache
 def pool(process: int) -> ThreadPoolExecutor:
     """One pool per process, because a forked child inherits none of the threads."""
-    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, WORKER)
+    serial = dict.fromkeys(blas(per_thread=True), 1)
+    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, WORKER, set_threads, (serial,))
 
 
 def spread(
@@ -51,29 +52,70 @@ def spread(
     return pool(os.getpid()).map(quietly, items)
 
 
-class SerialBlas(contextlib.ContextDecorator):
-    """Holds BLAS to one thread while any fit runs: its threads would fight ours for the cores."""
+class Shared(Generic[Item]):
+    """A context that is entered for its first user and left after its last, in any thread."""
 
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.users = 0
-        self.limits = contextlib.ExitStack()
+    def __init__(self, make: Callable[[], contextlib.AbstractContextManager[Item]]) -> None:
+        self.make, self.lock, self.users = make, threading.Lock(), 0
+        self.entered = contextlib.ExitStack()
 
-    @functools.cached_property
-    def controller(self) -> ThreadpoolController:
-        return ThreadpoolController()
-
-    def __enter__(self) -> None:
+    def __enter__(self) -> Item:
         with self.lock:
             if self.users == 0:
-                self.limits.enter_context(self.controller.limit(limits=1, user_api="blas"))
+                self.value = self.entered.enter_context(self.make())
             self.users += 1
+            return self.value
 
     def __exit__(self, *error: object) -> None:
         with self.lock:
             self.users -= 1
             if self.users == 0:
-                self.limits.close()
+                self.entered.close()
+
+
+@functools.cache
+def blas(per_thread: bool) -> list[LibController]:
+    """MKL and OpenBLAS on OpenMP have a limit for each calling thread. Others have one in all."""
+    libraries = ThreadpoolController().select(user_api="blas")
+    on_openmp = libraries.select(internal_api="openblas").select(threading_layer="openmp")
+    local = [*libraries.select(internal_api="mkl").lib_controllers, *on_openmp.lib_controllers]
+    return [library for library in libraries.lib_controllers if (library in local) == per_thread]
+
+
+def set_threads(counts: dict[LibController, int]) -> None:
+    # threadpoolctl lets the first thread that limits OpenBLAS control it, and silently ignores the
+    # others. But the last fit to end is often not the first that began.
+    for library, count in counts.items():
+        OpenBLASController.clear_controlling_thread(force=True)
+        library.set_num_threads(count)
+        OpenBLASController.clear_controlling_thread()
+
+
+@contextlib.contextmanager
+def one_thread(per_thread: bool) -> Iterator[None]:
+    before = {library: library.num_threads for library in blas(per_thread)}
+    try:
+        set_threads(dict.fromkeys(before, 1))
+        yield
+    finally:
+        set_threads(before)
+
+
+class SerialBlas(threading.local, contextlib.ContextDecorator):
+    """Holds BLAS to one thread while any fit runs: its threads would fight ours for the cores."""
+
+    in_process = Shared(functools.partial(one_thread, per_thread=False))
+
+    def __init__(self) -> None:
+        self.in_thread = Shared(functools.partial(one_thread, per_thread=True))
+
+    def __enter__(self) -> None:
+        self.in_process.__enter__()
+        self.in_thread.__enter__()
+
+    def __exit__(self, *error: object) -> None:
+        self.in_thread.__exit__()
+        self.in_process.__exit__()
 
 
 serial_blas = SerialBlas()

@@ -59,8 +59,10 @@ class MCMC(Sampler):
             for rng in run.rng.spawn(self.chains)
         ]
         total = self.draws * self.thin + (0 if self.earlier else self.warmup)
-        with progress_bar(run.progress, self.name, total) as tick:
-            own = choose_mapper(posterior.likelihood.rows, self.chains, self.chains * total)
+        with (
+            progress_bar(run.progress, self.name, total) as tick,
+            choose_mapper(posterior.likelihood.rows, self.chains, self.chains * total) as own,
+        ):
             mapper = functools.partial(delegate, otherwise=own)
             # On data in partitions, every pass has all the workers to itself.
             runner = Runner(

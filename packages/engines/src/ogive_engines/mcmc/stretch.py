@@ -1,11 +1,13 @@
 """Advances chains by a stretch of sweeps, in whichever way uses the cores best."""
 
-import functools
+import contextlib
+import math
 import multiprocessing
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
 from typing import Any, NamedTuple
 
-import loky
+import cloudpickle
 import numba
 import numpy as np
 
@@ -14,11 +16,12 @@ from ogive.engines import sweeps
 from ogive.parallel import serial_blas, spread
 from ogive_engines.mcmc.chain import Chain
 from ogive_engines.mcmc.schedule import Schedule
+from ogive_engines.mcmc.workers import workers
 
 FEWEST_ROWS_FOR_THREADS = 30_000
 """With fewer, threads spend their time waiting for the interpreter."""
 FEWEST_SWEEPS_FOR_PROCESSES = 3000
-"""With fewer, starting the processes takes longer than they save."""
+"""With fewer, the run is over before the processes have started."""
 SHARED = ("posterior", "priors")
 
 
@@ -46,14 +49,46 @@ def advance(job: Job) -> Result:
     return state, list(map(np.array, zip(*kept, strict=True)))
 
 
-def choose_mapper(rows: int, chains: int, total_sweeps: int) -> Mapper:
-    workers = min(chains, numba.config.NUMBA_NUM_THREADS)
-    if rows >= FEWEST_ROWS_FOR_THREADS:
-        return spread
-    # A user's own worker has no core to spare, and would wait for ours before it could end.
+def loglik_of(chain: Chain) -> float:
+    with serial_blas, np.errstate(all="ignore"):
+        return chain.posterior.likelihood.fork().value(chain.coefficients)
+
+
+def loglik_of_pickled(sent: bytes) -> float:
+    return loglik_of(cloudpickle.loads(sent).chain)
+
+
+class Handover:
+    """Runs the jobs in this process, until workers have started and found the same likelihood.
+
+    So their start costs no time. Workers import a family from its file, which may have been edited
+    since this process read it, or be out of their reach. The jobs then stay here.
+    """
+
+    def __init__(self, pool: Executor) -> None:
+        self.pool = pool
+        self.trial: Future[float] | None = None
+
+    def __call__(self, function: Callable[[Job], Result], jobs: list[Job]) -> Iterable[Result]:
+        if self.trial is None:
+            self.expected = loglik_of(jobs[0].chain)
+            self.trial = self.pool.submit(loglik_of_pickled, cloudpickle.dumps(jobs[0]))
+        return (self.pool.map if self.agreed(self.trial) else map)(function, jobs)
+
+    def agreed(self, trial: Future[float]) -> bool:
+        succeeded = trial.done() and not trial.exception()
+        return succeeded and math.isclose(trial.result(), self.expected, rel_tol=1e-12)
+
+
+@contextlib.contextmanager
+def choose_mapper(rows: int, chains: int, total_sweeps: int) -> Iterator[Mapper]:
+    count = min(chains, numba.config.NUMBA_NUM_THREADS)
+    # A user's own worker has no core to spare, and may be one that can have no children.
     may_have_children = multiprocessing.parent_process() is None
-    if workers > 1 and total_sweeps >= FEWEST_SWEEPS_FOR_PROCESSES and may_have_children:
-        # A worker that retires just as jobs arrive gives a warning, so they wait long.
-        pool = functools.partial(loky.get_reusable_executor, workers, timeout=300)
-        return lambda function, jobs: pool().map(function, jobs)
-    return map
+    if rows >= FEWEST_ROWS_FOR_THREADS:
+        yield spread
+    elif count > 1 and total_sweeps >= FEWEST_SWEEPS_FOR_PROCESSES and may_have_children:
+        with workers(count) as pool:
+            yield Handover(pool)
+    else:
+        yield map

@@ -184,6 +184,9 @@ def test_a_run_is_repeatable_and_leaves_no_files(engine, warmup, data, tmp_path,
 
 
 @both
-def test_a_fit_shows_its_program(engine, data):
-    model = og.fit("y ~ z", data, engine=og.engine(engine, chains=1, draws=10, warmup=10))
+def test_one_model_from_end_to_end(engine, data):
+    formula = "y ~ z + s(x, k=8)"
+    model = og.fit(formula, data, engine=og.engine(engine, chains=2, draws=500), seed=1)
+    gaps = model.predict() - og.fit(formula, data).predict()
+    assert np.abs(gaps.to_numpy()).max() < 0.1 * data.y.std()
     assert "model {" in model.program()

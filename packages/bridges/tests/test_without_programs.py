@@ -1,5 +1,7 @@
 """What the bridges do before either program runs."""
 
+import os
+import platform
 import re
 import subprocess
 import sys
@@ -14,7 +16,7 @@ from ogive.registry import installed
 from ogive.sampling import Priors
 from ogive.testing import Example
 from ogive.testing.examples import NEIGHBORS
-from ogive_bridges import processes
+from ogive_bridges import processes, stan
 from ogive_bridges.bugs import Program
 from ogive_bridges.problem import Problem
 
@@ -136,6 +138,40 @@ def test_an_interrupt_stops_the_chains(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         processes.run_all("jags", {tmp_path: command}, False)
     assert [process.returncode not in (None, 0) for process in started] == [True]
+
+
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
+def test_no_chain_outlives_its_parent(ending, tmp_path):
+    # As on Windows, where the command for JAGS is a script that starts the program.
+    program = "import time; print('started', flush=True); time.sleep(100); print('alive')"
+    script = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {program!r}])"
+    code = f"""if True:
+        import pathlib, sys
+        from ogive_bridges.processes import run_all
+        run_all("jags", {{pathlib.Path(): [sys.executable, "-c", {script!r}]}}, False)
+    """
+    # The log is a pipe, which closes when the last process that can write to it has ended.
+    os.mkfifo(tmp_path / processes.LOG)
+    with (
+        subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) as parent,
+        (tmp_path / processes.LOG).open() as log,
+    ):
+        assert log.readline() == "started\n"
+        getattr(parent, ending)()
+        assert log.read() == ""
+
+
+def test_stan_finds_tbb_on_windows(data, tmp_path, monkeypatch):
+    pytest.importorskip("cmdstanpy")
+    problem, executable = problem_for("y ~ x", data), tmp_path / "stan.exe"
+    executable.touch()
+    monkeypatch.setattr(stan, "compiled", lambda code: executable)
+    monkeypatch.setattr(stan, "find_cmdstanpy", lambda: sys.modules["cmdstanpy"])
+    monkeypatch.setattr(platform, "system", lambda: "Windows")
+    monkeypatch.setenv("STAN_TBB", "the folder of TBB")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    stan.Stan().write_chain(problem, tmp_path, *problem.start(np.random.default_rng(0)), 1)
+    assert os.environ["PATH"].startswith("the folder of TBB")
 
 
 def test_only_a_bridge_has_a_program(data):

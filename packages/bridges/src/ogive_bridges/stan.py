@@ -45,7 +45,9 @@ class Stan(Bridge):
             f"data file=../data.json init=start.json random seed={seed} "
             "output file=draws.csv sig_figs=12"
         )
-        return [str(compiled(CODE)), *arguments.split()]
+        # On Windows the executable needs TBB on the PATH, where making a model puts it.
+        model = find_cmdstanpy().CmdStanModel(exe_file=compiled(CODE))
+        return [str(model.exe_file), *arguments.split()]
 
     def read_chain(self, problem: Problem, folder: Path) -> Output:
         draws = pd.read_csv(folder / "draws.csv", comment="#")

@@ -6,8 +6,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import stats
-from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn import config_context
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -55,12 +56,58 @@ def test_a_linear_formula_is_weighted_least_squares(data):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_classifier_is_logistic_regression(classes, data):
     X, y = data[["x", "z"]], pd.qcut(data.y, classes, list("abc")[:classes]).astype(str)
-    ours, theirs = (
-        OgiveClassifier("x + z").fit(X, y),
-        LogisticRegression(C=np.inf, tol=1e-9).fit(X, y),
-    )
-    assert_same(ours.predict_proba(X), theirs.predict_proba(X), 1e-3)
-    assert list(ours.predict(X)) == list(theirs.predict(X))
+    ours, design = OgiveClassifier("x + z").fit(X, y), X.assign(one=1.0).to_numpy()
+    shares = ours.predict_proba(X)
+    # The log odds are linear, and the likelihood's gradient is zero.
+    odds = np.log(shares[:, 1:] / shares[:, :1])
+    assert_same(design @ np.linalg.lstsq(design, odds)[0], odds)
+    assert np.abs(design.T @ (pd.get_dummies(y).to_numpy() - shares)).max() < 0.01
+    assert list(ours.predict(X)) == list(ours.classes_[shares.argmax(axis=1)])
+
+
+def score_by_hand(scorer, X, y, weights, scored_weights):
+    scores = []
+    for train, test in KFold(2).split(X):
+        fit = OgiveRegressor("x").fit(X.iloc[train], y.iloc[train], weights[train])
+        rows = np.repeat(test, scored_weights[test])
+        scores.append(scorer(fit, X.iloc[rows], y.iloc[rows]))
+    return np.mean(scores)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("in_a_dict", [False, True])
+@pytest.mark.parametrize("scorer", [neg_crps, neg_log_score], ids=repr)
+def test_a_search_hands_the_scorers_its_weights(scorer, in_a_dict, routing, data):
+    X, weights = data[["x"]], np.where(data.x > 0.5, 5, data.index % 2)
+    with config_context(enable_metadata_routing=routing):
+        regressor = OgiveRegressor("x")
+        if routing:
+            regressor.set_fit_request(sample_weight=True)
+        scoring = (
+            {"scoring": {"ours": scorer}, "refit": "ours"} if in_a_dict else {"scoring": scorer}
+        )
+        search = GridSearchCV(regressor, {"family": ["gaussian"]}, cv=2, **scoring)
+        search = pickle.loads(pickle.dumps(search)).fit(X, data.y, sample_weight=weights)
+    assert_same(search.best_score_, score_by_hand(scorer, X, data.y, weights, weights))
+
+
+def test_routing_gives_each_scorer_the_weights_that_it_requests(data):
+    X, weights, others = data[["x"]], np.where(data.x > 0.5, 5, 1), np.arange(len(data)) % 3
+    requests = {"same": (True, weights), "other": ("other", others), "none": (False, weights**0)}
+    with config_context(enable_metadata_routing=True):
+        scoring = {n: neg_crps.set_score_request(sample_weight=r) for n, (r, _) in requests.items()}
+        regressor = OgiveRegressor("x").set_fit_request(sample_weight=True)
+        given = {"sample_weight": weights, "other": others}
+        found = cross_validate(regressor, X, data.y, scoring=scoring, cv=2, params=given)
+    for name, (_, own) in requests.items():
+        assert_same(found[f"test_{name}"].mean(), score_by_hand(neg_crps, X, data.y, weights, own))
+
+
+@pytest.mark.parametrize(("weight", "message"), [(-1, "negative"), (np.nan, "NaN"), (0, "zero")])
+def test_a_scorer_refuses_weights_that_mean_nothing(weight, message, data):
+    regressor = OgiveRegressor("x").fit(data[["x"]], data.y)
+    with pytest.raises(ValueError, match=message):
+        neg_crps(regressor, data[["x"]], data.y, np.full(len(data), weight))
 
 
 @pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])

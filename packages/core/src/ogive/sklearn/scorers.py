@@ -1,17 +1,19 @@
 """Proper scores of the predicted distribution, for `scoring=`. Higher is better."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from ogive.arrays import Array
-from ogive.errors import OgiveError
+from ogive.errors import DataError, OgiveError
 from ogive.families import Distribution
 from ogive.selection.scoring import crps, log_score
-from ogive.sklearn.estimators import OgiveRegressor, refuse_incomplete
+from ogive.sklearn.estimators import OgiveRegressor, frequencies_of, refuse_incomplete
 
 
 def last_step(estimator: Any, X: Any) -> tuple[OgiveRegressor, Any]:
@@ -34,23 +36,45 @@ def predict_distribution(estimator: Any, X: Any) -> Distribution:
     return regressor.predict_distribution(X)
 
 
-def negated(score: Callable[..., Array], estimator: Any, X: Any, y: Any, weights: Any) -> float:
-    regressor, X = last_step(estimator, X)
-    rows = regressor._rows(X)
-    rows[regressor.response_] = regressor._target(rows, y, float)
-    scores = score(regressor.model_, rows)
-    refuse_incomplete(int(np.isnan(scores).sum()))
-    weights = np.ones(len(scores)) if weights is None else np.asarray(weights)
-    return -float(np.average(scores[weights > 0], weights=weights[weights > 0]))
+@dataclass(frozen=True, repr=False)
+class Scorer:
+    """Minus the mean of a score, with the methods by which scikit-learn hands it weights."""
+
+    score: Callable[..., Array]
+    request: bool | str | None = True
+
+    def __call__(
+        self, estimator: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        regressor, X = last_step(estimator, X)
+        rows = regressor._rows(X)
+        rows[regressor.response_] = regressor._target(rows, y, float)
+        given = frequencies_of(rows, sample_weight)
+        weights = np.ones(len(rows)) if given is None else given
+        if not weights.any():
+            raise DataError("sample_weight is zero in every row that is scored.")
+        scores = self.score(regressor.model_, rows[weights > 0])
+        refuse_incomplete(int(np.isnan(scores).sum()))
+        return -float(np.average(scores, weights=weights[weights > 0]))
+
+    def __repr__(self) -> str:
+        return f"neg_{self.score.__name__}"
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """A copy that under metadata routing takes the weights by another name, or not at all."""
+        return replace(self, request=sample_weight)
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        routing = MetadataRequest(owner=repr(self))
+        routing.score.add_request(param="sample_weight", alias=self.request)
+        return routing
+
+    def _accept_sample_weight(self) -> bool:
+        """Without metadata routing, a search asks this of each scorer in a dict."""
+        return True
 
 
-def neg_log_score(
-    estimator: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
-) -> float:
-    """The mean log density of y."""
-    return negated(log_score, estimator, X, y, sample_weight)
-
-
-def neg_crps(estimator: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-    """Minus the mean continuous ranked probability score, in the units of y."""
-    return negated(crps, estimator, X, y, sample_weight)
+neg_log_score = Scorer(log_score)
+"""The mean log density of y."""
+neg_crps = Scorer(crps)
+"""Minus the mean continuous ranked probability score, in the units of y."""

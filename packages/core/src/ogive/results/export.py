@@ -1,8 +1,12 @@
 """Draws as ArviZ takes them."""
 
+import re
+import unicodedata
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ogive.arrays import Array
 from ogive.engines import Estimate
@@ -12,10 +16,26 @@ from ogive.models import Model
 from ogive.results.criteria import over_rows
 from ogive.results.request import Request
 
+MOST_NAME_BYTES = 240
+"""netCDF allows 256, and a name may yet gain " dim" and a number."""
 
-def variable(name: str) -> str:
-    """A DataTree reads a slash as a path, so the division sign stands in."""
-    return name.replace("/", "\N{DIVISION SIGN}")
+
+def variable(label: str, taken: Container[str]) -> str:
+    """A name that is not `taken`, and that both a DataTree and a netCDF file allow."""
+    name = unicodedata.normalize("NFC", label).replace("/", "\N{DIVISION SIGN}")
+    name = re.sub(r"[\x00-\x1f\x7f]", " ", name if re.match(r"\w", label) else f"_{name}")
+    name = stem = name.encode()[:MOST_NAME_BYTES].decode(errors="ignore").rstrip()
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{stem} {number}"
+    return name
+
+
+def row_labels(index: pd.Index) -> Array:
+    """netCDF holds numbers, plain dates and text. So other labels, such as tuples, become text."""
+    labels = index.to_numpy()
+    return np.array(list(map(str, labels)), dtype=str) if labels.dtype == object else labels
 
 
 def to_arviz(
@@ -45,17 +65,18 @@ def to_arviz(
     dims: dict[str, list[str]] = {}
     coords: dict[str, Any] = {}
     for label, (values, names) in labelled.items():
-        name = variable(label)
+        name = variable(label, groups["posterior"])
         groups["posterior"][name] = values if len(names) > 1 else values[..., 0]
         if len(names) > 1:
             dims[name], coords[f"{name} dim"] = [f"{name} dim"], names
     if observed is not None:
-        name, complete = variable(label_of(model.response[0])), observed.complete
+        name = variable(label_of(model.response[0]), {"chain", "draw", "row"})
+        complete = observed.complete
         logliks = over_rows(
             model, np.ascontiguousarray(flat), observed, np.transpose, flat.shape[1]
         )
         groups["log_likelihood"] = {name: logliks[:, complete].reshape(*shape, complete.sum())}
-        dims[name], coords["(row)"] = ["(row)"], observed.index[complete].to_numpy()
+        dims[name], coords["row"] = ["row"], row_labels(observed.index[complete])
         if observed.rows.weights is not None:
-            groups["constant_data"], dims["weights"] = {"weights": observed.rows.weights}, ["(row)"]
+            groups["constant_data"], dims["weights"] = {"weights": observed.rows.weights}, ["row"]
     return arviz_base.from_dict(groups, coords=coords, dims=dims, check_conventions=False)

@@ -35,8 +35,8 @@ class Case:
 
 CASES = {
     "mode-1k": Case("locscale", 1000, LOCATION_SCALE, "mgcv_efs", 10),
-    "mode-10k": Case("locscale", 10**4, LOCATION_SCALE, "mgcv_efs", 30, {"gamlss2": 2.1 / 2.5}),
-    "mode-100k": Case("locscale", 10**5, LOCATION_SCALE, "mgcv_efs", 60, {"gamlss2": 13 / 2.5}),
+    "mode-10k": Case("locscale", 10**4, LOCATION_SCALE, "mgcv_efs", 30, {"gamlss2": 0.84 / 2.1}),
+    "mode-100k": Case("locscale", 10**5, LOCATION_SCALE, "mgcv_efs", 60, {"gamlss2": 6.2 / 2.1}),
     "mode-1m": Case("locscale", 10**6, LOCATION_SCALE),
     "backfit-10k": Case("locscale", 10**4, BACKFIT, "bamlss_binned", 30),
     "backfit-100k": Case("locscale", 10**5, BACKFIT, "bamlss_binned", 30),

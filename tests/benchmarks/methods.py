@@ -47,7 +47,7 @@ class Method:
     target: float
     peers: tuple = ()
     absent: dict = field(default_factory=dict)
-    """Peers that are not on conda-forge: seconds where mgcv took 2.5 on mode-10k, and the nll."""
+    """Peers that are not on conda-forge: seconds where mgcv took 2.1 on mode-10k, and the nll."""
     measure: str = "nll"
     predict: object = lambda model, test: model.loglik(test) / len(test)
     """What the measure is given."""
@@ -65,7 +65,7 @@ METHODS = {
         case("wide", 5000, in_both(each("s({})", 20)), engine=og.engine("boost", steps=1000)),
         50,
         ("ngboost", "bamlss_boost"),
-        {"gamboostLSS": (28, 0.958)},
+        {"gamboostLSS": (23, 0.958)},
     ),
     "boost-default": Method(case("wide", 5000, in_both(each("s({})", 20)), engine="boost"), None),
     "lasso": Method(
@@ -88,18 +88,18 @@ METHODS = {
     "shift-boost": Method(
         case("locscale", 10**4, SPLINES, "transformation", og.engine("boost", steps=200)),
         100,
-        absent={"tbm": (58, 1.148)},
+        absent={"tbm": (53, 1.148)},
     ),
     "ctm-boost": Method(
         case("locscale", 10**4, SPLINES, CONDITIONAL, og.engine("boost", steps=200)),
         10,
-        absent={"tbm": (6.6, 1.144)},
+        absent={"tbm": (6.3, 1.144)},
     ),
     "ctm-boost-default": Method(case("locscale", 10**4, SPLINES, CONDITIONAL, "boost"), None),
     "tree": Method(
         case("steps", 20_000, "y ~ 1", "transformation", og.engine("tree", partition=ALL_TEN)),
         200,
-        absent={"trtf": (47, 1.062)},
+        absent={"trtf": (28, 1.062)},
     ),
     "forest": Method(
         case(
@@ -147,7 +147,7 @@ def rows(name):
     measure = MEASURES[method.measure]
     quality = measure(method.predict(og.fit(data=train, **arguments), test), test)
     peers = {
-        f"{peer}, scaled": (taken / 2.5 * theirs("mode-10k")["seconds"], nll)
+        f"{peer}, scaled": (taken / 2.1 * theirs("mode-10k")["seconds"], nll)
         for peer, (taken, nll) in method.absent.items()
         if theirs("mode-10k")
     }

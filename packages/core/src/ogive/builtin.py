@@ -15,7 +15,7 @@ FROM_R = {
     "factor": "C",
     "frailty": "re",
     "ifelse": "where",
-    "ns": "cr",
+    "ns": "For a natural spline with k columns, write cr(x, df=k, constraints='center').",
     "plogis": "expit",
     "pmax": "maximum",
     "pmin": "minimum",

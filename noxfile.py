@@ -1,13 +1,30 @@
-"""`nox` runs the checks that every change must pass. `nox -l` lists the slower sessions too."""
+"""`nox` runs the main checks, and `nox -t ci` the further ones that every change must pass."""
 
 import nox
 
 nox.options.sessions = ["check"]
-GROUPS = nox.project.load_toml("pyproject.toml")
+PYPROJECT = nox.project.load_toml("pyproject.toml")
+CONDA = {"venv_backend": "micromamba", "venv_params": ["--channel=conda-forge"]}
+PYTEST = ("pytest", "-q", "-n", "auto", "--dist", "worksteal")
+NEWEST_PYTHON = "3.15"
+SHORT_SUITE = (
+    "packages/core/tests/test_kernel_cache.py",
+    "packages/core/tests/test_sampled_results.py",
+    "packages/core/tests/test_sklearn.py",
+    "packages/dask/tests/test_cluster.py",
+    "tests/ordinary_input/test_data.py",
+    "tests/ordinary_input/test_storage.py",
+    "tests/saved",
+)
+"""It fits every family, term and engine, and calls every library that ogive declares."""
+
+
+def group(*names: str) -> tuple[str, ...]:
+    return nox.project.dependency_groups(PYPROJECT, *names)
 
 
 def install(session: nox.Session, *groups: str) -> None:
-    session.install("-e", ".", *nox.project.dependency_groups(GROUPS, *groups))
+    session.install("-e", ".", *group(*groups))
 
 
 @nox.session
@@ -18,31 +35,67 @@ def check(session: nox.Session) -> None:
     session.run("ruff", "format", "--check")
     session.run("mypy")
     session.run("lint-imports")
-    session.run("pytest", "-q", "-n", "auto", "--dist", "worksteal", *session.posargs)
+    session.run(*PYTEST, *session.posargs)
 
 
-@nox.session
+@nox.session(tags=["ci"])
 def docs(session: nox.Session) -> None:
     """Build the manual as a site, in docs/.site."""
     install(session, "docs")
     session.run("sphinx-build", "--fail-on-warning", "--fresh-env", "docs", "docs/.site")
 
 
-@nox.session
-def slow(session: nox.Session) -> None:
-    """Simulation studies, and every way to install, each in a new environment."""
+@nox.session(tags=["ci"])
+def outside(session: nox.Session) -> None:
+    """Every way to install, each in a new environment; the example plugin; worker processes."""
     install(session, "test")
-    session.run("pytest", "-q", "-m", "slow", *session.posargs)
+    files = ("tests/test_packaging.py", "tests/test_example_plugin.py")
+    session.run(*PYTEST, "-m", "slow", *files, "packages/engines/tests/test_workers.py")
 
 
-@nox.session(venv_backend="micromamba", venv_params=["--channel=conda-forge"])
-def bridges(session: nox.Session) -> None:
-    """Stan and JAGS, from conda-forge, against exact posteriors and ogive's own samplers."""
+@nox.session(tags=["ci"])
+def lowest(session: nox.Session) -> None:
+    """A short suite, with each dependency at its lower bound. Arguments choose other tests."""
+    project = PYPROJECT["project"]
+    extras = [name for names in project["optional-dependencies"].values() for name in names]
+    pins = [name.replace(">=", "==") for name in [*project["dependencies"], *extras]]
+    session.install(".", *pins, *group("test"))
+    session.run(*PYTEST, *session.posargs or SHORT_SUITE)
+
+
+@nox.session(tags=["ci"], python=NEWEST_PYTHON, **CONDA)
+def newest(session: nox.Session) -> None:
+    """Likewise on the newest Python, which also gets newer libraries."""
+    session.install(".", *group("test"))
+    session.run(*PYTEST, *session.posargs or SHORT_SUITE)
+
+
+def run_bridges(session: nox.Session, *arguments: str) -> None:
     session.conda_install("cmdstan", "jags", channel="conda-forge")
-    install(session, "test")
+    session.install(".[stan]", "pytest")
     # Only an activated environment has CMDSTAN and the compiler's settings.
     activated = ("micromamba", "run", "--prefix", session.virtualenv.location)
-    session.run(*activated, "pytest", "-q", "-m", "bridges", *session.posargs, external=True)
+    tests = ("-m", "bridges", "packages/bridges", *arguments)
+    session.run(*activated, "pytest", "-q", *tests, external=True)
+
+
+@nox.session(tags=["ci"], **CONDA)
+def bridges_once(session: nox.Session) -> None:
+    """One model through Stan and one through JAGS, both from conda-forge."""
+    run_bridges(session, "-k", "end_to_end")
+
+
+@nox.session(**CONDA)
+def bridges(session: nox.Session) -> None:
+    """Stan and JAGS against exact posteriors and ogive's own samplers."""
+    run_bridges(session, *session.posargs)
+
+
+@nox.session
+def slow(session: nox.Session) -> None:
+    """Simulation studies, and the tests of `outside`."""
+    install(session, "test")
+    session.run("pytest", "-q", "-m", "slow", *session.posargs)
 
 
 @nox.session

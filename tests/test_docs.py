@@ -30,7 +30,8 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page_and_the_test_command():
     readme = PAGES[0].read_text("utf-8")
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
-    assert (ROOT / ".ci/run").read_text().splitlines()[-1] in readme
+    commands = [line for line in (ROOT / ".ci/run").read_text().splitlines() if "/nox" in line]
+    assert [command in readme for command in commands] == [True, True]
 
 
 def test_the_growth_chart_example(tmp_path):

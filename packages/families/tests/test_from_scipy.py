@@ -58,3 +58,17 @@ def test_bad_options(options, message):
 def test_a_response_outside_the_support():
     with pytest.raises(og.OgiveError, match="above 0"):
         og.fit("y ~ 1", {"y": [-1.0, 2, 3]}, og.family("scipy", distribution="fisk"))
+
+
+@pytest.mark.parametrize(
+    ("family", "peer"),
+    [
+        ("generalized_pareto", stats.genpareto),
+        (og.family("scipy", distribution="lomax"), stats.lomax),
+        (og.family("scipy", distribution="halfnorm"), stats.halfnorm),
+    ],
+)
+def test_a_response_may_lie_on_an_edge_at_which_the_density_is_finite(family, peer):
+    y = np.round(stats.genpareto.rvs(0.2, scale=5, size=300, random_state=1))
+    model = og.fit("y ~ 1", {"y": y}, family)
+    assert_same(model.loglik(), peer.logpdf(y, *peer.fit(y, floc=0)).sum(), 1e-4)

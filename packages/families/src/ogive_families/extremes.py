@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.families import POSITIVE, Derivatives, Family
+from ogive.families import Derivatives, Family, Support
 from ogive_families.gumbel import Maximum, start_for_maxima
 from ogive_families.information import InformationTable
 from ogive_families.location_scale import LocationScale
@@ -102,7 +102,7 @@ class GeneralizedPareto(Family):
     """Excesses over a threshold: scale `sigma` and shape `xi`, positive for a heavy tail."""
 
     parameters = {"sigma": "log", "xi": "identity"}
-    support = POSITIVE
+    support = Support(lower=0, closed=True)
     typical = {"xi": 0.1}
 
     def bounds(self, sigma: Array, xi: Array) -> tuple[float, Array]:

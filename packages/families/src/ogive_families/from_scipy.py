@@ -85,7 +85,12 @@ class FromScipy(Family):
         self.parameters = chosen | {name: self.link_for(name) for name in self.shapes}
         if not self.parameters:
             raise OgiveError(f"scipy's {self.scipy.name} has no parameter left to estimate.")
-        self.support = Support(ends[0], ends[1], discrete)
+        with np.errstate(all="ignore"):
+            closed = not discrete and all(
+                np.isfinite(self.scipy.logpdf(ends[0], **probe, **self.constants))
+                for probe in probes
+            )
+        self.support = Support(ends[0], ends[1], discrete, closed=closed)
         super().__init__(links=links)
 
     def __repr__(self) -> str:

@@ -24,6 +24,8 @@ class Support:
     discrete: bool = False
     mass_at_lower: bool = False
     mass_at_upper: bool = False
+    closed: bool = False
+    """Whether a response may equal `lower` without a mass there, since the density is finite."""
 
     @property
     def has_masses(self) -> bool:
@@ -32,9 +34,10 @@ class Support:
     def contains(self, y: Array) -> Array:
         if self.discrete:
             return (y >= self.lower) & (y <= self.upper) & (y == np.floor(y)) & np.isfinite(y)
+        inside = self.interior(y) | (y == self.lower) if self.closed else self.interior(y)
         if self.has_masses:
-            return self.interior(y) | (self.on_mass(y, self.lower, self.upper) & np.isfinite(y))
-        return self.interior(y)
+            return inside | (self.on_mass(y, self.lower, self.upper) & np.isfinite(y))
+        return inside
 
     def interior(self, y: Array) -> Array:
         return (y > self.lower) & (y < self.upper)
@@ -51,7 +54,7 @@ class Support:
 
     def __str__(self) -> str:
         words = (
-            "from" if self.discrete or self.mass_at_lower else "above",
+            "from" if self.discrete or self.mass_at_lower or self.closed else "above",
             "up to" if self.discrete or self.mass_at_upper else "below",
         )
         bounds = zip(words, (self.lower, self.upper), strict=True)

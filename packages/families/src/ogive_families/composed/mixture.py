@@ -232,4 +232,5 @@ def common_support(components: Sequence[Family]) -> Support:
             "kind of response. To censor a mixture, call .censored() on the whole."
         )
     lower, upper = min(s.lower for s in supports), max(s.upper for s in supports)
-    return Support(lower, upper, supports[0].discrete)
+    closed = all(s.closed for s in supports if s.lower == lower)
+    return Support(lower, upper, supports[0].discrete, closed=closed)

@@ -245,3 +245,17 @@ def test_the_body_fat_example(capsys):
     marginal = og.cross_validate("DEXfat ~ 1", names["women"])["log_score"]
     assert scores["Box-Cox type"] < scores["linear"] < marginal
     assert scores["conditional"] < marginal
+
+
+@pytest.mark.parametrize(
+    "levels", [[5, 4, 3, 2, 1], [2, 0, 1, 4, 3], [0.5, 1, 1.5, 2, 3], list("edcba")]
+)
+@pytest.mark.parametrize("counts", [[40, 30, 0, 20, 10], [0, 50, 30, 20, 0]])
+def test_categories_are_asked_for_by_label_even_without_rows(levels, counts):
+    data = pd.DataFrame({"y": pd.Categorical(np.repeat(levels, counts), levels, ordered=True)})
+    model, shares = og.fit("y ~ 1", data, "proportional_odds"), np.divide(counts, 100)
+    at = model.distribution(data[:1])
+    assert_same([at.pmf(level)[0] for level in levels], shares, 1e-4)
+    assert_same(at.cdf(pd.Series(levels)), shares.cumsum(), 1e-4)
+    assert_same(at.cdf(at.ppf(0.6)), shares.cumsum()[shares.cumsum() > 0.6][0], 1e-4)
+    assert_same(model.distribution().logpdf(model.response()).sum(), model.loglik())

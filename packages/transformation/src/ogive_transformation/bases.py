@@ -4,7 +4,7 @@ import dataclasses
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -165,6 +165,8 @@ class Thresholds(Basis):
     categories: tuple[str, ...]
     values: Array
     """The whole number that stands for each."""
+    declared: dict[str, float] = field(default_factory=dict)
+    """Those numbers for all the categories, with any that have no rows."""
 
     @property
     def support(self) -> Support:

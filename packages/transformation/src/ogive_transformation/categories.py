@@ -1,11 +1,14 @@
-"""Finds the ordered categories of the training responses, and thresholds to start from."""
+"""Finds the ordered categories of the training responses, thresholds to start from, and
+the numbers that stand for the categories."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ogive.arrays import Array
-from ogive.data import Labels, Levels, Rows, Sample, is_interval
+from ogive.data import Labels, Levels, Rows, Sample, category_codes, is_interval
 from ogive.errors import DataError, FormulaError, counted, listing
 from ogive.formulas import label_of
 from ogive_transformation.bases import Thresholds
@@ -36,10 +39,12 @@ def learn_thresholds(
             f"{MOST_CATEGORIES}. For counts, use og.family('transformation', counts=True)."
         )
     numbers = whole_numbers(levels)
+    numbers = np.arange(len(levels)) if numbers is None else numbers
     return Thresholds(
         start=latent.ppf(np.cumsum(totals[used])[:-1] / totals.sum()),
         categories=tuple(levels[code] for code in used.tolist()),
-        values=used if numbers is None else numbers[used],
+        values=numbers[used],
+        declared=dict(zip(levels, numbers.tolist(), strict=True)),
     )
 
 
@@ -84,3 +89,31 @@ def whole(left: str, values: Array) -> Labels:
             "that would do: continuous_logistic, box_cox_type, gaussian."
         )
     return Labels.of(values)
+
+
+def category_numbers(values: Any, basis: Thresholds) -> Array:
+    """The numbers that stand for what a user passes to `pmf` or `cdf`."""
+    known = basis.declared or dict(zip(basis.categories, basis.values.tolist(), strict=True))
+    array = np.asarray(values)
+    if not are_labels(values, array, known):
+        return array.astype(float)
+    labels = Labels.of(array.ravel() if array.dtype.kind == "f" else array.astype(object).ravel())
+    numbers = np.array(list(known.values()), float)
+    numbers = numbers[category_codes(labels, list(known), "The response")]
+    return np.where(labels.codes < 0, np.nan, numbers).reshape(array.shape)
+
+
+def are_labels(values: Any, array: Array, known: dict[str, float]) -> bool:
+    """Where the categories are numbers that do not stand for themselves, as 4 < 3 < 2 < 1 do not,
+    a number is a label. But not in the floats that `ppf`, `rvs` and `response` give."""
+    if array.dtype.kind in "OU" or str(getattr(values, "dtype", "")) == "category":
+        return True
+    if isinstance(values, np.ndarray | np.generic) and array.dtype == float:
+        return False
+    numbers = list(known.values())
+    spelt = pd.to_numeric(np.array(list(known), object), errors="coerce")
+    if (np.isnan(spelt) | (spelt == numbers)).all() or np.isinf(array).any():
+        return False
+    if isinstance(values, pd.Series) and array.dtype == float:
+        return not np.isin(array[~np.isnan(array)], numbers).all()
+    return True

@@ -9,12 +9,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.data import Labels, Rows, Sample, category_codes, is_interval
+from ogive.data import Rows, Sample, is_interval
 from ogive.errors import DataError, FormulaError, check_choice
 from ogive.families import Data, Family, Intervals, Part, Predictor
 from ogive.formulas import Formula, as_call, label_of, names_in
 from ogive_transformation.baseline import FUNCTIONS_OF_Y, Baseline
 from ogive_transformation.bases import Basis, Polynomial, Thresholds
+from ogive_transformation.categories import category_numbers
 from ogive_transformation.conditional import Conditional
 from ogive_transformation.forms import Build, Form, Shifted
 from ogive_transformation.latent import ABOVE, BELOW, LINKS, Latent
@@ -203,16 +204,9 @@ class Transformation(Family):
         return self.form.argument_predictors(rows, predictor)
 
     def numbers(self, values: Any) -> Array:
-        labelled = (
-            np.asarray(values).dtype.kind in "OU" or str(getattr(values, "dtype", "")) == "category"
-        )
-        if not (labelled and isinstance(self.basis, Thresholds)):
-            return super().numbers(values)
-        labels = Labels.of(np.asarray(values, object).ravel())
-        codes = category_codes(labels, list(self.basis.categories), "The response")
-        return np.where(labels.codes < 0, np.nan, self.basis.values[codes]).reshape(
-            np.shape(values)
-        )
+        if isinstance(self.basis, Thresholds):
+            return category_numbers(values, self.basis)
+        return super().numbers(values)
 
     def transformed(self, y: Array, arguments: Sequence[Array]) -> Array:
         return np.einsum("kr,kr->r", self.basis.evaluate(y)[0], self.form.coefficients(arguments))

@@ -123,7 +123,7 @@ class Distribution:
             return nearer + np.log(-np.expm1(np.fmin(beyond - nearer, 0)))
 
     def ppf(self, q: ArrayLike) -> Array:
-        q, (lower, upper) = self._argument(q), self.support()
+        q, (lower, upper) = self._argument(np.asarray(q, dtype=float)), self.support()
         if (wrong := (q < 0) | (q > 1)).any():
             raise OgiveError(
                 f"A probability lies between 0 and 1, but {q[wrong].flat[0]:g} was given. "

@@ -112,7 +112,7 @@ class Predictive(Distribution):
         return self._mix(lambda at, y: log_mean(at.log_mass(y)), y)
 
     def ppf(self, q: ArrayLike) -> Array:
-        return self._mix(equal_mixture.ppf, q, self.centre.ppf(q))
+        return self._mix(equal_mixture.ppf, np.asarray(q, dtype=float), self.centre.ppf(q))
 
     def crps(self, y: ArrayLike) -> Array:
         return self._mix(equal_mixture.crps, y)

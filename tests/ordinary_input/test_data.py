@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -202,6 +204,8 @@ def test_a_smooth_beside_its_own_linear_term_or_on_a_constant(data):
         ("I(n > 2 & n < 7)", lambda n: n.between(3, 6)),
         ("I(n == 1 | n == 3 & n > 2)", lambda n: n.isin([1, 3])),
         ("I(!n %in% c(1, 3) && n != 4)", lambda n: ~n.isin([1, 3, 4])),
+        ("I(n * n %in% c(1, 3) + 2)", lambda n: n * n.isin([1, 3]) + 2),
+        ("I((n - 1) %in% c(1) - -n^2 %in% c(-9))", lambda n: 1 * (n == 2) - (n == 3)),
         ("I(~(n > 2) | (n == 5) == TRUE)", lambda n: n.isin([0, 1, 2, 5])),
     ],
 )
@@ -315,3 +319,145 @@ def test_mistakes_are_named(call, message, data):
 def test_unbounded_work_is_refused(formula, limit):
     with pytest.raises(og.OgiveError, match=limit):
         og.fit(formula, Example(rows=6000).data().assign(id=np.arange(6000)))
+
+
+GRADES = ["low", "mid", "high", "top"]
+CONTAINERS = {
+    "nullable": lambda d: d,
+    "arrow dtypes": lambda d: pa.Table.from_pandas(d).to_pandas(types_mapper=pd.ArrowDtype),
+    "arrow": pa.Table.from_pandas,
+    "polars": lambda d: pl.from_arrow(pa.Table.from_pandas(d)),
+    "objects": lambda d: d.astype(object),
+    "lists": lambda d: pa.Table.from_pandas(d).to_pydict(),
+}
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize(
+    ("first", "dtype"), [(2**60, "Int64"), (-(2**62), "Int64"), (2**64 - 20, "UInt64")]
+)
+def test_long_ids_keep_their_digits_beside_a_missing_one(container, first, dtype, data):
+    ids = pd.array([None, *(first + area for area in data.area.tolist()[1:])], dtype)
+    long = CONTAINERS[container](data.assign(area=ids))
+
+    def fit(rows, first):
+        borders = {first + area: [first + area + 1] for area in range(9)}
+        terms = f"I(area == {first + 3}) + I(area > {first + 6}) + I(area % 2 == 1)"
+        formulas = [f"y ~ {terms} + re(area/g, sd=1)", "sigma ~ mrf(area, neighbors=nb, sp=9)"]
+        return og.fit(formulas, rows, context={"nb": borders})
+
+    assert_same(fit(long, first).predict(long)[1:], fit(data[1:], 0).predict())
+
+
+def test_long_ids_in_folds_and_trees(data):
+    data["area"] = data.area.astype("Int64").mask(data.index == 0)
+    long = data.assign(area=data.area + 2**60)
+    first, second = (
+        og.cross_validate("y ~ C(area > 0) + z", d, groups="area", folds=10).pointwise.fold
+        for d in (data.assign(area=data.area + 1), long)
+    )
+    assert first.equals(second)
+    tree = og.engine("tree", partition="C(area)")
+    assert_same(*(og.fit("y ~ 1", d, engine=tree).predict(d) for d in (data, long)))
+
+
+def test_ids_that_floats_have_blurred_are_refused(data):
+    with pytest.raises(og.OgiveError, match="id holds floats such as 1.15292.*Int64"):
+        og.fit("y ~ re(id)", data.assign(id=data.area + 2.0**60))
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        CONTAINERS["arrow dtypes"],
+        pa.Table.from_pandas,
+        lambda d: {"x": d.x.to_numpy(), "grade": pa.array(d.grade)},
+        lambda d: pl.from_pandas(d).cast({"grade": pl.String}).cast({"grade": pl.Enum(GRADES)}),
+        lambda d: pa.concat_tables(
+            pa.Table.from_pandas(part.assign(grade=part.grade.cat.remove_unused_categories()))
+            for part in (d[:200][d.grade[:200] != "mid"], d[(d.index >= 200) | (d.grade == "mid")])
+        ),
+    ],
+)
+def test_ordered_categories_keep_their_order(convert, data):
+    data["grade"] = pd.qcut(data.y, 4, GRADES)
+    given, plain = (og.fit("grade ~ x", d, "proportional_odds") for d in (convert(data), data))
+    pd.testing.assert_series_equal(given.coef(), plain.coef())
+
+
+@pytest.mark.parametrize("term", ["g", "C(g)", "I(g == 'é')", "s(x, by=g)", "re(g)", "lasso(g)"])
+def test_outer_spaces_and_unicode_form_make_no_level(term, data):
+    data["g"] = data.g.replace("c", "é")
+    spellings = {"a": " a", "b": "b\u00a0", "é": "e\u0301"}
+    typed = data.assign(g=data.g.where(data.index % 3 > 0, data.g.map(spellings)))
+    model, plain = (og.fit(f"y ~ {term}", d) for d in (typed, data))
+    pd.testing.assert_series_equal(model.coef(), plain.coef())
+    assert_same(plain.predict(typed.astype({"g": "category"})), plain.predict())
+
+
+@pytest.mark.parametrize("formula", ["y ~ g", "y ~ C(g)", "y ~ re(g)", "y ~ I(g == 'a')"])
+def test_levels_that_differ_in_case_are_shown_unless_declared(formula, data):
+    data.loc[390:, "g"] = "A"
+    with pytest.warns(og.DataWarning, match="'g'.*'[aA]' and '[aA]'"):
+        og.fit(formula, data)
+    og.fit(formula, data.astype({"g": "category"}))
+
+
+def test_a_row_of_units_leaves_the_numbers_as_they_are(data):
+    data = data[["y", "area", "g"]]
+    header, rest = data.to_csv(index=False).split("\n", 1)
+    sheet = pd.read_csv(io.StringIO(f"{header}\nmm,years,\n{rest}"))
+    assert_same(og.fit("y ~ area + g", sheet).coef(), og.fit("y ~ area + g", data).coef())
+    scores = (og.cross_validate("y ~ area + g", d, groups="area") for d in (sheet, data))
+    assert_same(*(score["log_score"] for score in scores))
+    with pytest.raises(og.OgiveError, match="'years'"):
+        og.fit("area ~ 1", sheet)
+
+
+def test_series_in_a_dict_are_matched_by_index(data):
+    model, shuffled = og.fit("y ~ x + z", data), {n: data[n].sort_values() for n in "xyz"}
+    assert_same(og.fit("y ~ x + z", shuffled).coef(), model.coef())
+    assert_same(model.predict(shuffled).sort_index(), model.predict())
+    for z in (data.z.set_axis(data.index + 1), data.z.to_numpy()):
+        with pytest.raises(og.OgiveError, match="different indexes"):
+            og.fit("y ~ x + z", shuffled | {"z": z})
+
+
+@pytest.mark.parametrize("term", ["s(x", "te(x, z, k=4", "tp(x, k=8", "re(area", "mrf(area"])
+def test_a_boolean_by_is_a_factor(term, data):
+    data["flag"] = (data.v > 0.5).astype("boolean").mask(data.index == 0)
+    data["f"], data["v"] = data.flag.map({True: "y", False: "n"}), data.v.mask(data.index == 0)
+    term += ", neighbors=neighbors" * term.startswith("mrf")
+    factor = Example().fit(data, f"y ~ {term}, by=f)").predict()
+    for by in ("flag", "v > 0.5"):
+        assert_same(Example().fit(data, f"y ~ {term}, by={by})").predict(), factor)
+
+
+def test_a_field_for_each_level_is_the_fit_to_each_level(data):
+    term = "mrf(area, neighbors=neighbors, sp=1e-6"
+    joint = Example().fit(data.astype({"g": "category"}), f"y ~ {term}, by=g)").predict().mu
+    assert_same(joint, data.groupby(["g", "area"]).y.transform("mean"), 1e-6)
+
+
+@pytest.mark.parametrize("term", ["s(x, by=a*b)", "re(g, 1 + a/b)", "fs(x, a*b)", "re(a - b)"])
+def test_labels_are_never_added_or_multiplied(term, data):
+    labels = pd.Categorical(data.area + 1)
+    with pytest.raises(og.OgiveError, match="arithmetic on the labels"):
+        og.fit(f"y ~ {term}", data.assign(a=labels, b=labels))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "float32[pyarrow]"])
+@pytest.mark.parametrize("test", ["d > 0.1", "d == 0.1", "0.7 <= d", "d * 0.1 > 0.03", "d != 0.3"])
+def test_a_condition_on_float32_agrees_with_pandas(dtype, test, data):
+    doses = np.resize(np.float32([0.05, 0.1, 0.3, 0.7, 0.9]), len(data))
+    data = data.assign(d=pd.Series(doses, dtype=dtype), met=eval(test, {"d": pd.Series(doses)}))
+    assert_same(og.fit(f"y ~ I({test})", data).coef(), og.fit("y ~ met", data).coef())
+    groups = og.fit("y ~ C(d)", data)
+    assert_same(groups.predict({"d": [0.1, float(doses[1])]}), groups.predict()[1:2].iloc[[0, 0]])
+
+
+@pytest.mark.parametrize("term", ["bs(x, 7)", "bs(x, df=4, degree=1)", "poly(x, 3)", "scale(x)"])
+def test_learnt_columns_count_weights_as_repeats(term, data):
+    weights = np.where(data.x > 0.7, 9, data.index % 3)
+    weighted = og.fit(f"y ~ {term}", data, weights=weights)
+    assert_same(weighted.coef(), og.fit(f"y ~ {term}", data.loc[data.index.repeat(weights)]).coef())

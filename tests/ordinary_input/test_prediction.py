@@ -45,10 +45,12 @@ def test_an_incomplete_row_gives_nan_in_its_place(any_part):
     assert model.predict({name: [None] for name in data} | {"z": [0.5]}).isna().all(axis=None)
 
 
-@pytest.mark.parametrize("formula", ["y ~ g", "y ~ x:g", "y ~ s(x, by=g)", "y ~ C(g, contr.sum)"])
-def test_an_unseen_level_is_an_error(formula, data):
+@pytest.mark.parametrize(
+    "term", ["g", "x:g", "s(x, by=g)", "C(g, contr.sum)", "re(area, by=g)", "re(area, 1 + g)"]
+)
+def test_an_unseen_level_is_an_error(term, data):
     with pytest.raises(og.OgiveError, match="level 'd'.*a, b, c"):
-        og.fit(formula, data).predict(data.assign(g="d"))
+        og.fit(f"y ~ {term}", data).predict(data.assign(g="d"))
 
 
 @pytest.mark.parametrize("trained", ["category", str, "C"])
@@ -122,3 +124,77 @@ def test_z_scores_far_out_are_finite_and_ordered(any_family):
     z = at.zscore(y)
     assert np.isfinite(z).all()
     assert (np.diff(z) > 0).all()
+
+
+def with_empty_cell(data, cell=("a", "u")):
+    data = data.assign(f=np.where(data.index % 2, "u", "w"))
+    return data, ((data.g == cell[0]) & (data.f == cell[1])).to_numpy()
+
+
+def test_an_empty_cell_gives_nan(any_engine, tmp_path):
+    data, empty = with_empty_cell(any_engine.data())
+    any_engine.fit(data[~empty], "y ~ z + g*f").save(tmp_path / "model")
+    model = og.load(tmp_path / "model")
+    for ask in (
+        lambda rows: model.predict(rows, interval=any_engine.level),
+        lambda rows: model.distribution(rows).mean(),
+        lambda rows: model.contrast(rows, data[~empty][:1]).estimate,
+        lambda rows: model.feature("median", rows),
+    ):
+        with pytest.warns(og.ExtrapolationWarning, match="determine mu.*g = a, f = u.*NaN"):
+            values = np.array(ask(data[:20]))
+        assert np.isnan(values[empty[:20]]).all()
+        assert_same(values[~empty[:20]], ask(data[:20][~empty[:20]]))
+
+
+@pytest.mark.parametrize("cell", [("a", "u"), ("c", "w")])
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [
+        (["y ~ s(x) + x", "sigma ~ g:f"], "gaussian"),
+        ("y ~ C(g, contr.sum) * I(f == 'u') + re(area)", "gaussian"),
+        ("y ~ x + x:g:f + lasso(z, v)", "gaussian"),
+        ("y ~ g*f", "box_cox_type"),
+        ("Surv(y, v > 0.2) ~ g*f", "cox"),
+    ],
+)
+def test_only_the_empty_cell_is_undetermined(formula, family, cell, data):
+    data, empty = with_empty_cell(data, cell)
+    model = og.fit(formula, data[~empty].assign(y=np.exp(data.y)), family)
+    with pytest.warns(og.ExtrapolationWarning, match="NaN"):
+        assert (np.isnan(model.distribution(data).cdf(3.0)) == empty).all()
+
+
+def test_rows_that_break_a_collinearity_or_a_constant_get_a_warning(data):
+    model = og.fit("y ~ z + twice + lone", data.assign(twice=2 * data.z, lone="only"))
+    with pytest.warns(og.ExtrapolationWarning, match="1 row of 2.*twice = 3.*collinear"):
+        model.predict({"z": [0.5, 0.5], "twice": [1, 3]})
+    with pytest.warns(og.ExtrapolationWarning, match="'lone' has the level 'other'"):
+        model.predict({"z": 0.5, "twice": 1, "lone": "other"})
+
+
+def test_groups_are_matched_part_by_part(data):
+    data["area"], data["g"] = data.area.map("{:02d}".format), data.g.replace("a", "a/\\")
+    model = og.fit("y ~ re(g/area, sd=1) + re(area:g, sd=1)", data)
+    assert_same(model.predict(data.astype({"area": float})), model.predict())
+    with pytest.warns(og.DataWarning, match="'B'.*new group.*'b'"):
+        model.predict({"g": "B", "area": 1})
+
+
+def test_labels_with_underscores_are_no_numbers(data):
+    model = og.fit("y ~ re(plot, sd=1)", data.assign(plot=data.area.map("1_1{}".format)))
+    assert_same(model.predict({"plot": ["11_1"]}), model.predict(data[:1], exclude="re(plot)"))
+
+
+def test_bs_continues_its_outer_pieces(data):
+    model, x = og.fit("y ~ bs(x, df=5)", data), np.array([0.8, 0.85, 0.9, 0.95, 1.1, 1.5])
+    with pytest.warns(og.ExtrapolationWarning, match="1 row of 6"):
+        mu = model.predict({"x": x}).mu
+    assert_same(mu, np.polyval(np.polyfit(x[:4], mu[:4], 3), x))
+
+
+def test_an_average_over_an_empty_cell_is_nan(data):
+    data, empty = with_empty_cell(data)
+    with pytest.warns(og.ExtrapolationWarning, match="1 of 3 values are NaN"):
+        table = og.fit("y ~ g*f", data[~empty]).partial_dependence("g")
+    assert table.isna().all(axis=1).tolist() == [True, False, False]

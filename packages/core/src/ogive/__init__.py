@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from ogive.errors import (
         ConvergenceWarning,
         DataError,
+        DataWarning,
         ExtrapolationWarning,
         FileError,
         FormulaError,
@@ -25,6 +26,7 @@ __version__ = "0.1.0"
 __all__ = [
     "ConvergenceWarning",
     "DataError",
+    "DataWarning",
     "ExtrapolationWarning",
     "Family",
     "FileError",

@@ -1,5 +1,6 @@
 """The functions that users call."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from ogive.data import needs_all_rows, source_for
 from ogive.engines import Engine, Run, run_engines
 from ogive.errors import ConvergenceWarning, OgiveError, check_options, warn
 from ogive.families import Family
-from ogive.models import Frame, build_frame
+from ogive.models import Frame, build_frame, null_spaces
 from ogive.parallel import serial_blas
 from ogive.progress import Progress
 from ogive.registry import installed
@@ -99,9 +100,11 @@ def fit(
     with serial_blas, np.errstate(all="ignore"):
         run = Run(np.random.default_rng([seed, 0, 1]), progress)
         built, estimate = run_engines(built, engines, run)
+        spaces = null_spaces(built.model, built.rows, estimate.free, engines[-1].grows)
     if not estimate.converged:
         warn(f"{estimate.notes[0]} Do not rely on this fit.", ConvergenceWarning)
     named_weights = weights if isinstance(weights, str) else None
     record = Record(built.rows.size[1], built.incomplete, named_weights, seed, built.notes)
     training = Request(built.rows, built.index, np.ones(built.rows.count, dtype=bool))
-    return Fit(built.model, estimate, record, None if source else training)
+    model = dataclasses.replace(built.model, null_spaces=spaces)
+    return Fit(model, estimate, record, None if source else training)

@@ -36,6 +36,10 @@ class ExtrapolationWarning(UserWarning):
     """New rows lie far outside the training data."""
 
 
+class DataWarning(UserWarning):
+    """The data may not say what was meant, as when two labels differ only in case."""
+
+
 class PluginWarning(UserWarning):
     """A plugin failed to load and was left out."""
 

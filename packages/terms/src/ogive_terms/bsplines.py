@@ -10,12 +10,10 @@ from ogive.data import Sample
 from ogive.designs import Entries
 from ogive.errors import FormulaError, check_choice, check_count
 from ogive.formulas import label_of
-from ogive.terms import check_size
+from ogive.terms import FAR, check_size
 from ogive_terms.knots import is_crowded, quantile_edges
 
 DEGREE = 3
-FAR = 0.2
-"""Beyond this share of the training range, a row is far outside."""
 
 
 class Margin(NamedTuple):

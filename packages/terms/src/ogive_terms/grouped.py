@@ -84,6 +84,8 @@ class Grouped(Term):
     @functools.cached_property
     def known_parts(self) -> list[Levels]:
         """The levels of each factor, since a group is matched part by part."""
+        if len(self.factors) == 1:
+            return [self.known]
         parts = zip(*(unnest(group, len(self.factors)) for group in self.groups), strict=True)
         return [Levels(tuple(dict.fromkeys(levels))) for levels in parts]
 
@@ -107,6 +109,14 @@ class Grouped(Term):
         group = self.known.positions(self.labels(rows))
         seen = None if (group >= 0).all() else (group >= 0).astype(float)
         return Indexed(np.maximum(group, 0), self.identity, self.values(rows), seen)
+
+    def doubts(self, rows: Rows) -> list[str]:
+        return [
+            f"{label_of(factor)} has {typed!r}, which is taken as a new group though training had "
+            f"{meant!r}. Spell them alike if they are the same."
+            for factor, known in zip(self.factors, self.known_parts, strict=True)
+            for meant, typed in known.mistyped(rows.labels(factor).used())[:1]
+        ]
 
     def for_every_group(self, block: Array) -> Matrix:
         return sparse.csr_array(

@@ -16,8 +16,7 @@ from ogive.arrays import Array
 from ogive.data import Rows, Sample
 from ogive.designs import Dense, Design, Entries, Stencil
 from ogive.errors import FormulaError, check_choice, check_count
-from ogive.terms import check_size
-from ogive_terms.bsplines import FAR
+from ogive.terms import FAR, check_size
 from ogive_terms.kernels import MATERN, Kernel
 from ogive_terms.knots import spread_knots
 from ogive_terms.smooth import Smooth

@@ -172,7 +172,7 @@ def groupings(group: str) -> list[list[str]]:
     """For each grouping that a/b, a*b or a + b stands for: the group, and any option within=."""
     factors = operands(group, ast.Div)
     parts = (part for factor in factors for part in operands(factor, ast.MatMult))
-    if any(map(is_arithmetic, parts)):
+    if any(map(is_arithmetic, parts)) and len(operands(group, ast.Sub)) == 1:
         return [[":".join(term)] for term in parse_formula(f"1 ~ {group}", ()).terms if term]
     return [
         [factor, *[f"within={' / '.join(factors[:n])}"] * bool(n)]

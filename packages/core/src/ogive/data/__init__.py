@@ -3,7 +3,7 @@
 from ogive.data.excerpt import Excerpt, check_no_unit, in_one_partition
 from ogive.data.folds import group_folds, make_folds, row_folds
 from ogive.data.functions import FUNCTIONS, OFFERED
-from ogive.data.labels import Labels, Levels
+from ogive.data.labels import Labels, Levels, lookalikes
 from ogive.data.partitions import Combine, InMemory, Partitions, Source, add, needs_all_rows
 from ogive.data.responses import category_codes, is_interval, one_hot, open_ended, refuse
 from ogive.data.rows import Rows, aligned, read_weights
@@ -36,6 +36,7 @@ __all__ = [
     "in_one_partition",
     "is_interval",
     "is_shape",
+    "lookalikes",
     "make_folds",
     "named_features",
     "needs_all_rows",

@@ -2,6 +2,7 @@
 file can do no more than the arithmetic here."""
 
 import ast
+import dataclasses
 import functools
 import operator
 from collections.abc import Callable, Mapping
@@ -16,9 +17,9 @@ from ogive.data import functions
 from ogive.data.labels import Labels
 from ogive.data.responses import RESPONSES
 from ogive.data.scope import Scope
-from ogive.data.table import Column, as_days
+from ogive.data.table import Column, as_days, widened
 from ogive.errors import FormulaError, OgiveError
-from ogive.formulas import decode, parse, source_of
+from ogive.formulas import decode, names_in, parse, source_of
 from ogive.registry import installed
 
 OPERATORS: dict[type, Callable[..., Any]] = {
@@ -49,6 +50,8 @@ class Evaluator:
     weights: Array | None = None
     known: Mapping[str, Column] = field(default_factory=dict)
     """Expressions whose values are at hand."""
+    precision: type = float
+    """That of arithmetic."""
 
     def evaluate(self, expression: str) -> Any:
         try:
@@ -68,6 +71,8 @@ class Evaluator:
                 return self.columns[name] if name in self.columns else self.scope.constant(name)
             case ast.List(items) | ast.Tuple(items):
                 return [self.value(item) for item in items]
+            case ast.UnaryOp(ast.USub(), ast.Constant(int(value))):
+                return -value
             case ast.UnaryOp(op, operand):
                 return self.apply(op, operand)
             case ast.BinOp(left, op, right) if type(op) in OPERATORS:
@@ -75,27 +80,43 @@ class Evaluator:
             case ast.BoolOp(op, operands):
                 return functools.reduce(OPERATORS[type(op)], map(self.numbers, operands))
             case ast.Compare(left, ops, rights):
-                tests = map(self.compare, ops, [left, *rights], rights)
+                tests = map(self.comparing(node).compare, ops, [left, *rights], rights)
                 return functools.reduce(np.logical_and, tests)
             case ast.Call():
                 return self.call(node)
         raise FormulaError(f"A formula cannot hold {source_of(node)}. Compute it as a column.")
 
     def numbers(self, node: ast.expr) -> Any:
+        return np.asarray(self.operand(node), dtype=self.precision)
+
+    def operand(self, node: ast.expr) -> Any:
+        """Numbers of any type."""
         source = source_of(node)
         value = self.known[source] if source in self.known else self.value(node)
         if isinstance(value, Labels):
             return value.numbers(source)
         if np.ndim(value) > 0 and not self.scope.columns(source):
             raise FormulaError(f"{source} is not one number. Make it a column of the data.")
-        return np.asarray(value, dtype=float)
+        return value
 
     def apply(self, op: ast.AST, *operands: ast.expr) -> Any:
-        result = OPERATORS[type(op)](*map(self.numbers, operands))
+        values = list(map(self.operand, operands))
+        # These cannot overflow, and so keep every digit of an ID.
+        divides = isinstance(op, ast.Mod | ast.FloorDiv) and np.all(np.greater(values[-1], 0))
+        if not ((divides or isinstance(op, ast.cmpop)) and all(map(is_integer, values))):
+            values = [np.asarray(value, dtype=self.precision) for value in values]
+        result = OPERATORS[type(op)](*values)
         if np.ndim(result) > 0:
             return result
         # Options such as k=2*10 want a whole number.
         return int(result) if abs(result) < 2**53 and result == int(result) else float(result)
+
+    def comparing(self, node: ast.Compare) -> "Evaluator":
+        """A condition on float32 columns is judged in float32, where 0.1 is not above 0.1."""
+        columns = [self.columns[n] for n in names_in(source_of(node)) if n in self.columns]
+        if {getattr(column, "dtype", None) for column in columns} != {np.dtype(np.float32)}:
+            return self
+        return dataclasses.replace(self, known={}, precision=np.float32)
 
     def compare(self, op: ast.cmpop, left: ast.expr, right: ast.expr) -> Any:
         left, right = self.dated(left, right), self.dated(right, left)
@@ -103,8 +124,20 @@ class Evaluator:
             return self.apply(op, left, right)
         first, second = self.value(left), self.value(right)
         choices = second if isinstance(op, ast.In | ast.NotIn) else [second]
-        matches = functools.reduce(np.logical_or, [equal(first, choice) for choice in choices])
+        matches = functools.reduce(np.logical_or, (self.equal(first, one) for one in choices))
         return np.logical_not(matches) if isinstance(op, ast.NotEq | ast.NotIn) else matches
+
+    def equal(self, first: Any, second: Any) -> Any:
+        if isinstance(second, Labels):
+            first, second = second, first
+        if isinstance(first, Labels):
+            return first.equals(Labels.of(second) if isinstance(second, np.ndarray) else second)
+        first, second = (
+            int(v) if isinstance(v, str) and v.isdecimal() else v for v in (first, second)
+        )
+        if is_integer(first) and is_integer(second):
+            return first == second
+        return np.asarray(first, self.precision) == np.asarray(second, self.precision)
 
     def dated(self, node: ast.expr, other: ast.expr) -> ast.expr:
         """Text that is compared with a date column is a date."""
@@ -136,13 +169,14 @@ class Evaluator:
             )
         first, *rest = node.args
         if name in ("C", "I"):
-            return Labels.of(self.value(first)) if name == "C" else self.value(first)
+            value = self.value(first)
+            return Labels.of_variable(value, source_of(first)) if name == "C" else value
         state = self.scope.states.setdefault(source_of(node), {})
         arguments = [self.value(argument) for argument in rest]
+        x = widened(self.numbers(first))
         if name in functions.BASES:
-            return basis(name, self.numbers(first), arguments, options, state)
-        standardise = functions.STANDARDISERS[name]
-        return standardise(self.numbers(first), self.weights, state, *arguments, **options)
+            return functions.basis(name, x, self.weights, state, arguments, options)
+        return functions.STANDARDISERS[name](x, self.weights, state, *arguments, **options)
 
     def call_row_wise(self, name: str, node: ast.Call, options: dict[str, Any]) -> Any:
         function = functions.ROW_WISE[name]
@@ -155,21 +189,11 @@ class Evaluator:
         return function(self.numbers(first), *others, **options)
 
 
-def equal(first: Any, second: Any) -> Any:
-    if isinstance(second, Labels):
-        first, second = second, first
-    if isinstance(first, Labels):
-        return first.equals(Labels.of(second) if isinstance(second, np.ndarray) else second)
-    return np.asarray(first, dtype=float) == np.asarray(second, dtype=float)
+def is_integer(value: Any) -> bool:
+    return isinstance(value, int) or (isinstance(value, np.ndarray) and value.dtype.kind in "iu")
 
 
 def as_array(value: Any) -> Any:
-    return np.array(value.levels, dtype=object)[value.codes] if isinstance(value, Labels) else value
-
-
-def basis(
-    name: str, x: Array, arguments: list[Any], options: dict[str, Any], state: dict[str, Any]
-) -> Array:
-    functions.check_basis_size(name, arguments, options)
-    values = functions.BASES[name](x, *arguments, **options, _state=state)
-    return np.column_stack(list(values.values())) if isinstance(values, dict) else np.array(values)
+    if isinstance(value, Labels):
+        return np.array(value.levels, dtype=object)[value.codes]
+    return widened(value)

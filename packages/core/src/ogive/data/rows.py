@@ -14,7 +14,7 @@ from ogive.data.labels import Labels, Levels
 from ogive.data.partitions import Combine, InMemory, Partitions, add
 from ogive.data.responses import RESPONSES, calls
 from ogive.data.scope import Scope
-from ogive.data.table import Column, Table, convert, missing
+from ogive.data.table import Column, Table, convert, missing, widened
 from ogive.errors import DataError, counted, listing
 from ogive.formulas import label_of
 from ogive.parallel import chunks
@@ -62,7 +62,7 @@ class Rows:
         """
         columns = {}
         for name in names:
-            columns[name], kind = table.read(name, scope.kinds.get(name))
+            columns[name], kind = table.read(name, scope.kinds.get(name), scope.levels(name))
             scope.kinds.setdefault(name, kind)
         rows = cls(scope, columns, len(table.index), read_weights(table, weights))
         complete = np.ones(rows.count, dtype=bool)
@@ -136,6 +136,7 @@ class Rows:
             elif not self.scope.columns(variable):
                 raise DataError(f"{variable} is not a column of the data. Add it as one.")
             self.check_finite(variable, value)
+            value = widened(value)
         if len(value) != self.count:
             raise DataError(f"{variable} gives {len(value)} values for {counted(self.count)}.")
         return value
@@ -169,7 +170,7 @@ class Rows:
 
     def labels(self, variable: str) -> Labels:
         value = self.value(variable)
-        return value if isinstance(value, Labels) else Labels.of(value)
+        return value if isinstance(value, Labels) else Labels.of_variable(value, label_of(variable))
 
     def is_categorical(self, variable: str) -> bool:
         """Whether it is a factor, a boolean column or a condition."""

@@ -92,8 +92,11 @@ class Sample:
 
     def is_factor(self, variable: str) -> bool:
         column = self.rows.value(variable)
-        if isinstance(column, Labels) and not column.declared:
-            refuse_misread_text(variable, column)
+        if isinstance(column, Labels) and not column.declared and holds_numerals(variable, column):
+            self.note(
+                f"{label_of(variable)} holds numbers as text, and is taken as a factor. For a "
+                "number, convert it with pd.to_numeric."
+            )
         return isinstance(column, Labels)
 
     def levels(
@@ -145,9 +148,10 @@ class Sample:
             self.notes.append(text)
 
 
-def refuse_misread_text(variable: str, column: Labels) -> None:
-    """Text that is mostly numbers or dates was misread, and must not become dummies."""
-    used = [column.levels[code] for code in pd.unique(column.codes)]
+def holds_numerals(variable: str, column: Labels) -> bool:
+    """Whether text is a few whole numbers. Any other that is mostly numbers or dates was misread,
+    and is refused before it becomes dummies."""
+    used = column.used()
     advice = f"If the values are categories, write C({variable})."
     if 2 * sum(bool(LOOKS_LIKE_DATE.fullmatch(text)) for text in used) > len(used):
         raise DataError(
@@ -155,7 +159,7 @@ def refuse_misread_text(variable: str, column: Labels) -> None:
             f"Convert it with pd.to_datetime. {advice}"
         )
     if 2 * sum(bool(LOOKS_NUMERIC.fullmatch(text)) for text in used) <= len(used):
-        return
+        return False
     try:
         column.numbers(variable)
     except DataError as error:
@@ -165,3 +169,4 @@ def refuse_misread_text(variable: str, column: Labels) -> None:
             f"{label_of(variable)} holds numbers as text, such as {used[0]!r}. "
             f"Convert it with pd.to_numeric. {advice}"
         )
+    return True

@@ -1,5 +1,6 @@
 """What the names in a model's formulas stand for."""
 
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from ogive.data.functions import BUILT_IN
+from ogive.data.labels import Levels
 from ogive.errors import FormulaError, unknown
-from ogive.formulas import names_in
+from ogive.formulas import names_in, quoted
 
 
 @dataclass
@@ -19,6 +21,10 @@ class Profile:
     lower: float = 0.0
     upper: float = 0.0
     levels: tuple[str, ...] = ()
+
+    @functools.cached_property
+    def known(self) -> Levels:
+        return Levels(self.levels)
 
 
 @dataclass
@@ -36,6 +42,11 @@ class Scope:
     def columns(self, *expressions: str) -> list[str]:
         names = (name for expression in expressions for name in names_in(expression))
         return list(dict.fromkeys(name for name in names if name in self.kinds))
+
+    def levels(self, column: str) -> Levels:
+        """Those that a column had in training."""
+        profile = self.profiles.get(quoted(column)) if self.kinds.get(column) == "factor" else None
+        return Levels(()) if profile is None else profile.known
 
     def knows(self, name: str) -> bool:
         return name in self.context or name in BUILT_IN

@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.evaluate import Evaluator
-from ogive.data.functions import BASES, STANDARDISERS, check_basis_size
+from ogive.data.functions import BASES, STANDARDISERS, check_basis_size, recurrence
 from ogive.data.partitions import Partitions
 from ogive.data.rows import Extent, Rows
 from ogive.data.scope import Scope
@@ -36,7 +36,11 @@ def learn_state(pieces: Partitions[Rows], scope: Scope, call: ast.Call) -> dict[
     check_basis_size(name, arguments, options)
     if name == "poly":
         degree = options.get("degree", arguments[0] if arguments else 1)
-        return recurrence(pieces, x, degree) if isinstance(degree, int) else {}
+
+        def total(sums: Any) -> Array:
+            return pieces.total(lambda rows: sums(rows.numbers(x), rows.frequencies()))
+
+        return recurrence(total, degree) if isinstance(degree, int) else {}
     if name in BASES and (arguments or "df" in options or "constraints" in options):
         raise FormulaError(
             f"{source_of(call)} learns from all rows at once, which data in partitions does not "
@@ -50,22 +54,3 @@ def learn_state(pieces: Partitions[Rows], scope: Scope, call: ast.Call) -> dict[
     # Two rows have the same range, or the same weight, mean and variance, as all of them.
     Evaluator(scope, {}, np.full(2, extent.weight / 2), {x: ends}).evaluate(source_of(call))
     return scope.states[source_of(call)]
-
-
-def recurrence(pieces: Partitions[Rows], variable: str, degree: int) -> dict[str, Any]:
-    """That of the orthogonal polynomials, by Stieltjes's procedure: a pass for each degree."""
-    alpha: dict[int, float] = {}
-    norms: dict[int, float] = {}
-
-    def sums(rows: Rows) -> Array:
-        x = rows.numbers(variable)
-        last, current = np.zeros(rows.count), np.ones(rows.count)
-        for k in alpha:
-            ratio = norms[k] / norms[k - 1] if k else 0.0
-            last, current = current, (x - alpha[k]) * current - ratio * last
-        return np.array([current @ current, x @ current**2])
-
-    for k in range(degree + 1):
-        norms[k], moment = pieces.total(sums)
-        alpha[k] = moment / norms[k]
-    return {"alpha": alpha, "norms2": norms}

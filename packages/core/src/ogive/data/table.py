@@ -1,7 +1,7 @@
 """Reads columns from the user's table, whichever library it comes from."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
-from ogive.data.labels import Labels
+from ogive.data.labels import Labels, LongIntegers, blurred
 from ogive.data.partitions import Source, needs_all_rows
 from ogive.errors import DataError, unknown
 from ogive.registry import installed
 
 Column: TypeAlias = Array | Labels
-"""Floats with NaN for missing, integers, or labels."""
+"""Floats with NaN for missing, integers, or labels. A float32 stays one, for conditions."""
 
 NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 DATES = {"datetime64", "datetime", "date"}
@@ -31,7 +31,8 @@ class Table:
         if isinstance(data, pd.DataFrame):
             keys, self.index = list(data.columns), data.index
         elif isinstance(data, Mapping):
-            keys, self.index = list(data), index_of(data)
+            data, self.index = by_index(data)
+            keys = list(data)
         elif isinstance(data, pd.Series):
             raise DataError(
                 "data must be a frame, not a Series. Take one row as frame.iloc[[0]], and one "
@@ -68,7 +69,7 @@ class Table:
         values = self.data[self.keys[name]]
         if isinstance(values, pd.DataFrame):
             raise DataError(f"The data has several columns named {name!r}. Rename all but one.")
-        if isinstance(values, pd.Series):
+        if isinstance(values, pd.Series) and not isinstance(values.dtype, pd.ArrowDtype):
             return values
         if np.isscalar(values) or not hasattr(values, "__len__"):
             return pd.Series(values, index=self.index)
@@ -78,15 +79,20 @@ class Table:
         """A data frame whose columns can be replaced without changing the user's."""
         if isinstance(self.data, pd.DataFrame):
             return self.data.copy(deep=False)
-        return pd.DataFrame({key: self.series(name).array for name, key in self.keys.items()})
+        columns = {key: self.series(name).set_axis(self.index) for name, key in self.keys.items()}
+        return pd.DataFrame(columns, self.index, copy=False)
 
-    def read(self, name: str, expected: str | None = None) -> tuple[Column, str]:
+    def read(
+        self, name: str, expected: str | None = None, known: Container[str] = ()
+    ) -> tuple[Column, str]:
         """A copy of the column, and its kind: "number", "boolean", "date" or "factor".
 
-        `expected` is the kind that it had in training.
+        `expected` is the kind that it had in training, and `known` are its levels there.
         """
         series = self.series(name)
         column, kind = convert(series, name)
+        if isinstance(column, Labels):
+            column = column.tidied(known)
         if expected in (None, kind) or missing(column).all():
             return column, kind
         if expected == "date" and kind == "factor":
@@ -100,7 +106,7 @@ class Table:
                 f"The column {name!r} held a {expected} in training, but now holds "
                 f"{series.dropna().tolist()[0]!r}. Give it the same type."
             )
-        return (Labels.of(column) if expected == "factor" else column), kind
+        return (Labels.of_variable(column, name) if expected == "factor" else column), kind
 
 
 def source_for(data: Any) -> Source | None:
@@ -116,8 +122,9 @@ def source_for(data: Any) -> Source | None:
     return None
 
 
-def index_of(columns: Mapping[Any, Any]) -> pd.Index:
-    """The index of a dict of columns, in which a single value stands for every row."""
+def by_index(columns: Mapping[Any, Any]) -> tuple[Mapping[Any, Any], pd.Index]:
+    """A dict of columns with its Series in one order, and their index. A single value stands for
+    every row."""
     lengths = {
         name: len(values)
         for name, values in columns.items()
@@ -125,28 +132,65 @@ def index_of(columns: Mapping[Any, Any]) -> pd.Index:
     }
     if len(set(lengths.values())) > 1:
         raise DataError(f"The columns must have one length, but their lengths are {lengths}.")
-    return pd.RangeIndex(max(lengths.values(), default=1))
+    indexes = {n: values.index for n, values in columns.items() if isinstance(values, pd.Series)}
+    if not indexes:
+        return columns, pd.RangeIndex(max(lengths.values(), default=1))
+    first, index = next(iter(indexes.items()))
+    others = [name for name, own in indexes.items() if not own.equals(index)]
+    for name in others:
+        # A column without an index could follow either order.
+        same_labels = index.is_unique and index.isin(indexes[name]).all()
+        if not same_labels or len(indexes) < len(lengths):
+            at = int(np.argmax(index.to_flat_index() != indexes[name].to_flat_index()))
+            raise DataError(
+                f"The Series {first!r} and {name!r} have different indexes, first at "
+                f"{index[at : at + 1].tolist()[0]!r} and {indexes[name][at : at + 1].tolist()[0]!r}"
+                ". Pass pd.DataFrame(data) to match by label, or .to_numpy() to match by position."
+            )
+    return {**columns, **{name: columns[name].reindex(index) for name in others}}, index
 
 
 def as_series(values: Any) -> pd.Series:
-    values = nw.from_native(values, allow_series=True, pass_through=True)
+    """With the digits of its integers and the order of its categories."""
+    if isinstance(getattr(values, "dtype", None), pd.ArrowDtype) and isinstance(values, pd.Series):
+        coded = nw.from_native(values, series_only=True).dtype == nw.Categorical
+        return as_series(values.array.__arrow_array__()).set_axis(values.index) if coded else values
+    if not isinstance(values, list | tuple | np.ndarray):
+        values = nw.from_native(values, allow_series=True, pass_through=True)
     if not isinstance(values, nw.Series):
         if getattr(values, "ndim", 1) != 1:
             raise DataError(f"A column must have one dimension, not the shape {values.shape}.")
-        return pd.Series(values)
+        if hasattr(values, "dictionary"):  # an Arrow array, which narwhals takes only in chunks
+            return values.to_pandas()
+        series = pd.Series(values)
+        if isinstance(values, list | tuple) and series.dtype == float:
+            # pandas has made floats of any integers that stand beside None.
+            long = np.flatnonzero(blurred(series.to_numpy()))
+            if any(isinstance(values[row], int | np.integer) for row in long):
+                return pd.Series(values, dtype=object)
+        return series
     if values.dtype == nw.Enum:
-        return pd.Series(pd.Categorical(values.to_numpy(), values.cat.get_categories().to_list()))
+        levels = values.cat.get_categories().to_list()
+        return pd.Series(pd.Categorical(values.to_numpy(), levels, ordered=True))
     if values.dtype == nw.Categorical:
-        return pd.Series(values.to_list(), dtype="category")
+        if not values.implementation.is_pyarrow():
+            return pd.Series(values.to_list(), dtype="category")
+        chunks = [chunk.to_pandas().array for chunk in values.to_native().chunks]
+        own = Labels.joined(list(map(Labels.of_categories, chunks or [pd.Categorical([])])))
+        return pd.Series(pd.Categorical.from_codes(own.codes, own.levels, own.ordered))
+    if values.dtype == nw.String and values.implementation.is_pyarrow():
+        return values.to_native().to_pandas(use_threads=False)
+    if values.dtype in (nw.Int128, nw.UInt128):
+        return pd.Series(values.to_list(), dtype=object)
+    if values.dtype.is_integer() and values.null_count():
+        filled, gaps = values.fill_null(0).to_numpy(), values.is_null().to_numpy()
+        return pd.Series(pd.arrays.IntegerArray(filled, gaps))
     return pd.Series(values.to_numpy())
 
 
 def convert(series: pd.Series, name: str) -> tuple[Column, str]:
     if isinstance(series.dtype, pd.CategoricalDtype):
-        levels = Labels.of(series.array.categories.to_numpy())
-        labels = tuple(levels.levels[code] for code in levels.codes)
-        codes = series.array.codes.astype(np.int32)
-        return Labels(codes, labels, ordered=bool(series.dtype.ordered)), "factor"
+        return Labels.of_categories(series.array), "factor"
     content = pd.api.types.infer_dtype(series)
     if content in NUMBERS:
         return as_numbers(series), "boolean" if content == "boolean" else "number"
@@ -166,9 +210,17 @@ def convert(series: pd.Series, name: str) -> tuple[Column, str]:
 
 
 def as_numbers(series: pd.Series) -> Column:
-    if series.dtype.kind in "ib" and not series.hasnans:
-        return series.to_numpy(np.int64, copy=True)
-    return series.to_numpy(float, copy=True, na_value=np.nan)
+    dtype = series.dtype
+    if dtype.kind in "iub" and not series.hasnans:
+        unsigned = dtype.kind == "u" and dtype.itemsize == 8
+        return series.to_numpy(np.uint64 if unsigned else np.int64, copy=True)
+    narrow = dtype.kind == "f" and getattr(dtype, "itemsize", 8) == 4
+    values = series.to_numpy(np.float32 if narrow else float, copy=True, na_value=np.nan)
+    if dtype.kind != "f" and blurred(values).any():
+        exact = Labels.of(series)
+        if all(text.removeprefix("-").isdecimal() for text in exact.levels):
+            return LongIntegers(exact.codes, exact.levels)[:]
+    return values
 
 
 def as_days(dates: Any) -> Array:
@@ -182,3 +234,7 @@ def as_dates(days: Array) -> pd.DatetimeIndex:
 
 def missing(column: Column) -> Array:
     return column.codes < 0 if isinstance(column, Labels) else np.isnan(column)
+
+
+def widened(values: Any) -> Any:
+    return values.astype(float) if getattr(values, "dtype", None) == np.float32 else values

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
-from ogive.data.labels import Labels, Levels
+from ogive.data.labels import Labels
 from ogive.data.rows import Rows
 from ogive.data.table import Column
 
@@ -71,11 +71,6 @@ def joined(pieces: Sequence[Rows]) -> Rows:
 
 
 def end_to_end(columns: Sequence[Column]) -> Column:
-    """Declared levels keep the order in which they first appear, and text is sorted."""
-    labels = [column for column in columns if isinstance(column, Labels)]
-    if not labels:
-        return np.concatenate([np.asarray(column) for column in columns])
-    first, distinct = labels[0], dict.fromkeys(itertools.chain(*(own.levels for own in labels)))
-    levels = Levels(tuple(distinct if first.declared else sorted(distinct)))
-    codes = np.concatenate([levels.positions(own) for own in labels])
-    return Labels(codes, tuple(levels.labels), first.declared, first.ordered)
+    if any(isinstance(column, Labels) for column in columns):
+        return Labels.joined([c if isinstance(c, Labels) else Labels.of(c) for c in columns])
+    return np.concatenate([np.asarray(column) for column in columns])

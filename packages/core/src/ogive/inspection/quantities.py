@@ -8,7 +8,7 @@ import pandas as pd
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError, check_choice
-from ogive.models import Model
+from ogive.models import Model, NullSpace
 from ogive.results import Fit, Predictions, Request
 from ogive.results.features import Feature
 
@@ -25,16 +25,23 @@ class Quantity(ABC):
     slope_cost: int = 0
     """How many evaluations in each row the slopes take."""
     attains_limits: bool = False
+    null_spaces: tuple[NullSpace, ...] = ()
+    """`fit` goes without them, so that every row has a value to sum."""
 
     @staticmethod
     def read(fit: Fit, of: Any = None) -> "Quantity":
         """`of` is as for `Fit.contrast`, or ("link", parameter) for a predictor."""
+        quantity: Quantity
         match of:
             case ("link", parameter):
-                return OfParameter(fit, parameter, "link")
+                quantity = OfParameter(fit.as_aliased(), parameter, "link")
             case str() if of in fit.model.parameters:
-                return OfParameter(fit, of, "parameter")
-        return OfDistribution(fit, usual_feature(fit.model) if of is None else of)
+                quantity = OfParameter(fit.as_aliased(), of, "parameter")
+            case _:
+                feature = usual_feature(fit.model) if of is None else of
+                quantity = OfDistribution(fit.as_aliased(), feature)
+        quantity.null_spaces = fit.model.null_spaces
+        return quantity
 
     def values(self, predictions: Predictions) -> Array:
         values = self.evaluate(predictions)

@@ -10,8 +10,9 @@ import pandas as pd
 from scipy import linalg, sparse
 
 from ogive.arrays import Array, Matrix, dense
-from ogive.errors import ExtrapolationWarning
+from ogive.errors import ExtrapolationWarning, warn
 from ogive.inspection.quantities import Quantity
+from ogive.models import not_estimable
 from ogive.results import Predictions
 
 FEWEST_FOR_A_BAND = 30
@@ -43,6 +44,11 @@ class Sums:
         # Differences of equal values leave rounding errors, which a plot would blow up.
         noise = ROUNDING * (abs(self.gather) @ abs(values))
         return self.finish @ np.where(abs(gathered) > noise, gathered, 0)
+
+    def touched(self, rows: Array) -> Array:
+        """Which of the values depend on any of these rows."""
+        gathered = abs(self.gather) @ rows
+        return (gathered if self.finish is None else abs(self.finish) @ gathered) > 0
 
     def gradient(self, predictions: Predictions, slopes: Array) -> Matrix:
         """By the coefficients, given the quantity's slope in each row by each predictor."""
@@ -90,6 +96,9 @@ def tabulate(
         predictions = quantity.predictions(sums.data)
         values = quantity.values(predictions)
         centre, band = sums.of(values), np.full((2, 1), np.nan)
+        unknown = np.zeros(len(centre), dtype=bool)
+        for space in (space for space in quantity.null_spaces if space.of_cells):
+            unknown |= sums.touched(not_estimable(quantity.model, space, predictions.request.rows))
         if level is not None and estimate.has_spread:
             limits = quantity.limits(predictions) if sums.finish is None else (-np.inf, np.inf)
             if (cost := quantity.slope_cost) > band_budget and rows > FEWEST_FOR_A_BAND:
@@ -103,5 +112,11 @@ def tabulate(
                 if quantity.attains_limits
                 else within(centre, reach, *limits)
             )
-    lower, upper = np.broadcast_to(band, (2, len(centre)))
-    return pd.DataFrame({"estimate": centre, "lower": lower, "upper": upper})
+    if unknown.any():
+        warn(
+            f"{unknown.sum():,} of {len(centre):,} values are NaN, because they rest on "
+            "combinations of covariates that the training data does not have.",
+            ExtrapolationWarning,
+        )
+    table = np.where(unknown, np.nan, np.broadcast_arrays(centre, *band))
+    return pd.DataFrame(table.T, columns=["estimate", "lower", "upper"])

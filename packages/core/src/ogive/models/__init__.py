@@ -2,9 +2,10 @@
 
 from ogive.models.block import Block, Prior
 from ogive.models.chunk import Chunk, Columns, positions
+from ogive.models.estimability import not_estimable, null_spaces
 from ogive.models.frame import Frame, build_frame
 from ogive.models.likelihood import Likelihood
-from ogive.models.model import Model, Summand, labelled
+from ogive.models.model import Model, NullSpace, Summand, labelled
 from ogive.models.posterior import Posterior
 from ogive.models.response import Observations, check_support
 
@@ -15,6 +16,7 @@ __all__ = [
     "Frame",
     "Likelihood",
     "Model",
+    "NullSpace",
     "Observations",
     "Posterior",
     "Prior",
@@ -22,5 +24,7 @@ __all__ = [
     "build_frame",
     "check_support",
     "labelled",
+    "not_estimable",
+    "null_spaces",
     "positions",
 ]

@@ -5,12 +5,13 @@ import dataclasses
 import functools
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ogive.arrays import Matrix
+from ogive.arrays import Array, Matrix
 from ogive.data import Rows, Scope, is_interval
 from ogive.designs import Design
 from ogive.errors import check_choice
@@ -36,6 +37,18 @@ class Summand:
         return tuple(summands)
 
 
+class NullSpace(NamedTuple):
+    """A few changes of one predictor's coefficients that no training row notices."""
+
+    parameter: str
+    vectors: dict[str, Array]
+    """By the label of each term that takes part, with shape (coefficient, change)."""
+    constant: Array
+    """The intercept's part."""
+    of_cells: bool
+    """Whether a factor or an interaction takes part, and not only numbers that were collinear."""
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     formulas: tuple[str, ...]
@@ -51,6 +64,7 @@ class Model:
     """The column of precision weights, which new rows may go without."""
     partition: tuple[str, ...] = ()
     """Variables along which the coefficients vary. A row may go without their values."""
+    null_spaces: tuple[NullSpace, ...] = ()
     shown: tuple[str, ...] | None = None
     """The parameters that `predictors` evaluates, if not all."""
     whole: bool = False
@@ -139,6 +153,13 @@ class Model:
             variables = [variable for variable in variables if not self.runs(variable)]
             variables += [quoted(name) for name in columns if name not in self.family.running]
         return list(dict.fromkeys(variables))
+
+    @functools.cached_property
+    def lone_factors(self) -> list[str]:
+        """The columns that no term uses, because they had a single level in training."""
+        used = self.scope.columns(*self.covariates, *self.response, *self.partition)
+        lone = (name for name in self.scope.kinds if len(self.scope.levels(name).labels) == 1)
+        return [name for name in lone if name not in used]
 
     @functools.cached_property
     def index(self) -> pd.MultiIndex:

@@ -7,9 +7,19 @@ from typing import Any
 import pandas as pd
 
 from ogive.arrays import Array
-from ogive.data import Excerpt, Rows, Scope, Source, Table, in_one_partition, needs_all_rows
-from ogive.errors import DataError, counted, listing, unknown
-from ogive.formulas import names_in
+from ogive.data import (
+    Excerpt,
+    Labels,
+    Rows,
+    Scope,
+    Source,
+    Table,
+    in_one_partition,
+    lookalikes,
+    needs_all_rows,
+)
+from ogive.errors import DataError, DataWarning, counted, listing, unknown, warn
+from ogive.formulas import as_call, names_in
 
 
 def read_rows(
@@ -26,11 +36,16 @@ def read_rows(
             raise DataError(unknown("column", name, table.keys))
     columns = [name for name in names if name in table]
     if isinstance(table, Source):
-        return read_partitions(table, scope, variables, columns, weights, optional)
-    rows, used, incomplete = usable(table, scope, columns, weights, optional)
-    if rows.count == 0:
-        raise no_rows(len(used), gaps_in(table, columns))
-    return rows, table.index if used.all() else table.index[used], incomplete
+        rows, index, incomplete = read_partitions(
+            table, scope, variables, columns, weights, optional
+        )
+    else:
+        rows, used, incomplete = usable(table, scope, columns, weights, optional)
+        if rows.count == 0:
+            raise no_rows(len(used), gaps_in(table, columns))
+        index = table.index if used.all() else table.index[used]
+    warn_of_lookalikes(rows, variables)
+    return rows, index, incomplete
 
 
 def read_partitions(
@@ -82,7 +97,27 @@ def usable(
     if rows.weights is not None and not rows.weights.all():
         used[used] = rows.weights > 0
         rows = rows.take(rows.weights > 0)
+    if rows.count < len(used):
+        for name, column in rows.columns.items():
+            if isinstance(column, Labels) and (numbers := column.under_units()) is not None:
+                rows.columns[name], scope.kinds[name] = numbers, "number"
     return rows, used, incomplete
+
+
+def warn_of_lookalikes(rows: Rows, variables: Sequence[str]) -> None:
+    """Case may be meant, as in AA and Aa. Declared categories say so, and so does levels=."""
+    listed = [v for v in variables if (call := as_call(v)) and "levels" in call.options]
+    for name, column in rows.columns.items():
+        if not isinstance(column, Labels) or column.declared or not lookalikes(column.levels):
+            continue
+        pairs = [f"{first!r} and {second!r}" for first, second in lookalikes(column.used())]
+        if pairs and name not in rows.scope.columns(*listed):
+            warn(
+                f"The column {name!r} has levels that look alike, and are kept apart: "
+                f"{listing(pairs)}. Spell them alike, or make the column a pd.Categorical if they "
+                "are meant to differ.",
+                DataWarning,
+            )
 
 
 def gaps_in(table: Table, columns: list[str]) -> Counter[str]:

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -43,6 +43,10 @@ class Fitted:
                 "or compare fits by aic() or bic()."
             )
         return self.estimate
+
+    def as_aliased(self) -> Self:
+        """The fit that gives every row a number, with its aliased coefficients at zero."""
+        return dataclasses.replace(self, model=dataclasses.replace(self.model, null_spaces=()))
 
     def request(self, model: Model, data: Any, *how: Any) -> Request:
         """The rows that `model` needs of `data`, as `Request.read` has them, or the fitted ones."""

@@ -22,7 +22,7 @@ class Change(NamedTuple):
 
 
 CHANGES: dict[int, dict[str, Change]] = {
-    1: {},
+    1: {"Model": Change(supplied={"null_spaces": lambda old: ()})},
 }
 """For each older format, what the next one changed in each class."""
 

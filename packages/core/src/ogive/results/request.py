@@ -10,10 +10,11 @@ import pandas as pd
 
 from ogive.arrays import Array
 from ogive.data import Labels, Rows, Table, open_ended
-from ogive.errors import DataError, ExtrapolationWarning, counted, listing, warn
+from ogive.errors import DataError, DataWarning, ExtrapolationWarning, counted, listing, warn
 from ogive.formulas import only_in
-from ogive.models import Model
+from ogive.models import Model, not_estimable
 from ogive.parallel import serial_blas, spread
+from ogive.results.curves import shown_rows
 
 ENTRIES_AT_ONCE = 500_000
 
@@ -21,7 +22,7 @@ ENTRIES_AT_ONCE = 500_000
 @dataclass(frozen=True, eq=False)
 class Request:
     rows: Rows
-    """The complete ones."""
+    """Those that are complete, and whose prediction the training rows determine."""
     index: pd.Index
     complete: Array
 
@@ -56,7 +57,10 @@ class Request:
         if rows.count:
             for variable in variables:
                 rows.value(variable)
+            warn_of_new_levels(model, table, rows)
             warn_if_far_outside(model, rows)
+            if model.null_spaces and not (known := determined(model, rows)).all():
+                complete[complete], rows = known, rows.take(known)
         return cls(rows, table.index, complete)
 
     def numbers(self, variables: Sequence[str]) -> list[Array]:
@@ -104,3 +108,42 @@ def warn_if_far_outside(model: Model, rows: Rows) -> None:
             f"{listing(far)}. The effect there is an extrapolation.",
             ExtrapolationWarning,
         )
+
+
+def determined(model: Model, rows: Rows) -> Array:
+    """Which rows get a prediction, with a warning for each kind that is not estimable."""
+    known = np.ones(rows.count, dtype=bool)
+    for space in model.null_spaces:
+        if not (wrong := not_estimable(model, space, rows) & known).any():
+            continue
+        terms = [s.term for s in model.summands if s.term.label in space.vectors]
+        names = model.scope.columns(*(variable for term in terms for variable in term.variables))
+        first = shown_rows(model, rows.take(wrong).take(slice(1)))[names].iloc[0]
+        known &= ~(wrong & space.of_cells)
+        warn(
+            f"The training data cannot determine {space.parameter} in {counted(wrong.sum())} of "
+            f"{rows.count:,}, first where {listing(f'{n} = {v}' for n, v in first.items())}. "
+            + (
+                "It has no such combination, so the prediction is NaN."
+                if space.of_cells
+                else "Those columns were constant or collinear in it, so the prediction takes the "
+                "effect of the aliased ones to be zero."
+            ),
+            ExtrapolationWarning,
+        )
+    return known
+
+
+def warn_of_new_levels(model: Model, table: Table, rows: Rows) -> None:
+    """Of those that no term refuses."""
+    for message in dict.fromkeys(m for s in model.summands for m in s.term.doubts(rows)):
+        warn(message, DataWarning)
+    for name in model.lone_factors:
+        known = model.scope.levels(name)
+        given = Labels.of(table.read(name)[0]).used() if name in table else []
+        if others := [level for level in given if known.position(level) < 0]:
+            warn(
+                f"The column {name!r} has the level {others[0]!r}, but had only "
+                f"{known.labels[0]!r} in training. The prediction is that for the latter.",
+                ExtrapolationWarning,
+            )

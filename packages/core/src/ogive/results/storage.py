@@ -10,7 +10,7 @@ from ogive.data import FUNCTIONS, Profile, Scope
 from ogive.engines import Smooth
 from ogive.errors import FileError, OgiveError, listing
 from ogive.formulas import as_call, functions_in
-from ogive.models import Model, Summand
+from ogive.models import Model, NullSpace, Summand
 from ogive.registry import installed
 from ogive.results.archive import read, write
 from ogive.results.migrations import migrate
@@ -44,6 +44,7 @@ def describe(model: Model) -> dict[str, Any]:
         "family": recipe(model.family),
         "precision": model.precision,
         "partition": model.partition,
+        "null_spaces": model.null_spaces,
         "response": model.response,
         "terms": list(map(term_state, terms)),
         "summands": [(summand.parameter, terms.index(summand.term)) for summand in model.summands],
@@ -135,6 +136,7 @@ def rebuild(state: dict[str, Any], context: Mapping[str, Any], version: int) -> 
         size,
         state["precision"],
         state["partition"],
+        tuple(NullSpace(*space) for space in state["null_spaces"]),
     )
 
     variables = [*model.covariates, *model.response, *model.partition]

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ogive import api
 from ogive.arrays import Array
-from ogive.data import Table, aligned
+from ogive.data import Labels, Table, aligned
 from ogive.errors import ConvergenceWarning
 from ogive.families import Family
 from ogive.models.frame import UNNAMED_PRECISION, Frame
@@ -45,7 +45,13 @@ class Cases:
 
     def take(self, positions: Array) -> Self:
         weights = self.weights[positions] if isinstance(self.weights, np.ndarray) else self.weights
-        return dataclasses.replace(self, data=self.data.iloc[positions], weights=weights)
+        data = self.data.iloc[positions].copy(deep=False)
+        # Without a row of units, nothing would show why a column of numbers is text.
+        for place, (_, column) in enumerate(self.data.items()):
+            text = len(data) < len(column) and pd.api.types.infer_dtype(column) == "string"
+            if text and (numbers := Labels.of(column, False)[positions].under_units()) is not None:
+                data.isetitem(place, numbers)
+        return dataclasses.replace(self, data=data, weights=weights)
 
     def frequencies(self) -> Array:
         weights = self.data[self.weights] if isinstance(self.weights, str) else self.weights

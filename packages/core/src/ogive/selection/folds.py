@@ -13,6 +13,7 @@ from ogive.data import Labels, Rows, Table, aligned, group_folds, make_folds
 from ogive.errors import DataError, OgiveError, check_count, counted
 from ogive.models import Model, Observations
 from ogive.selection.cases import Cases
+from ogive.terms import Linear
 
 
 class Fold(NamedTuple):
@@ -121,11 +122,14 @@ def without_unseen_levels(folds: list[Fold], factors: Iterable[Array]) -> list[F
 
 
 def factor_codes(model: Model, rows: Rows) -> list[Array]:
-    """Of the factors whose levels must occur in training, the response's categories among them.
+    """Of the factors and cells that must occur in training, the response's categories among them.
     The sparse terms, of groups and regions, predict new levels."""
     variables = {v for s in model.summands if not s.term.sparse for v in s.term.variables}
     profiles = model.scope.profiles
     codes = [rows.labels(v).codes for v in variables if v in profiles and profiles[v].levels]
+    for term in (s.term for s in model.summands if isinstance(s.term, Linear)):
+        if len(term.levels) > 1:
+            codes.append(term.cells(rows))
     if model.family.multivariate and model.family.support.discrete:
         return [*codes, *(Observations.read(model.family, model.response, rows).y.T > 0) * 1]
     response = rows.value(model.response[0])

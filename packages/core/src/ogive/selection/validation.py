@@ -106,7 +106,8 @@ def validate(
     def score(numbered: tuple[int, Fold]) -> tuple[pd.DataFrame, dict[str, Any]]:
         number, (training, held_out) = numbered
         try:
-            fit = refit(weights=training)
+            # A row that the other folds leave open must not make the whole score NaN.
+            fit = refit(weights=training).as_aliased()
         except OgiveError as error:
             raise type(error)(f"Without fold {number}: {error}") from error
         rows = np.flatnonzero(held_out)

@@ -8,9 +8,10 @@ from ogive.terms.linear_coding import learn_linear_terms, number_names
 from ogive.terms.mixed import MixedForm, mixed_form
 from ogive.terms.penalty import Component, Penalty
 from ogive.terms.standardise import centre_and_scale
-from ogive.terms.term import Term, check_size
+from ogive.terms.term import FAR, Term, check_size
 
 __all__ = [
+    "FAR",
     "INTERCEPT",
     "Adaptive",
     "Component",

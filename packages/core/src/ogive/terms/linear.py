@@ -12,7 +12,7 @@ from ogive.arrays import Array, Matrix
 from ogive.data import Rows, Sample
 from ogive.designs import Dense, Design, Indexed
 from ogive.formulas import as_call
-from ogive.terms.term import Term
+from ogive.terms.term import FAR, Term
 
 INTERCEPT = "Intercept"
 LARGEST_DENSE_TABLE = 10_000
@@ -54,10 +54,13 @@ class Linear(Term):
             values = (values[:, None] * standard).reshape(len(values) * len(centre), rows.count)
         if not self.levels:
             return Dense(values)
+        return Indexed(self.cells(rows), self.table, values if self.centres else None)
+
+    def cells(self, rows: Rows) -> Array:
         cell = np.zeros(rows.count, dtype=np.int32)
         for variable, levels in self.levels.items():
             cell = cell * len(levels) + rows.codes(variable, levels)
-        return Indexed(cell, self.table, values if self.centres else None)
+        return cell
 
     def mean_row(self, sample: Sample) -> Array:
         return super().mean_row(sample) if self.variables else np.ones(1)
@@ -66,6 +69,17 @@ class Linear(Term):
         """A basis such as poly(x, 3) is drawn against its x."""
         calls = {v: as_call(v) for v, centre in self.centres.items() if len(centre) > 1}
         return {call.arguments[0] if (call := calls.get(v)) else v: None for v in self.variables}
+
+    def far_outside(self, rows: Rows) -> Array | None:
+        """Beyond the outer knots of a basis such as bs(x)."""
+        far = None
+        for variable in self.centres:
+            state = rows.scope.states.get(variable, {})
+            if "knots" in state and not state.get("cyclic") and (call := as_call(variable)):
+                lower, upper = state["lower_bound"], state["upper_bound"]
+                place = (rows.numbers(call.arguments[0]) - lower) / (upper - lower)
+                far = (np.abs(place - 0.5) > 0.5 + FAR) | (False if far is None else far)
+        return far
 
     def level(self) -> Array | None:
         return np.ones(1) if self.label == INTERCEPT else None

@@ -12,6 +12,8 @@ from ogive.formulas import Call
 from ogive.terms.penalty import Penalty
 
 MOST_COEFFICIENTS = 5000
+FAR = 0.2
+"""A row is far outside if it lies this share of the training range beyond it."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -109,6 +111,10 @@ class Term(ABC):
     def main_effects(self) -> tuple[str, ...]:
         """Variables that must also be linear terms of the predictor; they are added if absent."""
         return ()
+
+    def doubts(self, rows: Rows) -> list[str]:
+        """Warnings about new rows that it takes, though they may not say what was meant."""
+        return []
 
     def far_outside(self, rows: Rows) -> Array | None:
         """Which rows lie so far from the training data that the effect is a guess."""

@@ -11,8 +11,7 @@ from ogive.arrays import Array, dense
 from ogive.data import Rows, Sample
 from ogive.designs import Dense, Design
 from ogive.errors import FormulaError, check_choice, check_count
-from ogive.terms import Lasso, Penalty, Term, Tunable, check_size
-from ogive_terms.bsplines import FAR
+from ogive.terms import FAR, Lasso, Penalty, Term, Tunable, check_size
 from ogive_terms.neural.nodes import activate, draw_nodes, share_nodes, steepness
 from ogive_terms.neural.tangent import Tangent
 

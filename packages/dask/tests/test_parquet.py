@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.dataset as ds
 import pytest
@@ -295,3 +296,42 @@ def test_subjects_cannot_be_split(data, written):
     family = og.family("joint", subject="g", time="x", marker="z")
     with pytest.raises(og.OgiveError, match="all rows of each g together"):
         og.fit("Surv(v, area > 4) ~ 1", written(data), family)
+
+
+def labelled_rows():
+    rng = np.random.default_rng(0)
+    grade = pd.Categorical.from_codes(rng.integers(3, size=300), ["low", "mid", "high"], True)
+    ids = pd.array([None, *(2**60 + rng.integers(5, size=299)).tolist()], "Int64")
+    columns = {"grade": grade, "id": ids, "g": rng.choice(list("abc"), 300)}
+    return pd.DataFrame(columns | {"x": rng.normal(size=300), "y": rng.normal(size=300)})
+
+
+def test_files_may_differ_in_their_types_and_categories(tmp_path):
+    rows = labelled_rows()
+    gapped = rows[:100][rows.grade[:100] != "mid"]
+    files = [
+        rows[:5].assign(g=None),
+        gapped.assign(grade=gapped.grade.cat.remove_unused_categories()).astype({"g": "category"}),
+        rows[100:],
+        rows[:5].assign(g=np.nan),
+    ]
+    for number, part in enumerate(files):
+        part.to_parquet(tmp_path / f"{number}.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    whole = pd.concat([gapped, rows[100:]])
+    for formula, family in [("y ~ g + C(id)", "gaussian"), ("grade ~ x + g", "proportional_odds")]:
+        model, plain = (og.fit(formula, data, family) for data in (tmp_path, whole))
+        pd.testing.assert_series_equal(model.coef(), plain.coef(), atol=1e-4)
+        assert_same(model.predict(tmp_path)[5:-5], model.predict(whole))
+
+
+@pytest.mark.parametrize("writer", ["pandas", "polars"])
+def test_folders_by_key_as_each_library_writes_them(writer, tmp_path):
+    rows = labelled_rows()
+    rows["g"] = rows.g.map({"a": "a b", "b": "b/c"})
+    if writer == "pandas":
+        rows.to_parquet(tmp_path, partition_cols=["g"])
+    else:
+        pl.from_pandas(rows).write_parquet(tmp_path, partition_by=["g", "id"])
+    model, plain = (og.fit("y ~ x + g + C(id)", data) for data in (tmp_path, rows))
+    pd.testing.assert_series_equal(model.coef(), plain.coef(), atol=1e-4)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from ogive.data import InMemory, Partitions, Source
+from ogive.data import InMemory, Partitions, Source, Table
 from ogive.errors import DataError, PluginError
 from ogive_dask.streamed import Streamed
 
@@ -53,17 +53,20 @@ class Parquet(Source):
         return pd.concat(frames or [function(as_frame(empty))], ignore_index=True)
 
     def batches(self, columns: Sequence[str]) -> Iterator[Any]:
-        """Tables of about equal length, however long the files and their row groups are."""
+        """Tables of about equal length, however long the files and their row groups are. Files
+        may store a column in different types, and then share no table."""
         length = min(BATCH_ROWS, BATCH_ENTRIES // max(len(columns), 1))
         held, count = [], 0
         try:
             for batch in self.scan(self.dataset, list(columns), length):
-                held.append(pa.Table.from_batches([batch]))
-                if (count := count + batch.num_rows) >= length / 2:
-                    yield pa.concat_tables(held, promote_options="permissive")
+                if count and (count >= length / 2 or batch.schema != held[0].schema):
+                    yield pa.Table.from_batches(held)
                     held, count = [], 0
+                if batch.num_rows:
+                    held.append(batch)
+                    count += batch.num_rows
             if count:
-                yield pa.concat_tables(held, promote_options="permissive")
+                yield pa.Table.from_batches(held)
         except (pa.ArrowException, OSError) as error:
             raise DataError(f"Cannot read the data: {error}") from error
 
@@ -104,8 +107,15 @@ def open_path(path: str | os.PathLike[str]) -> Any:
             "does not exist. For remote storage, pass a pyarrow dataset or a Dask frame."
         )
     try:
-        folders = ds.HivePartitioning.discover(infer_dictionary=True)
-        dataset = ds.dataset(str(Path(path).expanduser()), format="parquet", partitioning=folders)
+        root = Path(path).expanduser().resolve()
+        dataset = ds.dataset(str(root), format="parquet")
+        folders = (
+            part for file in dataset.files[:1] for part in Path(file).relative_to(root).parts
+        )
+        # polars stores the keys in the files too, with their own types.
+        if {part.partition("=")[0] for part in folders if "=" in part} - {*dataset.schema.names}:
+            keys = ds.HivePartitioning.discover(infer_dictionary=True)
+            dataset = ds.dataset(str(root), format="parquet", partitioning=keys)
         dataset.count_rows()
     except (pa.ArrowException, OSError) as error:
         raise DataError(
@@ -118,4 +128,6 @@ def open_path(path: str | os.PathLike[str]) -> Any:
 
 
 def as_frame(table: Any) -> pd.DataFrame:
-    return table.to_pandas(ignore_metadata=True, use_threads=False, split_blocks=True)
+    """pyarrow's own conversion would make floats of integers beside a missing one, and lose the
+    order of categories that differ between files."""
+    return Table(table).frame()

@@ -17,11 +17,10 @@ import numpy as np
 from scipy import sparse
 
 from ogive.arrays import Array, Matrix, dense
+from ogive.jit import summing_kernel
 from ogive.linalg.cholesky import Cholesky, Factor, row_squares
 from ogive.linalg.sparse_cholesky import SparseCholesky
 from ogive.linalg.symmetric import Symmetric
-
-ENTRIES_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,14 +111,12 @@ class BorderedFactor(Factor):
     def covariance(self, part: slice, pattern: Matrix) -> Matrix:
         if part.start < self.first:
             return self.head.covariance(part)
-        places, (added, removed) = sparse.coo_array(pattern), self.corrections
-        rows, columns = (index + (part.start - self.first) for index in places.coords)
-        values = self.tail.inverse_at(rows, columns)
-        for start in range(0, len(values), ENTRIES_AT_ONCE):
-            some = slice(start, start + ENTRIES_AT_ONCE)
-            for sign, root in ((1, added), (-1, removed)):
-                values[some] += sign * np.einsum("ij,ij->i", root[rows[some]], root[columns[some]])
-        return sparse.csr_array((values, places.coords), shape=places.shape)
+        pattern, first = pattern.tocsr(), part.start - self.first
+        values = self.tail.inverse_at(first, pattern)
+        for sign, root in zip((1.0, -1.0), self.corrections, strict=True):
+            if root.size:
+                add_products(pattern.indptr, pattern.indices, root[first:], sign, values)
+        return sparse.csr_array((values, pattern.indices, pattern.indptr), pattern.shape, copy=True)
 
     def variances(self, matrix: Matrix) -> Array:
         head, tail = dense(matrix[:, : self.first]), matrix[:, self.first :]
@@ -138,3 +135,14 @@ class BorderedFactor(Factor):
         twin.head = self.head.given(held)
         vars(twin).pop("corrections", None)
         return twin
+
+
+@summing_kernel
+def add_products(starts: Array, columns: Array, root: Array, sign: float, values: Array) -> None:
+    """Adds ±RR' to the entries of a matrix stored by rows."""
+    for row in range(len(starts) - 1):
+        for place in range(starts[row], starts[row + 1]):
+            column, total = columns[place], 0.0
+            for k in range(root.shape[1]):
+                total += root[row, k] * root[column, k]
+            values[place] += sign * total

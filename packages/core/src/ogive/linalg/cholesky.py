@@ -61,6 +61,9 @@ class Cholesky(Factor):
         self.matrix = matrix
         self.lower: Array
         self.lower, failed = lapack.dpotrf(matrix.T, lower=True) if len(matrix) else (matrix, 0)
+        self.check(failed)
+
+    def check(self, failed: int) -> None:
         if failed or not math.isfinite(self.lower.trace()):
             raise np.linalg.LinAlgError("The matrix is not positive definite.")
 

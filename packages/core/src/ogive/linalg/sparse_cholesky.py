@@ -1,212 +1,95 @@
-"""The Cholesky factor of a sparse matrix, and those entries of the inverse that it reaches.
-
-SuperLU finds the ordering and the pattern once. A fit then refactorises that pattern dozens of
-times, which these loops do far faster than a fresh call would.
-"""
+"""The Cholesky factor of a sparse matrix, and those entries of the inverse that it reaches."""
 
 import functools
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from ogive.arrays import Array, Matrix
-from ogive.jit import kernel
+from ogive.linalg import supernodal
+from ogive.linalg.dense_core import DenseCore
+from ogive.linalg.pattern import Pattern
 
-
-@dataclass(frozen=True)
-class Pattern:
-    """L by columns, each starting with its diagonal. Row i of the matrix is row `rank[i]` of L."""
-
-    starts: Array
-    rows: Array
-    rank: Array
-
-
-@functools.lru_cache(maxsize=8)
-def analyse(starts: bytes, columns: bytes) -> Pattern:
-    indptr, indices = np.frombuffer(starts, np.int32), np.frombuffer(columns, np.int32)
-    size = len(indptr) - 1
-    links = sparse.csc_array((np.ones(len(indices)), indices, indptr), shape=(size, size))
-    links = links + links.T
-    # In a barely dominant graph Laplacian no fill-in cancels or underflows.
-    laplacian = sparse.diags_array(links.sum(axis=0) + 1e-9) - links
-    options = {"SymmetricMode": True}
-    factors = splu(sparse.csc_array(laplacian), "MMD_AT_PLUS_A", 0, options=options)
-    lower = sparse.csc_array(factors.L)
-    lower.sort_indices()
-    return Pattern(*(np.array(a, np.int64) for a in (lower.indptr, lower.indices, factors.perm_c)))
-
-
-def entries_of(matrix: Matrix, rank: Array) -> tuple[Array, Array, Array]:
-    """The rows and columns of the entries after reordering, and their values."""
-    entries = sparse.csr_array(matrix).tocoo()
-    return rank[entries.row], rank[entries.col], np.array(entries.data, float)
+ENTRIES_AT_ONCE = 4_000_000
 
 
 class SparseCholesky:
-    """A = P'LL'P. Raises `LinAlgError` unless A is positive definite."""
+    """A = P'LL'P. Raises `LinAlgError` unless A is positive definite.
+
+    The leading columns of L are sparse. The others, which fill in, are its `core`.
+    """
 
     def __init__(self, matrix: Matrix) -> None:
-        structure = (part.astype(np.int32).tobytes() for part in (matrix.indptr, matrix.indices))
-        pattern = analyse(*structure)
-        self.rank, self.order = pattern.rank, np.argsort(pattern.rank)
-        self.lower = pattern.starts, pattern.rows, np.zeros(len(pattern.rows))
-        if not factorise(*self.lower, *entries_of(matrix, self.rank)):
-            raise np.linalg.LinAlgError("The matrix is not positive definite.")
+        matrix.sum_duplicates()
+        self.matrix, self.pattern = matrix, Pattern.of(matrix)
+        self.layout, self.lead = self.pattern.layout, self.pattern.layout.lead
+        self.values = np.zeros(self.layout.starts[-1])
+        self.values[self.pattern.places] = matrix.data
+        for bounds in self.pattern.supernodes:
+            if not supernodal.eliminate(*self.layout, bounds, self.values):
+                raise np.linalg.LinAlgError("The matrix is not positive definite.")
+        self.core = DenseCore(self.layout, self.values) if self.lead < matrix.shape[0] else None
 
     def colour(self, vectors: Array) -> Array:
         result = np.array(vectors, order="C")
-        backward(*self.lower, result.reshape(len(result), -1))
-        return result[self.rank]
+        if self.core:
+            result[self.lead :] = self.core.colour(result[self.lead :])
+        supernodal.backward(*self.layout, self.values, result.reshape(len(result), -1))
+        return result.take(self.pattern.rank, axis=0)
 
     def whiten_gradient(self, vectors: Array) -> Array:
-        result = np.ascontiguousarray(vectors[self.order])
-        forward(*self.lower, result.reshape(len(result), -1))
+        result = vectors.take(self.pattern.order, axis=0)
+        supernodal.forward(*self.layout, self.values, result.reshape(len(result), -1))
+        if self.core:
+            result[self.lead :] = self.core.whiten_gradient(result[self.lead :])
         return result
 
     def whiten(self, vectors: Array) -> Array:
-        starts, rows, values = self.lower
-        return sparse.csr_array((values, rows, starts)) @ vectors[self.order]
+        starts, rows, lead = self.layout
+        ordered = vectors.take(self.pattern.order, axis=0)
+        leading = self.values[: starts[lead]], rows[: starts[lead]], starts[: lead + 1]
+        white = sparse.csr_array(leading, shape=(lead, len(ordered))) @ ordered
+        return np.concatenate([white, self.core.whiten(ordered[lead:])]) if self.core else white
 
     def log_determinant(self) -> float:
-        starts, _, values = self.lower
-        return 2 * float(np.log(values[starts[:-1]]).sum())
+        leading = 2 * float(np.log(self.values[self.layout.starts[: self.lead]]).sum())
+        return leading + (self.core.log_determinant() if self.core else 0)
 
     @functools.cached_property
     def inverse(self) -> Array:
-        return selected_inverse(*self.lower)
+        """A⁻¹ on the pattern of L."""
+        inverse = np.zeros(len(self.values))
+        if self.core:
+            self.core.invert(inverse)
+        for bounds in reversed(self.pattern.supernodes):
+            supernodal.invert(*self.layout, bounds, self.values, inverse)
+        return inverse
 
-    def inverse_at(self, rows: Array, columns: Array) -> Array:
-        """Entries of the inverse at places where the matrix has one."""
-        return look_up(*self.lower[:2], self.inverse, self.rank[rows], self.rank[columns])
+    def by_rows(self, matrix: Matrix) -> tuple[Array, Array, Array]:
+        """The starts, columns and values of a matrix, with its columns in the order of L."""
+        x = sparse.csr_array(matrix)
+        return x.indptr.astype(np.int64), self.pattern.rank.take(x.indices), np.array(x.data, float)
+
+    def inverse_at(self, first: int, pattern: Matrix) -> Array:
+        """A⁻¹ at the entries of `pattern`, a diagonal block from row `first` on, if L has them."""
+        own, rank = self.matrix, self.pattern.rank[first : first + pattern.shape[0]]
+        if all(map(np.array_equal, (own.indptr, own.indices), (pattern.indptr, pattern.indices))):
+            return self.inverse.take(self.pattern.places)
+        entries = np.repeat(rank, np.diff(pattern.indptr)), rank.take(pattern.indices)
+        places = supernodal.locate(*self.layout[:2], *entries)
+        return np.where(places == supernodal.ABSENT, 0, self.inverse.take(places))
 
     def variances(self, matrix: Matrix) -> Array:
-        """The diagonal of X A⁻¹ X' for a sparse X."""
+        """The diagonal of X A⁻¹ X' for a sparse X. The selected inverse serves the rows that were
+        fitted, and others need a solve."""
         x = sparse.csr_array(matrix)
-        row_starts, values = x.indptr.astype(np.int64), np.array(x.data, float)
-        return squared_solves(*self.lower, row_starts, self.rank[x.indices], values)
-
-
-@kernel
-def find(rows: Array, first: int, stop: int, row: int) -> int:
-    """The first place from `first` on whose row is at least `row`. Mostly it is `first`."""
-    if first < stop and rows[first] >= row:
-        return first
-    while first < stop:
-        middle = (first + stop) // 2
-        if rows[middle] < row:
-            first = middle + 1
-        else:
-            stop = middle
-    return first
-
-
-@kernel
-def factorise(
-    starts: Array, rows: Array, lower: Array, at_rows: Array, at_columns: Array, values: Array
-) -> bool:
-    for entry in range(len(values)):
-        row, column = at_rows[entry], at_columns[entry]
-        if row >= column:
-            lower[find(rows, starts[column], starts[column + 1], row)] += values[entry]
-    for column in range(len(starts) - 1):
-        first, stop = starts[column], starts[column + 1]
-        if not lower[first] > 0:
-            return False
-        pivot = np.sqrt(lower[first])
-        for place in range(first, stop):
-            lower[place] /= pivot
-        for place in range(first + 1, stop):
-            target, end = starts[rows[place]], starts[rows[place] + 1]
-            for other in range(place, stop):
-                target = find(rows, target, end, rows[other])
-                lower[target] -= lower[place] * lower[other]
-                target += 1
-    return True
-
-
-@kernel
-def selected_inverse(starts: Array, rows: Array, lower: Array) -> Array:
-    """Takahashi's recursion: each column of the inverse, on L's pattern, from those after it."""
-    inverse = np.zeros(len(lower))
-    for column in range(len(starts) - 2, -1, -1):
-        first, stop = starts[column], starts[column + 1]
-        for place in range(first + 1, stop):
-            source, end = starts[rows[place]], starts[rows[place] + 1]
-            for other in range(place, stop):
-                source = find(rows, source, end, rows[other])
-                inverse[place] -= inverse[source] * lower[other]
-                if other != place:
-                    inverse[other] -= inverse[source] * lower[place]
-                source += 1
-        diagonal = 1 / lower[first]
-        for place in range(first + 1, stop):
-            inverse[place] /= lower[first]
-            diagonal -= inverse[place] * lower[place]
-        inverse[first] = diagonal / lower[first]
-    return inverse
-
-
-@kernel
-def look_up(starts: Array, rows: Array, values: Array, at_rows: Array, at_columns: Array) -> Array:
-    found = np.zeros(len(at_rows))
-    for entry in range(len(found)):
-        row = max(at_rows[entry], at_columns[entry])
-        column = min(at_rows[entry], at_columns[entry])
-        place = find(rows, starts[column], starts[column + 1], row)
-        if place < starts[column + 1] and rows[place] == row:
-            found[entry] = values[place]
-    return found
-
-
-@kernel
-def forward(starts: Array, rows: Array, lower: Array, vectors: Array) -> None:
-    for column in range(len(starts) - 1):
-        own, inverse = vectors[column], 1 / lower[starts[column]]
-        for k in range(len(own)):
-            own[k] *= inverse
-        for place in range(starts[column] + 1, starts[column + 1]):
-            later, value = vectors[rows[place]], lower[place]
-            for k in range(len(own)):
-                later[k] -= value * own[k]
-
-
-@kernel
-def backward(starts: Array, rows: Array, lower: Array, vectors: Array) -> None:
-    for column in range(len(starts) - 2, -1, -1):
-        own, inverse = vectors[column], 1 / lower[starts[column]]
-        for place in range(starts[column] + 1, starts[column + 1]):
-            later, value = vectors[rows[place]], lower[place]
-            for k in range(len(own)):
-                own[k] -= value * later[k]
-        for k in range(len(own)):
-            own[k] *= inverse
-
-
-@kernel
-def squared_solves(
-    starts: Array, rows: Array, lower: Array, row_starts: Array, columns: Array, values: Array
-) -> Array:
-    """|L⁻¹x|² for each sparse row x. A solve visits only the paths up the elimination tree."""
-    size = len(starts) - 1
-    result, work, heads = np.zeros(len(row_starts) - 1), np.zeros(size), columns.copy()
-    for row in range(len(result)):
-        own = range(row_starts[row], row_starts[row + 1])
-        column = size
-        for entry in own:
-            work[heads[entry]] += values[entry]
-            column = min(column, heads[entry])
-        while column < size:
-            first, stop = starts[column], starts[column + 1]
-            solved, work[column] = work[column] / lower[first], 0
-            result[row] += solved * solved
-            for place in range(first + 1, stop):
-                work[rows[place]] -= lower[place] * solved
-            finished, column = column, size
-            for entry in own:
-                if heads[entry] == finished:
-                    heads[entry] = rows[first + 1] if stop > first + 1 else size
-                column = min(column, heads[entry])
-    return result
+        result = supernodal.quadratic_forms(*self.layout[:2], self.inverse, *self.by_rows(x))
+        others = np.flatnonzero(np.isnan(result))
+        step = max(ENTRIES_AT_ONCE // (x.shape[1] - self.lead + 1), 1)
+        for start in range(0, len(others), step):
+            some = others[start : start + step]
+            rows = self.by_rows(x[some])
+            result[some], *left = supernodal.sparse_forward(*self.layout, self.values, *rows)
+            if self.core:
+                result[some] += self.core.quadratic_forms(self.inverse, *left)
+        return result

@@ -1,0 +1,28 @@
+"""The last columns of a sparse Cholesky factor, which have filled in and so go to LAPACK."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ogive.arrays import Array
+from ogive.linalg.cholesky import Cholesky
+from ogive.linalg.supernodal import Layout, quadratic_forms
+
+
+class DenseCore(Cholesky):
+    """Factorises in place the Schur complement that the leading columns left in `values`."""
+
+    def __init__(self, layout: Layout, values: Array) -> None:
+        self.layout, self.size = layout, len(layout.starts) - 1 - layout.lead
+        self.lower, failed = lapack.dpotrf(self.square(values), 1, clean=0, overwrite_a=1)
+        self.check(failed)
+
+    def square(self, values: Array) -> Array:
+        return values[len(self.layout.rows) :].reshape(self.size, self.size).T
+
+    def invert(self, inverse: Array) -> None:
+        """Writes the core's share of the selected inverse."""
+        np.copyto(self.square(inverse), self.lower)
+        lapack.dpotri(self.square(inverse), 1, overwrite_c=1)
+
+    def quadratic_forms(self, inverse: Array, *rows: Array) -> Array:
+        return quadratic_forms(*self.layout[:2], inverse, *rows)

@@ -7,6 +7,11 @@ from hypothesis import strategies as st
 from scipy import linalg, sparse
 
 from ogive.linalg import Bordered
+from ogive.linalg.sparse_cholesky import SparseCholesky
+
+
+def check(ours, theirs):
+    np.testing.assert_allclose(ours, theirs, atol=1e-9)
 
 
 def random_matrix(rng, first, size, density):
@@ -35,9 +40,6 @@ def test_solves_and_covariances(first, size, density, constraints, seed):
     allowed = linalg.null_space(np.vstack([np.pad(equalities, [(0, 0), (first, 0)]), 0 * whole[0]]))
     covariance = allowed @ np.linalg.solve(allowed.T @ whole @ allowed, allowed.T)
     factor, vector = matrix.factor(equalities), rng.normal(size=first + size)
-
-    def check(ours, theirs):
-        np.testing.assert_allclose(ours, theirs, atol=1e-9)
 
     check(matrix @ vector, whole @ vector)
     check(factor.solve(vector), covariance @ vector)
@@ -74,3 +76,85 @@ def test_an_indefinite_matrix_is_refused():
     matrix = Bordered(np.eye(1), np.zeros((2, 1)), sparse.csr_array([[1.0, 2], [2, 1]]))
     with pytest.raises(np.linalg.LinAlgError):
         matrix.factor(np.zeros((0, 2)))
+
+
+def indicators(*groupings):
+    rows = np.arange(len(groupings[0]))
+    return sparse.hstack(
+        [sparse.csr_array((np.ones(len(g)), (rows, g))) for g in groupings]
+    ).tocsr()
+
+
+def crossed(rng, raters=400, items=150, rows=4000):
+    return indicators(rng.integers(raters, size=rows), rng.integers(items, size=rows))
+
+
+def slopes(rng, **sizes):
+    z = crossed(rng, **sizes)
+    by = sparse.diags_array(rng.normal(1, size=z.shape[0]))
+    return (sparse.kron(z, [[1, 0]]) + sparse.kron(by @ z, [[0, 1]])).tocsr()
+
+
+def unequal(rng, raters=400, items=300, rows=6000):
+    shares = [1 / np.arange(5, 5 + levels) for levels in (raters, items)]
+    return indicators(*(rng.choice(len(p), rows, p=p / p.sum()) for p in shares))
+
+
+def schools(rng, count=12, rows=5000):
+    """Pupils and teachers, of whom few meet outside their school."""
+    school = rng.integers(count, size=rows)
+    visited = np.where(rng.random(rows) < 0.03, rng.integers(count, size=rows), school)
+    return indicators(
+        40 * school + rng.integers(40, size=rows), 20 * visited + rng.integers(20, size=rows)
+    )
+
+
+def departments(rng):
+    rater, item = rng.integers(400, size=4000), rng.integers(150, size=4000)
+    return indicators(rater, item, item % 7, rng.integers(5, size=4000))
+
+
+def lattice(_, side=24):
+    steps = sparse.eye_array(side - 1, side) - sparse.eye_array(side - 1, side, k=1)
+    along = sparse.eye_array(side)
+    return sparse.vstack([sparse.kron(steps, along), sparse.kron(along, steps)]).tocsr()
+
+
+DESIGNS = [crossed, slopes, unequal, schools, departments, lattice]
+
+
+def precision(z, ridge):
+    return sparse.csr_array(z.T @ z + ridge * sparse.eye_array(z.shape[1]))
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_factors_that_fill_in(design):
+    rng = np.random.default_rng(1)
+    z = design(rng)
+    matrix, size = precision(z, 0.01), z.shape[1]
+    factor, whole, vectors = SparseCholesky(matrix), matrix.toarray(), rng.normal(size=(size, 3))
+    covariance = np.linalg.inv(whole)
+    assert factor.core or design in (schools, lattice)
+    assert factor.log_determinant() == pytest.approx(np.linalg.slogdet(whole)[1], abs=1e-8)
+    check(factor.colour(factor.whiten_gradient(vectors)), covariance @ vectors)
+    check(factor.whiten(factor.colour(vectors[:, 0])), vectors[:, 0])
+    check(factor.inverse_at(0, matrix), covariance[matrix.tocoo().coords])
+    check(factor.inverse_at(5, sparse.eye_array(9).tocsr()), covariance.diagonal()[5:14])
+    rows = sparse.vstack([z[:50], sparse.random_array((50, size), density=0.01, rng=rng)]).tocsr()
+    check(factor.variances(rows), ((rows @ covariance) * rows).sum(axis=1))
+
+
+def test_work_in_batches(monkeypatch):
+    monkeypatch.setattr("ogive.linalg.pattern.WORK_AT_ONCE", 100)
+    monkeypatch.setattr("ogive.linalg.sparse_cholesky.ENTRIES_AT_ONCE", 7)
+    matrix = precision(lattice(None, 9), 0.1)
+    factor, rows = SparseCholesky(matrix), np.random.default_rng(0).normal(size=(20, 81))
+    covariance = np.linalg.inv(matrix.toarray())
+    assert len(factor.pattern.supernodes) > 5
+    check(factor.inverse_at(0, matrix), covariance[matrix.tocoo().coords])
+    check(factor.variances(rows), np.diag(rows @ covariance @ rows.T))
+
+
+def test_an_indefinite_core_is_refused():
+    with pytest.raises(np.linalg.LinAlgError):
+        SparseCholesky(precision(crossed(np.random.default_rng(0)), -0.1))

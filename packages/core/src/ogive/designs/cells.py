@@ -58,5 +58,7 @@ class Cells(Local):
             by_cell = self.table.reshape(self.count, self.width, -1)
             return self.table.T @ (blocks @ by_cell).reshape(self.table.shape)
         positions = np.arange(self.count + 1)
-        middle = sparse.bsr_array((blocks, positions[:-1], positions)).tocsr()
-        return self.table.T @ middle @ self.table
+        by_cells = blocks.ravel() if self.width == 1 else blocks, positions[:-1], positions
+        kind = sparse.csr_array if self.width == 1 else sparse.bsr_array
+        middle = kind(by_cells, shape=(self.table.shape[0],) * 2).tocsr()
+        return self.times_table(self.from_raw(middle))

@@ -37,6 +37,25 @@ class Local(Design):
         """SciPy takes longer to transpose a small sparse table than to multiply by it."""
         return self.table.T
 
+    @functools.cached_property
+    def has_identity_table(self) -> bool:
+        """As for a column per group. Skipping T then saves most of the time of a product."""
+        table, (rows, columns) = self.table, self.table.shape
+        one_each = sparse.issparse(table) and rows == columns == table.nnz
+        return bool(one_each and (table.diagonal() == 1).all())
+
+    def to_raw(self, coefficients: Array) -> Array:
+        """Tb."""
+        return coefficients if self.has_identity_table else self.table @ coefficients
+
+    def from_raw(self, sums: Matrix) -> Matrix:
+        """T'M."""
+        return sums if self.has_identity_table else self.transposed_table @ sums
+
+    def times_table(self, matrix: Matrix) -> Matrix:
+        """MT."""
+        return matrix if self.has_identity_table else matrix @ self.table
+
     @abstractmethod
     def entries(self) -> Entries:
         """R. The methods below work from it, and subclasses override those that they do faster."""
@@ -72,26 +91,26 @@ class Local(Design):
 
     def add_to(self, predictor: Array, coefficients: Array) -> None:
         if self.multiplier is None:
-            self.add_raw(predictor, self.table @ coefficients)
+            self.add_raw(predictor, self.to_raw(coefficients))
         else:
             effect = np.zeros_like(predictor)
-            self.add_raw(effect, self.table @ coefficients)
+            self.add_raw(effect, self.to_raw(coefficients))
             predictor += effect * self.multiplier
 
     def gradient(self, score: Array) -> Array:
-        return self.transposed_table @ self.raw_gradient(self.multiplied(score))
+        return self.from_raw(self.raw_gradient(self.multiplied(score)))
 
     def cross(self, other: Design, weights: Array) -> Matrix:
         if isinstance(other, Dense):
             if len(other.columns) <= MOST_COLUMNS_SINGLY:
                 return np.array([self.gradient(weights * column) for column in other.columns]).T
-            return self.table.T @ (self.raw_matrix(self.multiplied(weights)).T @ other.columns.T)
+            return self.from_raw(self.raw_matrix(self.multiplied(weights)).T @ other.columns.T)
         if not isinstance(other, Local):
             return other.cross(self, weights).T
         if self.table.shape[0] * other.table.shape[0] > MOST_SUMS_PER_ROW * max(len(weights), 1000):
             return self.wide_cross(other, weights)
         middle = self.raw_cross(other, other.multiplied(self.multiplied(weights)))
-        return self.table.T @ middle @ other.table
+        return other.times_table(self.from_raw(middle))
 
     def wide_cross(self, other: "Local", weights: Array) -> Matrix:
         """For an R'WS too large to write out, as where one side has a column per group."""
@@ -100,12 +119,13 @@ class Local(Design):
             return other.wide_cross(self, weights).T
         weights = other.multiplied(self.multiplied(weights))
         if not narrow:
-            return self.table.T @ (self.raw_matrix(weights).T @ other.raw_matrix()) @ other.table
+            middle = self.raw_matrix(weights).T @ other.raw_matrix()
+            return other.times_table(self.from_raw(middle))
         sums, table = np.zeros((self.table.shape[0], other.table.shape[1])), other.table
         add_whole_rows(
             *self.entries(), *other.entries(), np.ascontiguousarray(table), weights, sums
         )
-        return self.table.T @ sums
+        return self.from_raw(sums)
 
     def matrix(self) -> Matrix:
         return self.raw_matrix(self.multiplier) @ self.table

@@ -17,7 +17,7 @@ class Assembly:
         self.sparse: list[Matrix] = []
 
     def add(self, rows: slice, columns: slice, block: Matrix) -> None:
-        if rows.start < columns.start and columns.start >= self.first:
+        if rows.start < self.first <= columns.start:
             rows, columns, block = columns, rows, block.T
         row, column = rows.start - self.first, columns.start - self.first
         if row < 0:
@@ -30,5 +30,7 @@ class Assembly:
     def symmetric(self) -> Symmetric:
         if not self.tail:
             return Symmetric(self.dense + self.dense.T)
-        half = sum(self.sparse, sparse.csr_array((self.tail, self.tail)))
-        return Bordered(self.dense + self.dense.T, self.border, sparse.csr_array(half + half.T))
+        # The smallest first, so that the largest is copied once.
+        blocks = sorted(self.sparse, key=lambda block: block.nnz)
+        half = sum(blocks[1:], blocks[0]) if blocks else sparse.csr_array((self.tail,) * 2)
+        return Bordered(self.dense + self.dense.T, self.border, half + half.T)

@@ -45,9 +45,9 @@ class Bordered(Symmetric):
 
     def plus(self, blocks: list[tuple[slice, Matrix]]) -> Self:
         first, total = len(self.dense), self.sparse
-        for part, matrix in blocks:
-            if part.start >= first:
-                total = total + embed(matrix, part.start - first, part.start - first, total.shape)
+        corners = [(part.start - first, matrix) for part, matrix in blocks if part.start >= first]
+        if own := [embed(matrix, corner, corner, total.shape) for corner, matrix in corners]:
+            total = total + sum(own[1:], own[0])
         head = super().plus([block for block in blocks if block[0].start < first])
         return dataclasses.replace(head, sparse=total)
 
@@ -68,8 +68,10 @@ class Bordered(Symmetric):
 
 def embed(matrix: Matrix, row: int, column: int, shape: tuple[int, int]) -> Matrix:
     """A sparse matrix of `shape` that holds `matrix` from (row, column) on."""
-    inner = sparse.csr_array(matrix)
-    starts = np.pad(inner.indptr, (row, shape[0] - row - inner.shape[0]), mode="edge")
+    inner = matrix.tocsr() if sparse.issparse(matrix) else sparse.csr_array(matrix)
+    starts = np.zeros(shape[0] + 1, inner.indptr.dtype)
+    starts[row : row + inner.shape[0]] = inner.indptr[:-1]
+    starts[row + inner.shape[0] :] = inner.indptr[-1]
     return sparse.csr_array((inner.data, inner.indices + column, starts), shape=shape)
 
 

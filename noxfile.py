@@ -4,9 +4,9 @@ import nox
 
 nox.options.sessions = ["check"]
 PYPROJECT = nox.project.load_toml("pyproject.toml")
-CONDA = {"venv_backend": "micromamba", "venv_params": ["--channel=conda-forge"]}
+# The newest Python. It is named, since a new one comes out months before numba supports it.
+CONDA = {"python": "3.15", "venv_backend": "micromamba", "venv_params": ["--channel=conda-forge"]}
 PYTEST = ("pytest", "-q", "-n", "auto", "--dist", "worksteal")
-NEWEST_PYTHON = "3.15"
 SHORT_SUITE = (
     "packages/core/tests/test_kernel_cache.py",
     "packages/core/tests/test_sampled_results.py",
@@ -63,7 +63,7 @@ def lowest(session: nox.Session) -> None:
     session.run(*PYTEST, *session.posargs or SHORT_SUITE)
 
 
-@nox.session(tags=["ci"], python=NEWEST_PYTHON, **CONDA)
+@nox.session(tags=["ci"], **CONDA)
 def newest(session: nox.Session) -> None:
     """Likewise on the newest Python, which also gets newer libraries."""
     session.install(".", *group("test"))

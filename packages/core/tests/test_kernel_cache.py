@@ -56,12 +56,14 @@ def restart(tmp_path, monkeypatch):
         for name in ("user", "supplier"):
             sys.modules.pop(name, None)
 
-    def start(values=(1, 1, 1, 1, 1)):
-        (tmp_path / "supplier.py").write_text(SUPPLIER.format(*values))
+    def start(values=None):
+        if values:
+            (tmp_path / "supplier.py").write_text(SUPPLIER.format(*values))
         forget()
         importlib.invalidate_caches()
         return importlib.import_module("user")
 
+    start([1] * 5)
     yield start
     forget()
 
@@ -72,11 +74,11 @@ def is_loaded(kernel):
 
 def test_a_change_in_another_file_reaches_the_kernel(restart):
     values = [1, 1, 1, 1, 1]
-    assert restart(values).total(0) == 5
+    assert restart().total(0) == 5
     for place in range(len(values)):
         values[place] = 2
         assert restart(values).total(0) == sum(values)
-    total = restart(values).total
+    total = restart().total
     assert total(0) == 10
     assert is_loaded(total)
 

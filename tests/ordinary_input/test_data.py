@@ -461,3 +461,10 @@ def test_learnt_columns_count_weights_as_repeats(term, data):
     weights = np.where(data.x > 0.7, 9, data.index % 3)
     weighted = og.fit(f"y ~ {term}", data, weights=weights)
     assert_same(weighted.coef(), og.fit(f"y ~ {term}", data.loc[data.index.repeat(weights)]).coef())
+
+
+def test_an_unordered_arrow_dictionary_is_sorted_unless_pandas_declared_it(data):
+    declared = data.assign(g=pd.Categorical(data.g, ["b", "c", "a"]))
+    coded = {"y": data.y.to_numpy(), "g": pa.array(data.g.tolist()).dictionary_encode()}
+    for table, frame in ((pa.table(coded), data), (pa.Table.from_pandas(declared), declared)):
+        pd.testing.assert_series_equal(og.fit("y ~ g", table).coef(), og.fit("y ~ g", frame).coef())

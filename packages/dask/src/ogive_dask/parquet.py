@@ -128,6 +128,11 @@ def open_path(path: str | os.PathLike[str]) -> Any:
 
 
 def as_frame(table: Any) -> pd.DataFrame:
-    """pyarrow's own conversion would make floats of integers beside a missing one, and lose the
+    """pyarrow's own conversion makes floats of integers beside a missing one, and loses the
     order of categories that differ between files."""
-    return Table(table).frame()
+    frame = table.to_pandas(ignore_metadata=True, use_threads=False, split_blocks=True)
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        gappy = pa.types.is_integer(column.type) and column.null_count
+        if gappy or pa.types.is_dictionary(column.type):
+            frame[name] = Table(table).series(name)
+    return frame

@@ -115,7 +115,7 @@ class Grouped(Term):
             f"{label_of(factor)} has {typed!r}, which is taken as a new group though training had "
             f"{meant!r}. Spell them alike if they are the same."
             for factor, known in zip(self.factors, self.known_parts, strict=True)
-            for meant, typed in known.mistyped(rows.labels(factor).used())[:1]
+            for meant, typed in known.mistyped(rows.labels(factor))[:1]
         ]
 
     def for_every_group(self, block: Array) -> Matrix:

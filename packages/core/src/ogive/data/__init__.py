@@ -3,7 +3,7 @@
 from ogive.data.excerpt import Excerpt, check_no_unit, in_one_partition
 from ogive.data.folds import group_folds, make_folds, row_folds
 from ogive.data.functions import FUNCTIONS, OFFERED
-from ogive.data.labels import Labels, Levels, lookalikes
+from ogive.data.labels import Labels, Levels, blurred, lookalikes
 from ogive.data.partitions import Combine, InMemory, Partitions, Source, add, needs_all_rows
 from ogive.data.responses import category_codes, is_interval, one_hot, open_ended, refuse
 from ogive.data.rows import Rows, aligned, read_weights
@@ -30,6 +30,7 @@ __all__ = [
     "add",
     "aligned",
     "as_dates",
+    "blurred",
     "category_codes",
     "check_no_unit",
     "group_folds",

@@ -59,7 +59,7 @@ class Evaluator:
                 return self.value(parse(expression))
         except OgiveError:
             raise
-        except (TypeError, ValueError, IndexError, KeyError) as error:
+        except (TypeError, ValueError, LookupError, OverflowError) as error:
             raise FormulaError(f"Cannot evaluate {expression}: {error}") from error
 
     def value(self, node: ast.expr) -> Any:
@@ -190,7 +190,9 @@ class Evaluator:
 
 
 def is_integer(value: Any) -> bool:
-    return isinstance(value, int) or (isinstance(value, np.ndarray) and value.dtype.kind in "iu")
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind in "iu"
+    return isinstance(value, int | np.integer)
 
 
 def as_array(value: Any) -> Any:

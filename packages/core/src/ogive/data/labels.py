@@ -10,7 +10,7 @@ import graphlib
 import itertools
 import re
 import unicodedata
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -54,12 +54,16 @@ def loose_key(text: str) -> object:
 
 
 def looks(text: str) -> str:
-    """The same for labels that a reader would take for one, which yet may be meant to differ."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """The same for labels that differ in case, inner spaces or a full stop, which may be meant.
+    Several labels may be joined by NUL."""
+    bare = "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return bare.replace(".\0", "\0").removesuffix(".")
 
 
-def lookalikes(levels: Iterable[str]) -> list[tuple[str, str]]:
+def lookalikes(levels: Sequence[str]) -> list[tuple[str, str]]:
     """Each level that looks like an earlier one, after that one."""
+    if len(set(looks("\0".join(levels)).split("\0"))) == len(levels):  # at once, for many IDs
+        return []
     firsts: dict[str, str] = {}
     pairs = ((firsts.setdefault(looks(level), level), level) for level in levels)
     return [(first, level) for first, level in pairs if first != level]
@@ -113,11 +117,13 @@ class Labels:
 
     @staticmethod
     def joined(pieces: Sequence["Labels"]) -> "Labels":
-        """End to end. Text is sorted, and otherwise the pieces that have an order settle it."""
+        """End to end. The pieces that have an order of their own settle that of the levels. Others
+        are sorted."""
         declared, ordered = max((piece.declared, piece.ordered) for piece in pieces)
         leading = [own.levels for own in pieces if own.declared and own.ordered == ordered]
-        first = common_order(leading) if ordered else itertools.chain(*leading)
-        names = dict.fromkeys(first)
+        if not ordered and all(list(own) == sorted(own) for own in leading):
+            leading = []
+        names = dict.fromkeys(common_order(leading) if ordered else itertools.chain(*leading))
         others = set().union(*(piece.levels for piece in pieces)).difference(names)
         levels = Levels((*names, *sorted(others)))
         codes = np.concatenate([levels.positions(piece) for piece in pieces])
@@ -169,16 +175,18 @@ class Labels:
 
     def under_units(self) -> Array | None:
         """The numbers in text that is text only for rows left out, such as a row of units."""
-        if self.declared or not len(self) or (self.codes < 0).any():
+        kept = np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:] > 0
+        if self.declared or kept.all() or not kept.any():
             return None
-        levels, kept = np.array(self.levels, object), np.bincount(self.codes) > 0
+        levels = np.array(self.levels, object)
         try:
-            numbers = pd.to_numeric(levels[: len(kept)][kept])
+            numbers = pd.to_numeric(levels[kept])
         except ValueError:
             return None
         if numbers.dtype == object or pd.notna(pd.to_numeric(levels, errors="coerce")).all():
             return None
-        return numbers[(np.cumsum(kept) - 1)[self.codes]]
+        numbers = numbers[(np.cumsum(kept) - 1)[self.codes]]
+        return np.where(self.codes < 0, np.nan, numbers) if (self.codes < 0).any() else numbers
 
 
 class LongIntegers(Labels):
@@ -254,10 +262,14 @@ class Levels:
 
     def respelt(self, column: Labels) -> Labels:
         """The column with the spelling of these levels, wherever it has one of them."""
+        if self.exact.keys() >= set(column.levels):
+            return column
         places = zip(column.levels, map(self.position, column.levels), strict=True)
         return column.renamed([self.labels[at] if at >= 0 else text for text, at in places])
 
-    def mistyped(self, texts: Iterable[str]) -> list[tuple[str, str]]:
-        """Each text that is none of these levels and looks like one, after that one."""
-        strangers = (text for text in texts if self.position(text) < 0)
+    def mistyped(self, column: Labels) -> list[tuple[str, str]]:
+        """Each label in use that is none of these levels and looks like one, after that one."""
+        if self.exact.keys() >= set(column.levels):
+            return []
+        strangers = (text for text in column.used() if self.position(text) < 0)
         return [(self.by_looks[looks(t)], t) for t in strangers if looks(t) in self.by_looks]

@@ -73,7 +73,15 @@ class Table:
             return values
         if np.isscalar(values) or not hasattr(values, "__len__"):
             return pd.Series(values, index=self.index)
-        return as_series(values)
+        series = as_series(values)
+        if isinstance(series.dtype, pd.CategoricalDtype) and self.is_mere_coding(series):
+            return series.cat.reorder_categories(series.cat.categories.sort_values())
+        return series
+
+    def is_mere_coding(self, series: pd.Series) -> bool:
+        """An unordered Arrow dictionary lists its values as they came, unless pandas made it."""
+        arrow = isinstance(self.data, nw.DataFrame) and self.data.implementation.is_pyarrow()
+        return arrow and not (series.cat.ordered or self.data.to_native().schema.pandas_metadata)
 
     def frame(self) -> pd.DataFrame:
         """A data frame whose columns can be replaced without changing the user's."""
@@ -175,11 +183,11 @@ def as_series(values: Any) -> pd.Series:
     if values.dtype == nw.Categorical:
         if not values.implementation.is_pyarrow():
             return pd.Series(values.to_list(), dtype="category")
-        chunks = [chunk.to_pandas().array for chunk in values.to_native().chunks]
-        own = Labels.joined(list(map(Labels.of_categories, chunks or [pd.Categorical([])])))
-        return pd.Series(pd.Categorical.from_codes(own.codes, own.levels, own.ordered))
-    if values.dtype == nw.String and values.implementation.is_pyarrow():
-        return values.to_native().to_pandas(use_threads=False)
+        native = values.to_native()
+        if not (native.type.ordered and native.num_chunks > 1):
+            return native.to_pandas()
+        own = Labels.joined([Labels.of_categories(c.to_pandas().array) for c in native.chunks])
+        return pd.Series(pd.Categorical.from_codes(own.codes, own.levels, ordered=True))
     if values.dtype in (nw.Int128, nw.UInt128):
         return pd.Series(values.to_list(), dtype=object)
     if values.dtype.is_integer() and values.null_count():
@@ -202,7 +210,7 @@ def convert(series: pd.Series, name: str) -> tuple[Column, str]:
         return (pd.to_timedelta(series) / DAY).to_numpy(float, copy=True, na_value=np.nan), "number"
     with contextlib.suppress(TypeError):  # values that cannot be hashed
         if content != "complex":
-            return Labels.of(series, declared=False), "factor"
+            return Labels.of(series.values, declared=False), "factor"
     raise DataError(
         f"The column {name!r} holds values such as {series.dropna().iloc[0]!r}, which are "
         "neither real numbers, dates nor labels."
@@ -211,6 +219,8 @@ def convert(series: pd.Series, name: str) -> tuple[Column, str]:
 
 def as_numbers(series: pd.Series) -> Column:
     dtype = series.dtype
+    if dtype in (np.float64, np.int64):
+        return series.to_numpy(copy=True)
     if dtype.kind in "iub" and not series.hasnans:
         unsigned = dtype.kind == "u" and dtype.itemsize == 8
         return series.to_numpy(np.uint64 if unsigned else np.int64, copy=True)
@@ -219,7 +229,7 @@ def as_numbers(series: pd.Series) -> Column:
     if dtype.kind != "f" and blurred(values).any():
         exact = Labels.of(series)
         if all(text.removeprefix("-").isdecimal() for text in exact.levels):
-            return LongIntegers(exact.codes, exact.levels)[:]
+            return LongIntegers(exact.codes, exact.levels, declared=False)[:]
     return values
 
 

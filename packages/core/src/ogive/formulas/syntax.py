@@ -114,6 +114,7 @@ def parse(expression: str) -> ast.expr:
     raise too_deep
 
 
+@functools.lru_cache(maxsize=16384)
 def source_of(node: ast.AST) -> str:
     """The canonical text of a tree."""
     text = ast.unparse(node)

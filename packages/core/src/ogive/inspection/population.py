@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
-from ogive.data import Labels
+from ogive.data import Labels, blurred
 from ogive.errors import DataError
 from ogive.formulas import quoted
 from ogive.inspection.grids import numeric_columns, profiles_of
@@ -24,6 +24,14 @@ def distinct_rows(table: Any) -> tuple[Array, Array, Array]:
     """Their sorted hashes, a position of each, and which of them each row is."""
     hashes = pd.util.hash_pandas_object(pd.DataFrame(table), index=False).to_numpy()
     return np.unique(hashes, return_index=True, return_inverse=True)
+
+
+def for_hashing(column: Array | Labels) -> Array:
+    """The same for equal numbers of any type, and different for different IDs."""
+    if isinstance(column, Labels):
+        return column.codes
+    floats = column.astype(float)
+    return column if blurred(floats).any() else floats
 
 
 def evenly(weights: Array, count: int) -> tuple[Array, Array]:
@@ -52,7 +60,7 @@ class Population:
         if rows.count == 0:
             raise DataError("The data has no complete row to average over.")
         columns = {name: rows.columns[name] for name in profiles_of(model)}
-        codes = {n: c.codes if isinstance(c, Labels) else 1.0 * c for n, c in columns.items()}
+        codes = {name: for_hashing(column) for name, column in columns.items()}
         self.hashes, first, inverse = distinct_rows(codes)
         self.weights = np.bincount(inverse, rows.frequencies())
         self.columns = {name: column[first] for name, column in columns.items()}

@@ -1,6 +1,6 @@
 """Finds the predictions that the training rows leave open, as in an empty cell of an interaction.
 
-A row x of the design is estimable if x'n = 0 for every n with Xn = 0 (Searle, 1971). Otherwise its
+A row x of the design is estimable if x'n = 0 for every n with Xn = 0. Otherwise its
 prediction depends on which columns were aliased, and so on the order of terms and levels.
 """
 

@@ -81,7 +81,7 @@ def read_key(cases: Cases, option: str, given: Any, used: Array) -> Array:
             f"time= must hold numbers or dates, not text such as {column.levels[0]!r}. "
             "Convert it with pd.to_datetime."
         )
-    return column.codes if isinstance(column, Labels) else column
+    return column if option == "time" else Labels.of_variable(column, "groups=").codes
 
 
 def complements(held_out: Array, weights: Array) -> list[Fold]:

@@ -283,3 +283,9 @@ def test_forecasts_check_their_arguments(plain):
         assert 0 <= plain.forecast(FIRST, 30, draws=8).survival.item() < 1
     with pytest.raises(OgiveError, match="joint family"):
         og.fit("x ~ 1", DATA).forecast(FIRST)
+
+
+def test_long_ids_stay_apart_beside_a_missing_one(plain):
+    ids = pd.array([*(DATA.id + 2**60).tolist(), None], "Int64")
+    long = pd.concat([DATA, DATA[:1]], ignore_index=True).assign(id=ids)
+    np.testing.assert_allclose(headline(fit(long)), headline(plain), 1e-6)

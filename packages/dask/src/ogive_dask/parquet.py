@@ -56,7 +56,8 @@ class Parquet(Source):
         """Tables of about equal length, however long the files and their row groups are. Files
         may store a column in different types, and then share no table."""
         length = min(BATCH_ROWS, BATCH_ENTRIES // max(len(columns), 1))
-        held, count = [], 0
+        held: list[Any] = []
+        count = 0
         try:
             for batch in self.scan(self.dataset, list(columns), length):
                 if count and (count >= length / 2 or batch.schema != held[0].schema):

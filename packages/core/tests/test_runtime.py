@@ -96,6 +96,20 @@ def test_blas_is_serial_until_the_last_of_two_threads_ends_its_fit():
         assert overlap(threads) == [1, 1, 1, 1, 2, 2]
 
 
+def test_a_large_call_has_the_threads_of_blas_only_in_a_lone_fit(monkeypatch):
+    def threads():
+        return max(library.num_threads for library in parallel.blas(per_thread=False))
+
+    def lifted():
+        with parallel.serial_blas.lifted():
+            return threads()
+
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 2)
+    with threadpool_limits(2, "blas"), parallel.serial_blas, ThreadPoolExecutor(1) as other:
+        assert (lifted(), threads()) == (2, 1)
+        assert other.submit(parallel.serial_blas(lifted)).result() == 1
+
+
 def test_a_blas_with_a_limit_for_each_thread_is_restored_in_each(monkeypatch):
     class Library(threading.local):
         num_threads = 2

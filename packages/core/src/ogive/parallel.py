@@ -92,11 +92,11 @@ def set_threads(counts: dict[LibController, int]) -> None:
 
 
 @contextlib.contextmanager
-def one_thread(per_thread: bool) -> Iterator[None]:
+def one_thread(per_thread: bool) -> Iterator[dict[LibController, int]]:
     before = {library: library.num_threads for library in blas(per_thread)}
     try:
         set_threads(dict.fromkeys(before, 1))
-        yield
+        yield before
     finally:
         set_threads(before)
 
@@ -116,6 +116,17 @@ class SerialBlas(threading.local, contextlib.ContextDecorator):
     def __exit__(self, *error: object) -> None:
         self.in_thread.__exit__()
         self.in_process.__exit__()
+
+    @contextlib.contextmanager
+    def lifted(self) -> Iterator[None]:
+        """Gives BLAS its threads for one large call, unless another thread is fitting too."""
+        with contextlib.ExitStack() as stack:
+            if self.in_thread.users and self.in_thread.users == self.in_process.users:
+                before = self.in_process.value | self.in_thread.value
+                stack.callback(set_threads, dict.fromkeys(before, 1))
+                most = numba.config.NUMBA_NUM_THREADS
+                set_threads({library: min(count, most) for library, count in before.items()})
+            yield
 
 
 serial_blas = SerialBlas()

@@ -7,7 +7,16 @@ from hypothesis import strategies as st
 from scipy import linalg, sparse
 
 from ogive.linalg import Bordered
+from ogive.linalg.iterative_core import IterativeCore
+from ogive.linalg.pattern import analyse
 from ogive.linalg.sparse_cholesky import SparseCholesky
+from ogive.parallel import serial_blas
+
+
+@pytest.fixture(autouse=True, scope="module")
+def as_in_a_fit():
+    with serial_blas:
+        yield
 
 
 def check(ours, theirs):
@@ -100,10 +109,10 @@ def unequal(rng, raters=400, items=300, rows=6000):
     return indicators(*(rng.choice(len(p), rows, p=p / p.sum()) for p in shares))
 
 
-def schools(rng, count=12, rows=5000):
+def schools(rng, count=12, rows=5000, away=0.03):
     """Pupils and teachers, of whom few meet outside their school."""
     school = rng.integers(count, size=rows)
-    visited = np.where(rng.random(rows) < 0.03, rng.integers(count, size=rows), school)
+    visited = np.where(rng.random(rows) < away, rng.integers(count, size=rows), school)
     return indicators(
         40 * school + rng.integers(40, size=rows), 20 * visited + rng.integers(20, size=rows)
     )
@@ -158,3 +167,95 @@ def test_work_in_batches(monkeypatch):
 def test_an_indefinite_core_is_refused():
     with pytest.raises(np.linalg.LinAlgError):
         SparseCholesky(precision(crossed(np.random.default_rng(0)), -0.1))
+
+
+@pytest.fixture
+def iterative(monkeypatch):
+    """Small matrices take the path of those whose core is too large to write out."""
+    monkeypatch.setattr("ogive.linalg.pattern.LARGEST_DENSE_CORE", 0)
+    monkeypatch.setattr("ogive.linalg.pattern.LAPACK_SPEEDUP", 0)
+    monkeypatch.setattr("ogive.linalg.pattern.analyse", analyse.__wrapped__)
+
+
+def many_schools(rng):
+    return schools(rng, 20, 16_000, 0.05)
+
+
+def everyone_meets(rng):
+    """No column is short enough to lead."""
+    return crossed(rng, 230, 220, 200_000)
+
+
+@pytest.mark.usefixtures("iterative")
+@pytest.mark.parametrize("ridge", [1e-3, 4])
+@pytest.mark.parametrize(
+    "design", [crossed, slopes, unequal, many_schools, departments, everyone_meets]
+)
+def test_the_iterative_core(design, ridge):
+    rng = np.random.default_rng(2)
+    z = design(rng)
+    matrix, size = precision(z, ridge), z.shape[1]
+    factor, whole, vectors = SparseCholesky(matrix), matrix.toarray(), rng.normal(size=(size, 2))
+    assert isinstance(factor.core, IterativeCore)
+    covariance, white = np.linalg.inv(whole), factor.whiten_gradient(vectors)
+    np.testing.assert_allclose(white.T @ white, vectors.T @ covariance @ vectors, rtol=1e-7)
+    np.testing.assert_allclose(matrix @ factor.colour(white), vectors, atol=1e-5)
+    np.testing.assert_allclose(factor.whiten(factor.colour(white)), white, atol=1e-5)
+
+    error = factor.log_determinant() - np.linalg.slogdet(whole)[1]
+    assert abs(error) < 4 * np.sqrt(factor.core.remainder.variance) < 0.5
+
+    (i, j), sd = matrix.tocoo().coords, np.sqrt(covariance.diagonal())
+    errors = (factor.inverse_at(0, matrix) - covariance[i, j]) / sd[i] / sd[j]
+    assert np.abs(errors).max() < 0.05
+    # The error of the score of a log variance, beside the score's standard deviation.
+    shares = ridge * sd**2
+    assert abs(errors[i == j] @ shares) / 2 < 0.01 * np.sqrt(np.sum((1 - shares) ** 2) / 2)
+    rows = sparse.vstack([z[:50], z[50:100] - z[100:150]]).tocsr()
+    np.testing.assert_allclose(
+        factor.variances(rows), ((rows @ covariance) * rows).sum(axis=1), rtol=0.05
+    )
+
+
+@pytest.mark.usefixtures("iterative")
+@pytest.mark.parametrize("design", [crossed, unequal, many_schools])
+def test_the_iterative_log_determinant_is_smooth_and_has_the_trace_for_its_slope(design):
+    z, step, found = design(np.random.default_rng(3)), 1e-3, []
+    for ridge in 4 * np.exp(step * np.arange(5)):
+        factor = SparseCholesky(precision(z, ridge))
+        trace = ridge * factor.inverse_at(0, sparse.eye_array(z.shape[1], format="csr")).sum()
+        found.append((factor.log_determinant(), trace))
+    slopes = np.diff(found, axis=0) / step
+    assert slopes[1:3, 0].mean() == pytest.approx(found[2][1], abs=0.1)
+    assert np.abs(np.diff(slopes, 2, axis=0)).max() < 0.02
+
+
+@pytest.mark.usefixtures("iterative")
+def test_the_iterative_core_beside_fixed_effects_and_an_equality(monkeypatch):
+    monkeypatch.setattr("ogive.linalg.lanczos.MOST_ENTRIES_KEPT", 1000)
+    rng = np.random.default_rng(4)
+    z = crossed(rng)
+    x, tail = np.vander(rng.normal(size=z.shape[0]), 2), precision(z, 0.01)
+    whole = np.block([[x.T @ x, x.T @ z], [z.T @ x, tail.toarray()]])
+    equality = 1.0 * (np.arange(len(whole)) >= len(whole) - 150)
+    free = np.linalg.inv(whole)
+    covariance = free - np.outer(free @ equality, free @ equality) / (equality @ free @ equality)
+    factor = Bordered(x.T @ x, z.T @ x, tail).factor(equality[None, 2:])
+    np.testing.assert_allclose(factor.covariance(slice(0, 2), None), covariance[:2, :2], rtol=1e-5)
+    vectors = rng.normal(size=(len(whole), 3)) * [1, 0, np.nan]
+    np.testing.assert_allclose(factor.solve(vectors), covariance @ vectors, atol=1e-6)
+
+
+@pytest.mark.usefixtures("iterative")
+def test_nearly_singular_penalties_on_slopes_need_no_more_iterations(monkeypatch):
+    monkeypatch.setattr("ogive.linalg.lanczos.MOST_STEPS", 40)
+    z = slopes(np.random.default_rng(5))
+    penalty = sparse.kron(sparse.eye_array(z.shape[1] // 2), [[1e6, -1e6], [-1e6, 1e6]])
+    matrix = sparse.csr_array(precision(z, 1) + penalty)
+    exact = np.linalg.slogdet(matrix.toarray())[1]
+    assert SparseCholesky(matrix).log_determinant() == pytest.approx(exact, abs=0.1)
+
+
+@pytest.mark.usefixtures("iterative")
+def test_an_indefinite_iterative_core_is_refused():
+    test_an_indefinite_core_is_refused()

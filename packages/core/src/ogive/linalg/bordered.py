@@ -17,8 +17,8 @@ import numpy as np
 from scipy import sparse
 
 from ogive.arrays import Array, Matrix, dense
-from ogive.jit import summing_kernel
 from ogive.linalg.cholesky import Cholesky, Factor, row_squares
+from ogive.linalg.sampled_products import add_outer, stored
 from ogive.linalg.sparse_cholesky import SparseCholesky
 from ogive.linalg.symmetric import Symmetric
 
@@ -117,7 +117,8 @@ class BorderedFactor(Factor):
         values = self.tail.inverse_at(first, pattern)
         for sign, root in zip((1.0, -1.0), self.corrections, strict=True):
             if root.size:
-                add_products(pattern.indptr, pattern.indices, root[first:], sign, values)
+                own = root[first : first + pattern.shape[0]]
+                add_outer(*stored(pattern)[:2], sign * own, own, values)
         return sparse.csr_array((values, pattern.indices, pattern.indptr), pattern.shape, copy=True)
 
     def variances(self, matrix: Matrix) -> Array:
@@ -137,14 +138,3 @@ class BorderedFactor(Factor):
         twin.head = self.head.given(held)
         vars(twin).pop("corrections", None)
         return twin
-
-
-@summing_kernel
-def add_products(starts: Array, columns: Array, root: Array, sign: float, values: Array) -> None:
-    """Adds ±RR' to the entries of a matrix stored by rows."""
-    for row in range(len(starts) - 1):
-        for place in range(starts[row], starts[row + 1]):
-            column, total = columns[place], 0.0
-            for k in range(root.shape[1]):
-                total += root[row, k] * root[column, k]
-            values[place] += sign * total

@@ -12,6 +12,10 @@ from ogive.arrays import Array, Matrix
 from ogive.linalg.minimum_degree import minimum_degree
 from ogive.linalg.supernodal import Layout, locate
 
+LARGEST_DENSE_CORE = 3000
+LAPACK_SPEEDUP = 50
+"""A larger core is dense too if it takes less time than the leading columns, as on a huge map."""
+LONGEST_FOR_ITERATIONS = 200
 WORK_AT_ONCE = 1e9
 """Operations in one call of a kernel, which Ctrl-C cannot interrupt."""
 
@@ -30,37 +34,55 @@ class Pattern:
 
     @staticmethod
     def of(matrix: Matrix) -> "Pattern":
-        return analyse(*structure(matrix))
-
-
-def structure(matrix: Matrix) -> tuple[bytes, ...]:
-    return tuple(np.asarray(part, np.int32).tobytes() for part in (matrix.indptr, matrix.indices))
+        parts = matrix.indptr, matrix.indices
+        return analyse(*(np.asarray(part, np.int32).tobytes() for part in parts))
 
 
 @functools.lru_cache(maxsize=8)
 def analyse(starts: bytes, columns: bytes) -> Pattern:
     indptr, indices = np.frombuffer(starts, np.int32), np.frombuffer(columns, np.int32)
     size = len(indptr) - 1
-    links = sparse.csr_array((np.ones(len(indices), bool), indices, indptr), shape=(size, size))
+    links = marks(indptr, indices, size)
     links = links + links.T
     leading, column_starts, neighbours = minimum_degree(
         links.indptr.astype(np.int64), links.indices.astype(np.uint32)
     )
-    lead, in_core = len(leading), np.ones(size, bool)
-    in_core[leading] = False
-    order, rank = np.concatenate([leading, np.flatnonzero(in_core)]), np.empty(size, np.int64)
+    lead, dense_core = split(np.diff(column_starts), links)
+    steps = np.full(size, lead)
+    steps[leading[:lead]] = np.arange(lead)
+    order, rank = np.argsort(steps, kind="stable"), np.empty(size, np.int64)
     rank[order] = np.arange(size)
-    rows = np.insert(rank[neighbours], column_starts[:-1], np.arange(lead))
-    lower = sparse.csr_array(
-        (np.ones(len(rows), bool), rows, column_starts + np.arange(lead + 1)), shape=(lead, size)
-    )
-    lower.sort_indices()
-    width = size - lead
-    diagonal = np.minimum((width + 1) * np.arange(1, width + 1), width**2)
-    all_starts = np.concatenate([lower.indptr, lower.nnz + diagonal], dtype=np.int64)
-    layout = Layout(all_starts, lower.indices.astype(np.uint32), lead)
+    below = marks(column_starts[: lead + 1], rank[neighbours[: column_starts[lead]]], size)
+    if not dense_core:
+        below = sparse.vstack([below, sparse.triu(links[order[lead:]][:, order], lead)], "csr")
+    layout = lay_out(below, lead)
     places = locate(*layout[:2], np.repeat(rank, np.diff(indptr)), rank[indices])
     return Pattern(layout, order, rank, places, supernodes(layout))
+
+
+def marks(starts: Array, columns: Array, width: int) -> Matrix:
+    entries = np.ones(len(columns), bool), columns, starts
+    return sparse.csr_array(entries, shape=(len(starts) - 1, width))
+
+
+def split(lengths: Array, links: Matrix) -> tuple[int, bool]:
+    """How many of the columns with these `lengths` lead, and whether the rest are a dense core."""
+    width = links.shape[0] - len(lengths)
+    if width <= LARGEST_DENSE_CORE or width**3 < LAPACK_SPEEDUP * int(lengths @ lengths):
+        return len(lengths), True
+    # Each iteration passes over the leading columns, so only short ones with little fill pay.
+    cheap = (lengths <= LONGEST_FOR_ITERATIONS) & (np.cumsum(lengths) <= links.nnz)
+    return int(np.argmin(np.append(cheap, False))), False
+
+
+def lay_out(below: Matrix, lead: int) -> Layout:
+    """From the first columns of L, as rows that may lack the diagonal. Any others are dense."""
+    below.sort_indices()
+    listed, size = below.shape
+    lower, width = below + marks(np.arange(listed + 1), np.arange(listed), size), size - listed
+    square = np.minimum((width + 1) * np.arange(1, width + 1), width**2)
+    starts = np.concatenate([lower.indptr, lower.nnz + square], dtype=np.int64)
+    return Layout(starts, lower.indices.astype(np.uint32), lead)
 
 
 def supernodes(layout: Layout) -> list[Array]:

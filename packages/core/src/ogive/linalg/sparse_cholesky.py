@@ -8,9 +8,11 @@ from scipy import sparse
 from ogive.arrays import Array, Matrix
 from ogive.linalg import supernodal
 from ogive.linalg.dense_core import DenseCore
+from ogive.linalg.iterative_core import IterativeCore
 from ogive.linalg.pattern import Pattern
 
-ENTRIES_AT_ONCE = 4_000_000
+ENTRIES_AT_ONCE = 500_000
+ROWS_AT_ONCE = 5000
 
 
 class SparseCholesky:
@@ -28,7 +30,8 @@ class SparseCholesky:
         for bounds in self.pattern.supernodes:
             if not supernodal.eliminate(*self.layout, bounds, self.values):
                 raise np.linalg.LinAlgError("The matrix is not positive definite.")
-        self.core = DenseCore(self.layout, self.values) if self.lead < matrix.shape[0] else None
+        kind = DenseCore if self.layout.has_dense_core else IterativeCore
+        self.core = kind(self.layout, self.values) if self.lead < matrix.shape[0] else None
 
     def colour(self, vectors: Array) -> Array:
         result = np.array(vectors, order="C")
@@ -85,11 +88,17 @@ class SparseCholesky:
         x = sparse.csr_array(matrix)
         result = supernodal.quadratic_forms(*self.layout[:2], self.inverse, *self.by_rows(x))
         others = np.flatnonzero(np.isnan(result))
-        step = max(ENTRIES_AT_ONCE // (x.shape[1] - self.lead + 1), 1)
-        for start in range(0, len(others), step):
-            some = others[start : start + step]
-            rows = self.by_rows(x[some])
-            result[some], *left = supernodal.sparse_forward(*self.layout, self.values, *rows)
-            if self.core:
-                result[some] += self.core.quadratic_forms(self.inverse, *left)
+        if len(others):
+            result[others] = self.solved_variances(x[others])
         return result
+
+    def solved_variances(self, x: Matrix) -> Array:
+        # The last column on a path up the elimination tree has all the core's rows that it meets.
+        longest = int(np.diff(self.layout.starts[: self.lead + 1]).max(initial=1))
+        widest = min(longest * int(np.diff(x.indptr).max()), x.shape[1] - self.lead)
+        step, parts = int(np.clip(ENTRIES_AT_ONCE // (widest + 1), 1, ROWS_AT_ONCE)), []
+        for first in range(0, x.shape[0], step):
+            rows = self.by_rows(x[first : first + step])
+            own, *left = supernodal.sparse_forward(*self.layout, self.values, *rows, widest)
+            parts.append(own + self.core.quadratic_forms(self.inverse, *left) if self.core else own)
+        return np.concatenate(parts)

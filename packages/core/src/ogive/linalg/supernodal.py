@@ -17,12 +17,17 @@ ABSENT = -1
 class Layout(NamedTuple):
     """L by columns, each starting with its diagonal. The columns from `lead` on are the core.
 
-    A dense core lists no `rows`, and its values are a square array for LAPACK.
+    A dense core lists no `rows`, and its values are a square array for LAPACK. Any other core
+    keeps the entries of A, and the loops here leave them alone.
     """
 
     starts: Array
     rows: Array
     lead: int
+
+    @property
+    def has_dense_core(self) -> bool:
+        return bool(self.starts[-1] > len(self.rows))
 
 
 @kernel
@@ -60,12 +65,14 @@ def locate(starts: Array, rows: Array, at_rows: Array, at_columns: Array) -> Arr
 @kernel
 def eliminate(starts: Array, rows: Array, lead: int, bounds: Array, lower: Array) -> bool:
     """Turns some supernodes of A into those of L, and subtracts LL' from the later columns."""
-    work = np.empty(len(starts))
+    work, end = np.empty(len(starts)), len(starts) if starts[-1] > len(rows) else lead
     for node in range(len(bounds) - 1):
         own, width = bounds[node], bounds[node + 1] - bounds[node]
         first, height = starts[own], starts[own + 1] - starts[own]
         for j in range(height):
             column, count = np.int64(rows[first + j]), np.uint64(height - j)
+            if column >= end:
+                break
             target, stop, below = starts[column], starts[column + 1], np.uint64(first + j)
             for i in range(count):
                 work[i] = 0
@@ -98,15 +105,20 @@ def invert(
     starts: Array, rows: Array, lead: int, bounds: Array, lower: Array, inverse: Array
 ) -> None:
     """Each column of Z = A⁻¹ on L's pattern, from those after it: Z[j+1:, j] = -Z[j+1:, j+1:]
-    L[j+1:, j] / L[j, j] (Takahashi, Fagan and Chen, 1973)."""
+    L[j+1:, j] / L[j, j] (Takahashi, Fagan and Chen, 1973).
+
+    A core that is not dense has written its own share of that product where the result will go.
+    """
     work, product = np.empty(0), np.empty(len(starts))
+    end = len(starts) if starts[-1] > len(rows) else lead
     for node in range(len(bounds) - 2, -1, -1):
         own, width = bounds[node], bounds[node + 1] - bounds[node]
         first, height = starts[own], starts[own + 1] - starts[own]
         if len(work) < height**2:
             work = np.empty(height**2)
-        # Row j of `work` holds Z from the diagonal down, in the supernode's jth row and after.
-        for j in range(width, height):
+        known = find(rows, first + width, first + height, end) - first
+        # Line j of `work` holds the column of Z for the supernode's jth row, from its diagonal on.
+        for j in range(width, known):
             column, count = np.int64(rows[first + j]), np.uint64(height - j)
             source, stop, below = starts[column], starts[column + 1], np.uint64(first + j)
             line = np.uint64(j * height)
@@ -122,8 +134,8 @@ def invert(
         for k in range(width - 1, -1, -1):
             top, length = np.uint64(starts[own + k]), np.uint64(height - k)
             for i in range(length):
-                product[i] = 0
-            for j in range(1, height - k):
+                product[i] = inverse[top + i]
+            for j in range(1, known - k):
                 line, at = np.uint64((k + j) * height), np.uint64(j)
                 value, total = lower[top + at], 0.0
                 for i in range(np.uint64(1), length - at):
@@ -191,17 +203,16 @@ def sparse_forward(
     row_starts: Array,
     columns: Array,
     values: Array,
+    widest: int,
 ) -> tuple[Array, Array, Array, Array]:
     """`forward` for sparse rows, which visits only their paths up the elimination tree.
 
-    Returns each row's sum of squares in the leading columns, and by rows what is left in the core.
+    Returns each row's sum of squares in the leading columns, and by rows what is left in the core,
+    which must be at most `widest` entries for each.
     """
     size, count = len(starts) - 1, len(row_starts) - 1
     squares, work, heads = np.zeros(count), np.zeros(size), columns.copy()
-    left_starts, left_columns = (
-        np.zeros(count + 1, np.int64),
-        np.empty(count * (size - lead), np.int64),
-    )
+    left_starts, left_columns = np.zeros(count + 1, np.int64), np.empty(count * widest, np.int64)
     left_values, seen, kept = np.empty(len(left_columns)), np.full(size, ABSENT), 0
     for row in range(count):
         own = range(row_starts[row], row_starts[row + 1])

@@ -327,6 +327,7 @@ CONTAINERS = {
     "arrow dtypes": lambda d: pa.Table.from_pandas(d).to_pandas(types_mapper=pd.ArrowDtype),
     "arrow": pa.Table.from_pandas,
     "polars": lambda d: pl.from_arrow(pa.Table.from_pandas(d)),
+    "arrays": lambda d: {name: pa.array(column) for name, column in d.items()},
     "objects": lambda d: d.astype(object),
     "lists": lambda d: pa.Table.from_pandas(d).to_pydict(),
 }

@@ -198,3 +198,10 @@ def test_an_average_over_an_empty_cell_is_nan(data):
     with pytest.warns(og.ExtrapolationWarning, match="1 of 3 values are NaN"):
         table = og.fit("y ~ g*f", data[~empty]).partial_dependence("g")
     assert table.isna().all(axis=1).tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize("asked", [lambda d: d.dt.as_unit("s"), lambda d: d.dt.date])
+def test_dates_as_categories_match_in_any_unit(asked, data):
+    days = pd.to_datetime(data.area, unit="D").dt.as_unit("ns")
+    model = og.fit("y ~ re(day)", data.assign(day=days.astype("category")))
+    assert_same(model.predict({"day": asked(days).astype("category")}), model.predict())

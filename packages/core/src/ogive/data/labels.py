@@ -22,6 +22,7 @@ from ogive.arrays import Array
 from ogive.errors import DataError
 
 NUMERAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]\d{1,3})?", re.ASCII)
+MOMENT = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
 TRUTH = {"True": "1", "TRUE": "1", "true": "1", "False": "0", "FALSE": "0", "false": "0"}
 INVISIBLE = "\u200b\ufeff"
 """The zero-width space and the byte order mark, which `str.strip` leaves."""
@@ -45,6 +46,9 @@ def tidy(text: str) -> str:
 def loose_key(text: str) -> object:
     """Lets a level survive a change of type, as when "01" or True comes back as 1."""
     text = tidy(text)
+    if MOMENT.fullmatch(text):  # with or without its time of day, or as nanoseconds
+        with contextlib.suppress(ValueError):
+            return Decimal(int(np.datetime64(text, "s").astype(np.int64)) * 10**9)
     if not NUMERAL.fullmatch(text := TRUTH.get(text, text)):
         return text
     if len(text) > LONGEST_FLOAT32 and "." in text and abs(number := float(text)) < 2**24:

@@ -168,8 +168,8 @@ def as_series(values: Any) -> pd.Series:
     if not isinstance(values, nw.Series):
         if getattr(values, "ndim", 1) != 1:
             raise DataError(f"A column must have one dimension, not the shape {values.shape}.")
-        if hasattr(values, "dictionary"):  # an Arrow array, which narwhals takes only in chunks
-            return values.to_pandas()
+        if hasattr(values, "buffers"):  # an Arrow array, which narwhals takes only in chunks
+            return values.to_pandas(integer_object_nulls=True)
         series = pd.Series(values)
         if isinstance(values, list | tuple) and series.dtype == float:
             # pandas has made floats of any integers that stand beside None.

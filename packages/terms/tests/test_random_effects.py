@@ -149,6 +149,7 @@ def test_a_factor_as_a_slope_has_the_standard_error_of_a_paired_t_test(effects):
         ("re(a*b)", "re(a) + re(b) + re(cell)"),
         ("re(a + b)", "re(a) + re(b)"),
         ("re(arm/a:b)", "re(arm) + re(cell)"),
+        ("re(a, x*I(b > 2))", "re(a, x + I(b > 2) + I(x * (b > 2)))"),
         ("fs(x, a:b)", "fs(x, cell)"),
     ],
 )

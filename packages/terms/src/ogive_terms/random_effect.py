@@ -3,6 +3,8 @@
 import ast
 import dataclasses
 import functools
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
 from typing import Self
@@ -12,7 +14,7 @@ import numpy as np
 from ogive.arrays import Array, Matrix, dense
 from ogive.data import Rows, Sample
 from ogive.errors import FormulaError
-from ogive.formulas import Call, as_call, label_of, operands, parse_formula
+from ogive.formulas import Call, as_call, label_of, names_in, operands, parse_formula
 from ogive.terms import INTERCEPT, Linear, learn_linear_terms
 from ogive_terms.group_penalty import Correlated, Independent
 from ogive_terms.grouped import Grouped, factors_of
@@ -52,7 +54,8 @@ class RandomEffect(Grouped):
 
     @classmethod
     def variables_in(cls, call: Call) -> list[str]:
-        slopes = summands(call.arguments[1:])
+        listed = (effect for effects in call.arguments[1:] for effect in operands(effects, ast.Add))
+        slopes = summands(part for effect in listed for part in crossed_in(effect))
         outer = operands(call.options.get("within", "1"), ast.Div)
         every = [*call.arguments[:1], *slopes, *outer, call.options.get("by", "1")]
         parts = (part for variable in every for part in operands(variable, ast.MatMult))
@@ -180,6 +183,23 @@ def groupings(group: str) -> list[list[str]]:
     ]
 
 
+def crossed_in(effect: str) -> list[str]:
+    """The a and b of a*b."""
+    parts = operands(effect, ast.Mult)
+    return parts if all(map(names_in, parts)) else [effect]
+
+
+def written_out(sample: Sample, effects: str) -> Iterator[str]:
+    """With a + b + a:b for a*b, if a factor takes part. Of numbers it could mean their product."""
+    for effect in operands(effects, ast.Add):
+        parts = crossed_in(effect)
+        if len(parts) > 1 and any(map(sample.rows.is_categorical, parts)):
+            for count in range(len(parts)):
+                yield from map(":".join, itertools.combinations(parts, count + 1))
+        else:
+            yield effect
+
+
 def read_effects(
     sample: Sample, label: str, effects: str, by: str | None
 ) -> tuple[tuple[str, ...], tuple[Linear, ...]]:
@@ -187,7 +207,7 @@ def read_effects(
     formula, as in lme4."""
     if by and effects != "1":
         raise FormulaError(f"{label} has both by= and a list of effects. Give one of them.")
-    given = ["0", by] if by else summands([effects])
+    given = ["0", by] if by else summands(written_out(sample, effects))
     terms: list[tuple[str, ...]] = [] if "0" in given else [()]
     slopes = ["1"] * len(terms)
     for effect in (effect for effect in given if effect not in ("0", "1")):

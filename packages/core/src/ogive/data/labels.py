@@ -38,8 +38,6 @@ def label(value: object) -> str:
 
 def tidy(text: str) -> str:
     """Without outer spaces, and in one Unicode form."""
-    if text.isascii():
-        return text.strip()
     return unicodedata.normalize("NFC", text).strip().strip(INVISIBLE).strip()
 
 
@@ -115,6 +113,8 @@ class Labels:
         codes: Array, names: Sequence[str | None], declared: bool, ordered: bool = False
     ) -> "Labels":
         """Codes with the same name become one level, and those named None become missing."""
+        if len(distinct := set(names)) == len(names) and None not in distinct:
+            return Labels(codes.astype(np.int32), tuple(map(str, names)), declared, ordered)
         merged: dict[str, int] = {}
         recode = [-1 if name is None else merged.setdefault(name, len(merged)) for name in names]
         return Labels(np.array([*recode, -1], np.int32)[codes], tuple(merged), declared, ordered)
@@ -150,7 +150,7 @@ class Labels:
 
     def tidied(self, kept: Container[str] = ()) -> "Labels":
         """With each level but those `kept` made `tidy`. A cell of only spaces is missing."""
-        names = tuple(map(tidy, self.levels))
+        names = tuple(map(str.strip if "".join(self.levels).isascii() else tidy, self.levels))
         if names == self.levels:
             return self
         pairs = zip(self.levels, names, strict=True)
@@ -207,6 +207,8 @@ class LongIntegers(Labels):
 
 
 def texts_of(distinct: Any) -> list[str]:
+    if pd.api.types.infer_dtype(distinct) in ("string", "integer"):
+        return list(map(str, distinct.tolist()))
     # As a Python float, a float32 of 0.1 would be 0.10000000149011612.
     narrow = distinct.dtype.kind == "f" and distinct.dtype.itemsize < 8
     return list(map(label, np.asarray(distinct) if narrow else distinct.tolist()))

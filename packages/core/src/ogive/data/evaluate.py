@@ -63,6 +63,8 @@ class Evaluator:
             raise FormulaError(f"Cannot evaluate {expression}: {error}") from error
 
     def value(self, node: ast.expr) -> Any:
+        if self.known and (source := source_of(node)) in self.known:
+            return self.known[source]
         match node:
             case ast.Constant(value):
                 return value
@@ -91,8 +93,7 @@ class Evaluator:
 
     def operand(self, node: ast.expr) -> Any:
         """Numbers of any type."""
-        source = source_of(node)
-        value = self.known[source] if source in self.known else self.value(node)
+        source, value = source_of(node), self.value(node)
         if isinstance(value, Labels):
             return value.numbers(source)
         if np.ndim(value) > 0 and not self.scope.columns(source):

@@ -7,10 +7,10 @@ from ogive.data.labels import Labels, Levels, blurred, lookalikes
 from ogive.data.partitions import Combine, InMemory, Partitions, Source, add, needs_all_rows
 from ogive.data.responses import category_codes, is_interval, one_hot, open_ended, refuse
 from ogive.data.rows import Rows, aligned, read_weights
-from ogive.data.sample import Sample
+from ogive.data.sample import Resolution, Sample
 from ogive.data.scope import Profile, Scope
 from ogive.data.shapes import is_shape, named_features, rings_of
-from ogive.data.table import Table, as_dates, source_for
+from ogive.data.table import Table, as_dates, as_days, convert, source_for
 
 __all__ = [
     "FUNCTIONS",
@@ -22,6 +22,7 @@ __all__ = [
     "Levels",
     "Partitions",
     "Profile",
+    "Resolution",
     "Rows",
     "Sample",
     "Scope",
@@ -30,9 +31,11 @@ __all__ = [
     "add",
     "aligned",
     "as_dates",
+    "as_days",
     "blurred",
     "category_codes",
     "check_no_unit",
+    "convert",
     "group_folds",
     "in_one_partition",
     "is_interval",

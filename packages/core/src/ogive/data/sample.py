@@ -2,8 +2,8 @@
 
 import operator
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,12 +22,22 @@ MOST_NUMERALS_AS_LEVELS = 20
 FEWEST_NEAR_LOWEST = 8
 
 
+class Resolution(NamedTuple):
+    """What a family says of a running time, in which rounding error must not count as detail."""
+
+    near_lowest: float
+    distinct: float
+
+
 class Sample:
     """Each summary is a sum, an extreme or a union over chunks, so none needs all rows at once.
 
     For data in partitions `rows` is an `Excerpt`, and functions are sent to the chunks: they must
     not hold the sample itself.
     """
+
+    resolutions: Mapping[str, Resolution] = {}
+    """For these variables, they replace the methods of the same names."""
 
     def __init__(
         self, rows: Rows, variables: list[str], seed: int = 0, unit: str | None = None
@@ -60,6 +70,8 @@ class Sample:
 
     def distinct(self, variable: str, most: int) -> int:
         """The number of distinct values, counted no further than `most`."""
+        if variable in self.resolutions:
+            return int(min(self.resolutions[variable].distinct, most))
         values = self.rows.numbers(variable)
         if len(pd.unique(values[: 4 * most])) >= most:
             return most
@@ -75,6 +87,8 @@ class Sample:
     def near_lowest(self, variable: str) -> float:
         """The 5% quantile of the distances from the least value, but past the first few distinct
         ones, between which nothing can be resolved. One if all values are equal."""
+        if variable in self.resolutions:
+            return self.resolutions[variable].near_lowest
         lowest = self.unique(lambda rows: rows.numbers(variable), FEWEST_NEAR_LOWEST)
         if len(lowest) == 1:
             return 1.0

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ogive.arrays import Array
-from ogive.data import Rows, Sample
+from ogive.data import Resolution, Rows, Sample
 from ogive.errors import OgiveError
+from ogive.families.intervals import Intervals
 from ogive.families.parts import Predictor, PredictorBuilder
 from ogive.formulas import Formula
 
@@ -34,6 +35,8 @@ class Structure:
     running: Sequence[str] = ()
     """Columns to which the family gives values of its own, such as time. A distribution does not
     need them, and `predict` shows a parameter that uses one only if the data has it."""
+    resolutions: Mapping[str, Resolution] = {}
+    """How finely terms may resolve the variables that run."""
     hidden: Sequence[str] = ()
     """Parameters that `predict` and `draws` do not show."""
     own_parts = False
@@ -59,6 +62,10 @@ class Structure:
     def prepare(self, data: Any, weights: Any) -> tuple[Any, Any]:
         """The user's data and weights, or what the likelihood is to read in their place."""
         return data, weights
+
+    def recorded_intervals(self, intervals: Intervals) -> Intervals:
+        """Those that a `Surv` or an `Interval` stands for, as when time 0 means the first day."""
+        return intervals
 
     def amend(self, formulas: dict[str, Formula]) -> dict[str, Formula]:
         """Each parameter's formula, with any terms that the family adds, such as a baseline."""

@@ -123,6 +123,7 @@ def build_frame(
     # The terms learn from the covariates
     sides = {p: RightSide.read(f, scope.context) for p, f in family.amend(assigned).items()}
     sample = Sample(rows, [v for v in variables if v not in family.further], seed or 0, family.unit)
+    sample.resolutions = family.resolutions
     note_rows(sample, idle)
     note_negative_times(sample, family, response[0])
     summands = learn_terms(sample, family, assigned, sides)

@@ -31,7 +31,7 @@ class Observations:
     def read(cls, family: Family, response: tuple[str, ...], rows: Rows) -> "Observations":
         known = [rows.numbers(variable) for variable in response[1:]]
         if is_interval(response[0]):
-            intervals = Intervals(*rows.matrix(response[0]))
+            intervals = family.recorded_intervals(Intervals(*rows.matrix(response[0])))
             return cls(intervals.points(family.support), known, intervals)
         if isinstance(column := rows.value(response[0]), Labels) and column.ordered:
             raise DataError(
@@ -70,6 +70,8 @@ def check_support(family: Family, response: tuple[str, ...], rows: Rows) -> None
     y, known, support = seen.y, seen.known, family.support
     if seen.intervals is not None:
         lower, upper, _ = seen.intervals
+        if support.lower == 0 and not support.contains(np.array(0.0)):
+            refuse_events_at_zero(family, response[0], seen.intervals)
         rule = f"The {family.name} family needs {support}, so {response[0]} must allow one"
         beyond = (upper + support.discrete <= support.lower) | (lower >= support.upper)
         refuse(np.where(seen.intervals.exact, ~support.contains(lower), beyond), rule, lower, upper)
@@ -87,6 +89,15 @@ def check_support(family: Family, response: tuple[str, ...], rows: Rows) -> None
             + (f"Families that would do: {listing(others, 12)}." if others else "")
         )
     family.check(response, y, *known)
+
+
+def refuse_events_at_zero(family: Family, left: str, intervals: Intervals) -> None:
+    if count := (intervals.exact & (intervals.lower == 0)).sum():
+        raise DataError(
+            f"The {family.name} family needs {family.support}, but {left} has an event at time 0 "
+            f"in {counted(count)}. If times were rounded down, give each event its interval, as "
+            'Interval(0, 1) does for the first. Or use family="cox", which takes such events.'
+        )
 
 
 def check_variation(family: Family, response: tuple[str, ...], rows: Rows) -> None:

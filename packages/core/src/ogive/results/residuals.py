@@ -29,7 +29,7 @@ def intervals(model: Model, request: Request) -> Intervals:
 def zscores(model: Model, request: Request, at: Distribution, position: Any) -> Array:
     """At a `position` from 0 to 1 in the range of centiles that each observation covers."""
     if model.has_intervals:
-        return intervals(model, request).zscores(at, position)
+        return model.family.recorded_intervals(intervals(model, request)).zscores(at, position)
     return at.zscore(response(model, request), position)
 
 

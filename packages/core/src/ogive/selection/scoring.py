@@ -5,6 +5,7 @@ import pandas as pd
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
+from ogive.families import Intervals
 from ogive.models import Model
 from ogive.results import Fit, Request
 
@@ -14,7 +15,8 @@ def log_score(fit: Fit, data: pd.DataFrame) -> Array:
     predicted = fit.distribution(data)
     if not fit.model.has_intervals:
         return -predicted.logpdf(fit.response(data))
-    lower, upper, entry = fit.intervals(data).to_numpy().T
+    written = Intervals(*fit.intervals(data).to_numpy().T)
+    lower, upper, entry = fit.model.family.recorded_intervals(written)
     seen = np.where(lower == upper, predicted.logpdf(lower), predicted.log_between(lower, upper))
     return predicted.logsf(entry) - seen
 

@@ -139,7 +139,17 @@ class Distribution:
         if not far.any():
             return result
         with np.errstate(all="ignore"):
-            return np.where(far, far_quantile(self, np.where(far, q, np.nan)), result)[()]
+            return np.where(far, far_quantile(self, np.log(np.where(far, q, np.nan))), result)[()]
+
+    def inverse_cumulative_hazard(self, total: ArrayLike) -> Array:
+        """Like `isf(exp(-total))`, and it holds where that probability would underflow."""
+        total = np.asarray(total, dtype=float)
+        far = (total > -np.log(FAR_TAIL)) & (total < np.inf)
+        result = self.ppf(np.where(far, np.nan, -np.expm1(-total)))
+        if not far.any():
+            return result
+        with np.errstate(all="ignore"):
+            return np.where(far, far_quantile(self, np.where(far, -total, np.nan)), result)[()]
 
     def median(self) -> Array:
         return self.ppf(0.5)

@@ -1,6 +1,7 @@
 """The fitted model, and all that users ask of it."""
 
 from ogive.results.criteria import Criterion
+from ogive.results.features import Feature
 from ogive.results.fit import Fit
 from ogive.results.kinds import MODE, SAMPLED, Kind
 from ogive.results.prediction import Predictions
@@ -14,6 +15,7 @@ __all__ = [
     "MODE",
     "SAMPLED",
     "Criterion",
+    "Feature",
     "Fit",
     "Kind",
     "Predictions",

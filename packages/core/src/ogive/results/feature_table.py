@@ -1,6 +1,7 @@
 """Any feature of each row's distribution, with an interval from draws of the coefficients."""
 
 import copy
+import dataclasses
 from collections.abc import Callable
 from typing import Any
 
@@ -39,7 +40,10 @@ def feature_table(
     def summarise(places: Array) -> Array:
         piece = Request(request.rows.take(places), pd.RangeIndex(len(places)), places >= 0)
         # Every piece gets the same draws, so that a row does not depend on the others.
-        values = at_draws(predictions(piece), feature, shared, copy.deepcopy(rng))
+        own = feature
+        if feature.by_row is not None:
+            own = dataclasses.replace(feature, by_row=feature.by_row[request.complete][places])
+        values = at_draws(predictions(piece), own, shared, copy.deepcopy(rng))
         by_draw = np.swapaxes(values.reshape(width, -1, len(places)), 1, 2)
         flat = by_draw.reshape(width * len(places), -1)
         summaries = [flat.mean(axis=1), *([] if levels is None else quantiles(flat, levels))]
@@ -60,8 +64,9 @@ def feature_table(
 
 def evaluate(feature: Feature, distribution: Distribution) -> Array:
     """A multivariate family's columns go first, like the several values of any other feature."""
+    beside = [] if feature.by_row is None else [np.resize(feature.by_row, distribution.shape)]
     with np.errstate(all="ignore"):
-        values = np.asarray(feature.function(distribution), dtype=float)
+        values = np.asarray(feature.function(distribution, *beside), dtype=float)
     return values.T if distribution.family.multivariate else values
 
 

@@ -22,16 +22,20 @@ NARROW = 1e-3
 @dataclass(frozen=True)
 class Feature:
     label: str
-    function: Callable[[Distribution], Array]
+    function: Callable[..., Array]
     limits: tuple[float, float] | None = None
     """The least and the greatest value that it can take, unless they are the response's own."""
     jumps: bool = False
     """As a quantile of a count does."""
+    by_row: Array | None = None
+    """A value for each row of the data, which `Fit.feature` passes as a second argument."""
 
     @classmethod
     def read(cls, model: Model, of: Any) -> Self:
         response, discrete = model.response_label, model.family.support.discrete
         match of:
+            case cls():
+                return of
             case "mean":
                 return cls(f"mean of {response}", operator.methodcaller(of))
             case "std":

@@ -15,13 +15,13 @@ SLACK = 1e-12
 """Keeps isf(sf(k)) at k in spite of rounding."""
 
 
-def far_quantile(at: "Distribution", tail: Array) -> Array:
-    """The least y with sf(y) <= tail, for a tail below FAR_TAIL: widen a bracket, then halve it.
+def far_quantile(at: "Distribution", log_tail: Array) -> Array:
+    """The least y with logsf(y) <= log_tail, beyond FAR_TAIL: widen a bracket, then halve it.
 
     It asks only `ppf` and `logsf`, so it serves any kind of distribution.
     """
-    discrete, target = at.family.support.discrete, np.log(tail) * (1 - SLACK)
-    start = at.ppf(np.where(np.isnan(tail), np.nan, 1 - FAR_TAIL))
+    discrete, target = at.family.support.discrete, log_tail * (1 - SLACK)
+    start = at.ppf(np.where(np.isnan(log_tail), np.nan, 1 - FAR_TAIL))
     stride = np.maximum(start - at.ppf(0.999), 1 if discrete else np.spacing(np.abs(start)))
     below, above = start - discrete, np.where(np.isnan(start), np.nan, np.inf)
     while True:

@@ -228,7 +228,8 @@ def test_few_distinct_values_give_a_smaller_basis(distinct, data):
 def test_a_response_outside_the_support(value, any_family):
     data = any_family.data()
     data.loc[:2, "y"] = value
-    if np.isfinite(any_family.truth(data).logpdf(data.y)).all():
+    at_time_zero = value == 0 and any_family.family == "cox"
+    if at_time_zero or np.isfinite(any_family.truth(data).logpdf(data.y)).all():
         assert np.isfinite(
             og.frame(any_family.formula, data, any_family.family).posterior().start()
         ).all()

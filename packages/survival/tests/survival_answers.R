@@ -16,7 +16,23 @@ brier <- sapply(times, function(t) {
 spells <- coxph(Surv(start, stop, event) ~ age + surgery + transplant, heart)
 years <- coxph(Surv(ceiling(time / 365), cens) ~ horTh + age + pnodes, d)
 
-answers <- list(
+# The rows' numbers stand in for random ones, so that Python can record the same times.
+row <- seq_len(nrow(d)); d$w <- 1 + row %% 3; d$entry <- ifelse(row %% 2, 0, d$time / 3)
+recordings <- with(d, list(
+  down = floor(time / 365),
+  months = ceiling(time / 30),
+  jittered = ceiling(time / 365) + 0.2 * sin(row),
+  mixed = ifelse(row %% 10, ceiling(time / 365), time / 365),
+  zeros = ifelse(time < 300, 0, time)
+))
+recorded <- lapply(recordings, function(t) table_of(coxph(Surv(t, cens) ~ horTh + age + pnodes, d)))
+d$year <- ceiling(d$time / 365)
+
+answers <- c(recorded, list(
+  late_years = table_of(coxph(Surv(entry / 365, year, cens) ~ age + pnodes, d)),
+  weighted_years = table_of(coxph(Surv(year, cens) ~ age + pnodes, d, weights = w, robust = FALSE)),
+  strata_years = table_of(coxph(Surv(year, cens) ~ age + pnodes + strata(tgrade), d)),
+  calendar = table_of(coxph(Surv(5 * row, 5 * row + time, cens) ~ age + pnodes, d)),
   plain = table_of(plain),
   strata = table_of(coxph(Surv(time, cens) ~ age + pnodes + strata(tgrade), d)),
   varying = table_of(coxph(Surv(time, cens) ~ pnodes + progrec + tt(progrec), d,
@@ -30,6 +46,6 @@ answers <- list(
   brier = brier,
   concordance = concordance(weibull)$concordance,
   spells_concordance = concordance(Surv(start, stop, event) ~ age, heart, reverse = TRUE)$concordance
-)
+))
 lines <- sapply(answers, function(x) paste(sprintf("%.10g", x), collapse = ", "))
 cat("{\n", paste(sprintf(' "%s": [%s]', names(answers), lines), collapse = ",\n"), "\n}\n", sep = "")

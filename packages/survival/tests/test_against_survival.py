@@ -13,6 +13,9 @@ from helpers import assert_same
 R = json.loads(Path(__file__).with_name("survival_answers.json").read_text())
 GBSG2, HEART = og.datasets.load("gbsg2"), og.datasets.load("heart")
 GBSG2 = GBSG2.assign(year=np.ceil(GBSG2.time / 365))
+ROW = np.arange(1, len(GBSG2) + 1)
+GBSG2 = GBSG2.assign(row=ROW, w=1 + ROW % 3, entry=np.where(ROW % 2, 0, GBSG2.time / 3))
+REPEATED = GBSG2.loc[GBSG2.index.repeat(GBSG2.w)]
 TIMES = [365, 1000, 2000]
 PLAIN = "horTh + age + pnodes"
 
@@ -30,6 +33,15 @@ def plain():
         ("strata", ["Surv(time, cens) ~ s(time, by=tgrade)", "gamma ~ age + pnodes"], GBSG2),
         ("varying", "Surv(time, cens) ~ pnodes + progrec + progrec:log(time)", GBSG2),
         ("spells", "Surv(start, stop, event) ~ age + surgery + transplant", HEART),
+        ("down", f"Surv(floor(time / 365), cens) ~ {PLAIN}", GBSG2),
+        ("months", f"Surv(ceil(time / 30), cens) ~ {PLAIN}", GBSG2),
+        ("jittered", f"Surv(year + 0.2 * sin(row), cens) ~ {PLAIN}", GBSG2),
+        ("mixed", f"Surv(where(row % 10, year, time / 365), cens) ~ {PLAIN}", GBSG2),
+        ("zeros", f"Surv(where(time < 300, 0, time), cens) ~ {PLAIN}", GBSG2),
+        ("late_years", "Surv(entry / 365, year, cens) ~ age + pnodes", GBSG2),
+        ("weighted_years", "Surv(year, cens) ~ age + pnodes", REPEATED),
+        ("strata_years", ["Surv(year, cens) ~ s(year, by=tgrade)", "gamma ~ age + pnodes"], GBSG2),
+        ("calendar", "Surv(5 * row, 5 * row + time, cens) ~ age + pnodes", GBSG2),
     ],
 )
 def test_coefficients_and_standard_errors(case, formula, data):

@@ -5,6 +5,7 @@ from scipy import integrate, special, stats
 
 import ogive as og
 from helpers import assert_same
+from ogive_survival.distribution import Tabulated
 from ogive_survival.grid import Grid
 from ogive_survival.quadrature import Quadrature
 from ogive_survival.simulation import simulate_cox
@@ -47,7 +48,7 @@ def varying():
 def test_quadrature_of_weibull_hazards(shape):
     stop = weibull_rows(shape).time.to_numpy()
     entry = np.where(np.arange(len(stop)) % 3, -np.inf, 0.4 * stop)
-    grid = Grid.learn(entry, stop, np.quantile(stop, 0.05))
+    grid = Grid.learn(0, stop, np.quantile(stop, 0.05))
     for strata in (np.arange(len(stop)), np.arange(len(stop)) % 4):
         rule = Quadrature.of(grid, entry, stop, strata)
         factor = 1.0 + strata % 4
@@ -132,6 +133,17 @@ def test_moments_and_crps_against_integrals(varying):
         above = integrate.simpson(survival[cut:] ** 2, x=times[cut:], axis=0)
         assert_same(at.crps(times[cut]), below + above, 1e-4)
     assert_same(at.crps(-1), at.crps(0) + 1)
+
+
+@pytest.mark.parametrize("spread", [0.1, 3, 30])
+def test_a_curve_falls_for_any_log_hazards(spread):
+    grid = Grid(np.array([0, 0.1, 1, 2, 5]))
+    log_hazards = np.random.default_rng(0).normal(-2 * spread, spread, (len(grid.nodes), 50))
+    at, times = Tabulated.at(grid, log_hazards), np.linspace(0, 6, 1201)[:, None]
+    assert (np.diff(at.logsf(times), axis=0) <= 0).all()
+    levels = at.cdf(5) * np.linspace(0.1, 0.9, 9)[:, None]
+    before, after = (at.cdf(at.ppf(levels) * factor) for factor in (1 - 1e-9, 1 + 1e-9))
+    assert ((before <= levels * (1 + 1e-9)) & (levels <= after * (1 + 1e-9))).all()
 
 
 def test_each_row_has_its_own_score(varying):
@@ -242,7 +254,10 @@ def test_every_engine(name):
     ("formula", "message"),
     [
         (["Surv(time, event) ~ 1", "gamma ~ x:time"], "gamma is constant over time.*x:time"),
-        ("Surv(time / 7, event) ~ x", "must be a column"),
+        ("Surv(time - start, event) ~ s(time)", r"time is part of the time.*s\(time - start\)"),
+        ("Surv(sqrt(time), event) ~ s(time)", "time is part of the time"),
+        (["Surv(time / 7, event) ~ 1", "gamma ~ log(time)"], "gamma is constant over time"),
+        ("Surv(time - 1, event) ~ x", "needs numbers above 0"),
         ("Interval(start, time) ~ x", "takes Surv.*transformation"),
         ("Surv(time, event) ~ 0 + x", "needs its intercept"),
         ("Surv(time, 0 * event) ~ x", "Every row.*is censored"),

@@ -36,6 +36,46 @@ def test_curves_against_closed_forms(given, weibull):
     assert_same(weibull.hazard(NEW, times).estimate["Bo"], exact.pdf(times) / exact.sf(times))
 
 
+@pytest.mark.filterwarnings("ignore:Not converged")
+@pytest.mark.parametrize(
+    ("family", "engine"),
+    [
+        ("cox", None),
+        ("lognormal", og.engine("mcmc", chains=1, draws=50, warmup=20)),
+        ("transformation", None),
+        ("weibull", og.engine("boost", steps=20)),
+        ("weibull", og.engine("forest", partition="age", trees=3)),
+    ],
+    ids=["cox", "mcmc", "transformation", "boost", "forest"],
+)
+def test_each_row_has_its_own_given(family, engine, monkeypatch):
+    monkeypatch.setattr("ogive.results.feature_table.ENTRIES_AT_ONCE", 1000)
+    model = og.fit(FORMULA, GBSG2[::3], family, engine, seed=1)
+    rows = GBSG2[:4].assign(pnodes=[1, np.nan, 5, 9], seen=[900, 5, 0, 300]).set_axis([*"dcba"])
+    band = 0.9 if family == "transformation" else None
+    for method in (model.survival, model.cumulative_hazard, model.restricted_mean, model.quantiles):
+        at = [0.2, 0.5] if method == model.quantiles else [500, 1500]
+        alone = [method(rows.loc[[r]], at, given=s, interval=band) for r, s in rows.seen.items()]
+        for given in ("seen", rows.seen.tolist(), rows.seen[::-1]):
+            assert_same(method(rows, at, given=given, interval=band), np.vstack(alone))
+
+
+def test_a_missing_given_gives_no_curve(weibull):
+    for method in (weibull.survival, weibull.restricted_mean, weibull.quantiles):
+        found = method(NEW, 0.5, given=[np.nan, 0.1])
+        assert list(found.estimate.isna()) == [True, False]
+
+
+def test_given_names_a_column_of_the_fitted_rows(weibull):
+    assert_same(weibull.quantiles(given="time"), weibull.quantiles(GBSG2, given=GBSG2.time))
+
+
+def test_quantiles_given_a_time_that_hardly_anybody_reaches(weibull):
+    theta, given = weibull.predict(NEW), np.array([1e5, 1e7])
+    exact = theta.mu * ((given / theta.mu) ** theta.sigma + np.log(2)) ** (1 / theta.sigma)
+    assert_same(weibull.quantiles(NEW, given=given).estimate - given, (exact - given).to_numpy())
+
+
 @pytest.mark.parametrize("shape", [0.2, 1, 50])
 def test_areas_of_any_shape_and_scale(shape):
     scales, times = np.geomspace(1e-6, 1e6, 8).reshape(2, 4), np.array([3.0, 0, 1e9, 0.5])
@@ -137,7 +177,10 @@ def test_the_plot_draws_the_numbers(weibull):
         (lambda m: m.integrated_brier(horizon=0), "horizon must be a time after 0"),
         (lambda m: m.concordance(GBSG2.assign(cens=0)), "needs an event"),
         (lambda m: m.survival(NEW, "a year"), "times must be a finite number"),
-        (lambda m: m.survival(NEW, 5, given=[1, 2]), "given must be one time"),
+        (lambda m: m.survival(NEW, 5, given=[1, 2, 3]), "one number for each of the 2 rows"),
+        (lambda m: m.survival(NEW, 5, given=[1, np.inf]), "must hold finite times, not inf"),
+        (lambda m: m.survival(NEW, 5, given="horTh"), "'horTh' of given= must hold finite times"),
+        (lambda m: m.survival(NEW, 5, given="tme"), "'tme'.*time"),
         (lambda m: m.quantiles(NEW, 50, given=1), "between 0 and 1"),
         (lambda m: m.plot("survival"), "686 rows. Pass a few"),
         (lambda m: og.fit("pnodes ~ 1", GBSG2, "poisson").survival(), "one continuous time"),

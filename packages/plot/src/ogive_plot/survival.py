@@ -20,7 +20,7 @@ def survival(
     data: Any = None,
     of: str = "survival",
     times: Any = None,
-    given: float | None = None,
+    given: Any = None,
     interval: float | None = 0.95,
     ax: Axes | None = None,
 ) -> Axes:

@@ -1,7 +1,7 @@
 """The Cox model in continuous time, by full likelihood: log h(t | x) = lambda(t, x) + gamma(x)."""
 
 import dataclasses
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -9,19 +9,19 @@ from ogive.arrays import Array
 from ogive.data import Rows
 from ogive.errors import check_choice
 from ogive.families import Data, Intervals, Part, Pool, PredictorBuilder, RowLikelihood
-from ogive.formulas import Formula
 from ogive.parallel import chunks
-from ogive_survival.grid import ORDER
-from ogive_survival.hazard_family import HazardFamily, spells_of
+from ogive_survival.grid import ORDER, Grid
+from ogive_survival.hazard_family import HazardFamily, uncensored
+from ogive_survival.heaps import Heaps
 from ogive_survival.likelihood import HazardLikelihood
 from ogive_survival.quadrature import Quadrature
-from ogive_survival.ties import Grouped, GroupedLikelihood, find_heaps
+from ogive_survival.ties import NO_SHIFTS, Grouped, GroupedLikelihood, shifts_for
 
 NODES_AT_ONCE = 200_000
 
 
 class Cox(HazardFamily):
-    """The response's time column is the running time in `lambda`.
+    """The response's time is the running time in `lambda`.
 
     `ties="ignored"` takes coarsely recorded times at their word.
     """
@@ -33,21 +33,27 @@ class Cox(HazardFamily):
         ties: str = "grouped",
         refine: int = 1,
         learnt: dict[str, Any] | None = None,
+        learnt_origin: tuple[float, ...] = (),
     ) -> None:
-        super().__init__(baseline=baseline, refine=refine, learnt=learnt)
+        super().__init__(
+            baseline=baseline, refine=refine, learnt=learnt, learnt_origin=learnt_origin
+        )
         check_choice("value of ties", ties, ["grouped", "ignored"])
-        self.ties, self.heaps = ties, (learnt or {}).get("heaps", np.empty((2, 0)))
+        self.ties, self.shifts = ties, (learnt or {}).get("shifts", NO_SHIFTS)
 
     def __repr__(self) -> str:
-        return super().__repr__() + ", with tied times grouped" * bool(self.heaps.size)
+        return super().__repr__() + ", with tied times grouped" * bool(self.shifts.size)
 
-    def suited_to(self, formulas: dict[str, Formula], rows: Rows) -> Self:
-        family = super().suited_to(formulas, rows)
+    def for_heaps(self, heaps: Heaps, grid: Grid) -> dict[str, Any]:
         if self.ties == "ignored":
-            return family
-        rows = rows.condensed(left := formulas["lambda"].left)
-        heaps = find_heaps(spells_of(left, rows), rows.frequencies())
-        return family.with_options(learnt=family.options["learnt"] | {"heaps": heaps})
+            return {}
+        shifts = shifts_for(heaps, self.origin.time)
+        # Panels end where many events do. Otherwise those could gain by a peak of the hazard that
+        # falls between the nodes of the rows that survive it.
+        levels = (np.arange(grid.panels) + 0.5001) / grid.panels
+        times = np.quantile(heaps.times, levels, weights=heaps.events, method="inverted_cdf")
+        grouped = Grouped.of(self.origin.spells(uncensored(self.origin.time + times)), shifts)
+        return {"shifts": shifts, "edges": grid.cut_at(np.append(grouped.stop, grouped.end)).edges}
 
     def log_hazards(self, *theta: Array) -> Array:
         log_hazards = np.array(theta[:-1]) + theta[-1]
@@ -73,12 +79,13 @@ class Cox(HazardFamily):
     def part(
         self, rows: Rows, spells: Intervals, strata: Array, predictor: PredictorBuilder
     ) -> Part:
-        stop, data = np.maximum(spells.lower, 0), [spells.exact.astype(float)]
+        stop, data = spells.lower, [spells.exact.astype(float)]
         function: RowLikelihood
-        if self.heaps.size:
-            grouped = Grouped.of(spells, self.heaps)
-            quadrature, function = self.for_ties(grouped, strata)
-            data.append(grouped.end - grouped.stop)
+        if self.shifts.size:
+            grouped = Grouped.of(spells, self.shifts)
+            stop, (quadrature, function) = grouped.end, self.for_ties(grouped, strata)
+            # By the same rule as the hazard, so that their ratio holds however narrow it is.
+            data.append(function.interval @ np.ones(len(quadrature.times)))
         else:
             quadrature = Quadrature.of(self.grid, spells.entry, stop, strata)
             function = HazardLikelihood(quadrature.pool)

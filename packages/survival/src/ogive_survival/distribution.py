@@ -9,9 +9,9 @@ from numpy.polynomial import polynomial
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.families import POSITIVE, Distribution, Family
+from ogive.families import Distribution, Family, Support
 from ogive_survival.grid import GAUSS, ORDER, Grid
-from ogive_survival.panels import integrals, inverses
+from ogive_survival.panels import inverses, shares
 
 TO_POWERS = np.linalg.inv(np.vander(GAUSS[0], increasing=True))
 POINTS, SHARES = special.roots_sh_legendre(12)
@@ -27,10 +27,11 @@ class Tabulated(Family):
     """Its one parameter numbers a row, whose log hazard is a cubic in each panel."""
 
     parameters = {"row": "identity"}
-    support = POSITIVE
     grid: Grid
     powers: Array
     """As `panels` describes them."""
+    totals: Array
+    """The cumulative hazard over each panel, and over a unit of time in the endless one."""
     reached: Array
     """The cumulative hazard at the start of each panel, with shape (panel, row)."""
 
@@ -39,6 +40,7 @@ class Tabulated(Family):
         """`log_hazards` has `grid.nodes` along its first axis."""
         family, flat = cls(), log_hazards.reshape(len(log_hazards), -1)
         count = flat.shape[1]
+        family.support = Support(lower=grid.edges[0])
         values = flat[:-1].reshape(grid.panels, ORDER, count)
         family.grid, family.powers = grid, np.zeros((grid.panels + 1, ORDER, count))
         np.matmul(TO_POWERS, values, out=family.powers[:-1])
@@ -47,12 +49,14 @@ class Tabulated(Family):
         family.reached = np.zeros((grid.panels + 1, count))
         with np.errstate(over="ignore"):
             by_panel = np.einsum("pnr,pn->pr", np.exp(values), grid.whole[1])
-        np.cumsum(by_panel, axis=0, out=family.reached[1:])
+            family.totals = np.vstack([by_panel, np.exp(flat[-1])])
+            np.cumsum(by_panel, axis=0, out=family.reached[1:])
         rows = np.where(np.isnan(family.reached[-1] + flat[-1]), np.nan, np.arange(count))
         return Distribution(family, [rows.reshape(log_hazards.shape[1:])])
 
     def cumulative(self, row: Array, panel: Array, position: Array) -> Array:
-        return self.reached[panel, row] + integrals(self.powers, row, panel, position)
+        share = shares(self.powers, row, panel, position)
+        return self.reached[panel, row] + share * np.where(share > 0, self.totals[panel, row], 0)
 
     def logsf(self, y: Array, *theta: Array) -> Array:
         return -self.cumulative(theta[0].astype(int), *self.grid.locate(y))
@@ -77,8 +81,9 @@ class Tabulated(Family):
     def ppf(self, q: Array, *theta: Array) -> Array:
         row, wanted = theta[0].astype(int), -np.log1p(-q)
         panel = (self.reached[1:, row] < wanted).sum(axis=0)
-        position = inverses(self.powers, row, panel, wanted - self.reached[panel, row])
-        return self.grid.times(panel, position)[0]
+        with np.errstate(divide="ignore"):
+            share = (wanted - self.reached[panel, row]) / self.totals[panel, row]
+        return self.grid.times(panel, inverses(self.powers, row, panel, share))[0]
 
     def curves(self, row: Array) -> Iterator[tuple[Array, Array, Array]]:
         """For each panel that ends: times, their weights, and the survival by time and row."""
@@ -90,7 +95,7 @@ class Tabulated(Family):
             graded = slopes / np.exp(polynomial.polyval(POINTS, self.grid.log_slopes[panel]))
             # An overflow would meet weights of both signs.
             rates = np.exp(np.minimum(cubics @ powers[:, row], 600))
-            passed = np.maximum((TO_INTEGRALS * graded) @ rates, 0)
+            passed = ((TO_INTEGRALS * graded) @ rates).clip(0, self.totals[panel, row])
             yield times, SHARES * slopes, np.exp(-reached[row] - passed)
 
     def tail(self, row: Array) -> tuple[Array, Array]:
@@ -98,24 +103,24 @@ class Tabulated(Family):
         return np.exp(-self.reached[-1, row]), np.exp(-self.powers[-1, 0, row])
 
     def moments(self, row: Array) -> tuple[Array, Array]:
-        """The integrals of S(t) and of 2 t S(t)."""
+        """The integrals of S(t) and of 2 t S(t), with t counted from the origin."""
         alive, wait = self.tail(row)
-        first, second = alive * wait, 2 * alive * wait * (self.grid.edges[-1] + wait)
+        first, second = alive * wait, 2 * alive * wait * (self.grid.ages[-1] + wait)
         for times, weights, survival in self.curves(row):
             first += weights @ survival
-            second += (2 * times * weights) @ survival
+            second += (2 * (times - self.support.lower) * weights) @ survival
         return first, second
 
     def mean(self, *theta: Array) -> Array:
-        return self.moments(theta[0].astype(int))[0]
+        return self.support.lower + self.moments(theta[0].astype(int))[0]
 
     def variance(self, *theta: Array) -> Array:
         first, second = self.moments(theta[0].astype(int))
         return np.where(np.isinf(second), np.inf, second - first**2)
 
     def crps(self, y: Array, level: Array, *theta: Array) -> Array:
-        """|y|, less twice the integral of S up to y, plus the whole integral of S squared."""
-        row, (panel, position) = theta[0].astype(int), self.grid.locate(np.maximum(y, 0))
+        """|y - origin|, less twice the integral of S up to y, plus the whole integral of S²."""
+        row, (panel, position) = theta[0].astype(int), self.grid.locate(y)
         alive, wait = self.tail(row)
         up_to_y, of_squares = np.zeros(len(y)), alive**2 * wait / 2
         for number, (_, weights, survival) in enumerate(self.curves(row)):
@@ -127,7 +132,7 @@ class Tabulated(Family):
         )
         endless = alive * special.exprel(-position / wait)
         up_to_y += position * np.where(panel == self.grid.panels, endless, broken)
-        return np.abs(y) - 2 * up_to_y + of_squares
+        return np.abs(y - self.support.lower) - 2 * up_to_y + of_squares
 
 
 class HazardDistribution(Distribution):

@@ -1,30 +1,21 @@
 """What the formulas of a hazard model say about time."""
 
 import ast
+import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 
-from ogive.data import Rows
+import pandas as pd
+
+from ogive.data import Rows, as_days
 from ogive.errors import FormulaError
-from ogive.formulas import Formula, as_call, label_of, names_in, parse, quoted
+from ogive.formulas import Formula, as_call, names_in, parse
+from ogive_survival.clock import Clock
 
 USUAL_BASIS = 20
 
 
-def time_column(left: str) -> str:
-    """The column that holds the end of each row's time at risk."""
-    call = as_call(left)
-    if call and call.function == "Interval":
-        raise FormulaError(
-            "A hazard model takes Surv(time, event) or Surv(start, stop, event). For "
-            "Interval(), use a parametric family, or 'transformation' with link='cloglog'."
-        )
-    stop = call.arguments[-2] if call and call.function == "Surv" else left
-    if not isinstance(parse(stop), ast.Name):
-        raise FormulaError(
-            f"The time in a hazard model must be a column, because the terms of lambda run along "
-            f"it, and {stop} is not one. Add it to the data as a column."
-        )
-    return label_of(stop)
+def factors_of(formulas: Iterable[Formula]) -> list[str]:
+    return [factor for formula in formulas for term in formula.terms for factor in term]
 
 
 def terms_in_time(formula: Formula, times: Sequence[str]) -> list[tuple[str, ...]]:
@@ -35,15 +26,15 @@ def names_of(factors: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(name for factor in factors for name in names_in(factor)))
 
 
-def refuse_time(parameter: str, formula: Formula, times: Sequence[str]) -> None:
+def refuse_time(parameter: str, formula: Formula, times: Sequence[str], clock: Clock) -> None:
     for term in terms_in_time(formula, times):
         raise FormulaError(
             f"{parameter} is constant over time, so it cannot hold {':'.join(term)}. Move that "
-            f"term to the first formula, that of lambda, in which {times[0]} is the running time."
+            f"term to the first formula, that of lambda, in which {clock.time} is the running time."
         )
 
 
-def holds_baseline(term: tuple[str, ...], time: str, rows: Rows, steep: bool) -> bool:
+def holds_baseline(term: tuple[str, ...], clock: Clock, rows: Rows, steep: bool) -> bool:
     """Whether a term in time can change every row's hazard alike. A time-varying coefficient, an
     offset and a pure interaction cannot, and a surface is too coarse for a `steep` hazard."""
     call = as_call(term[0]) if len(term) == 1 else None
@@ -53,23 +44,24 @@ def holds_baseline(term: tuple[str, ...], time: str, rows: Rows, steep: bool) ->
         if not rows.is_categorical(call.options["by"]):
             return False
         term = call.arguments
-    columns = [name for name in names_of(term) if name in rows.columns]
-    surface = call is not None and len(call.arguments) > 1 and time in columns
-    return columns == [time] or (surface and not steep)
+    if set(clock.columns).isdisjoint(names_of(term)):
+        return False
+    surface = call is not None and len(call.arguments) > 1
+    return not clock.others_in(term, rows) or (surface and not steep)
 
 
-def with_baseline(formula: Formula, time: str) -> Formula:
+def with_baseline(formula: Formula, clock: Clock) -> Formula:
     """Hazards change fastest at the start, so the spline looks closest there."""
-    return Formula(formula.left, (*formula.terms, (f"s({quoted(time)}, spacing='log')",)))
+    return Formula(formula.left, (*formula.terms, (f"s({clock.time}, spacing='log')",)))
 
 
-def with_log_spacing(formula: Formula, time: str) -> Formula:
+def with_log_spacing(formula: Formula, clock: Clock) -> Formula:
     """Each P-spline in time that says nothing of its intervals looks closest at the start."""
 
     def respaced(factor: str) -> str:
         call = as_call(factor)
         plain = call and set(call.options) <= {"k", "by", "shrink", "df"}
-        in_time = call and (call.function, call.arguments) == ("s", (quoted(time),))
+        in_time = call and call.function == "s" and call.arguments in zip(clock.units)
         return f"{factor[:-1]}, spacing='log')" if plain and in_time else factor
 
     return Formula(formula.left, tuple(tuple(map(respaced, term)) for term in formula.terms))
@@ -91,16 +83,24 @@ def numbers_in(node: ast.AST, rows: Rows) -> list[float]:
     return found
 
 
-def jumps(terms: Iterable[tuple[str, ...]], rows: Rows) -> list[float]:
-    """The numbers with which these terms compare anything, as x:I(time > 30) does."""
-    comparisons = (node for node in syntax(terms) if isinstance(node, ast.Compare))
-    return [number for node in comparisons for number in numbers_in(node, rows)]
+def jumps(terms: Iterable[tuple[str, ...]], clock: Clock, rows: Rows) -> list[float]:
+    """The numbers and dates with which these terms compare anything, as x:I(time > 30) does; and
+    the times at which the clock's column has those values."""
+    found = []
+    for node in (node for node in syntax(terms) if isinstance(node, ast.Compare)):
+        found += numbers_in(node, rows)
+        for side in (node.left, *node.comparators):
+            if isinstance(side, ast.Constant) and isinstance(side.value, str):
+                with contextlib.suppress(ValueError):  # a label
+                    found += as_days(pd.to_datetime([side.value], format="ISO8601")).tolist()
+    intercept, slope = clock.line or (0.0, 1.0)
+    return found + [intercept + slope * number for number in found]
 
 
-def fineness(terms: Iterable[tuple[str, ...]], rows: Rows) -> float:
-    """How much finer than usual the finest spline in one variable is."""
+def largest_basis(terms: Iterable[tuple[str, ...]], rows: Rows) -> float:
+    """The size of the finest spline in one variable, or the usual size if that is more."""
     calls = [n for n in syntax(terms) if isinstance(n, ast.Call) and len(n.args) == 1]
     sizes = [
         option.value for call in calls for option in call.keywords if option.arg in ("k", "df")
     ]
-    return max([USUAL_BASIS, *(k for size in sizes for k in numbers_in(size, rows))]) / USUAL_BASIS
+    return max([USUAL_BASIS, *(k for size in sizes for k in numbers_in(size, rows))])

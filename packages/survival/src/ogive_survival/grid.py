@@ -19,15 +19,16 @@ PANELS_PER_SCALE = 8
 GRADING = 4
 """In the first panel, time is this power of the position, which tames a hazard's pole at zero."""
 FIRST_SHARE = 1 / 8
+NARROWEST = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
     """Panel p covers (edges[p], edges[p + 1]], and one more covers all time after the last edge.
 
-    Within a panel a position runs from 0 to 1, evenly in log time, so that powers of time are
-    smooth in it. In the endless panel it is the time since the last edge. The hazard stays level
-    there, and before `start`, since the data says nothing about those times.
+    The first edge is the origin. Within a panel a position runs from 0 to 1, evenly in the
+    logarithm of the time since then, so that its powers are smooth in it. In the endless panel the
+    position is the time since the last edge. The hazard stays level there, and before `start`.
     """
 
     edges: Array
@@ -36,7 +37,7 @@ class Grid:
     @classmethod
     def learn(
         cls,
-        entry: Array,
+        origin: float,
         stop: Array,
         knee: float,
         fineness: float = 1.0,
@@ -47,21 +48,27 @@ class Grid:
         The logarithm is that of `knee` plus the time since the first.
         `fineness` multiplies their number. The hazard may jump at `breaks`.
         """
-        start, first, last = max(float(entry.min()), 0.0), stop.min(), stop.max()
+        first, last = stop.min() - origin, stop.max() - origin
         knee = knee if last > first else last
         width = last - first or last
         reach = np.arcsinh(width / knee)
-        logs = np.linspace(
-            np.arcsinh((start - first) / knee), np.arcsinh((last - first) / knee), 1001
-        )
+        logs = np.linspace(np.arcsinh(-first / knee), np.arcsinh((last - first) / knee), 1001)
         in_panels = max(PANELS_PER_SCALE / reach, 1) * logs
         in_panels += PANELS_PER_SCALE * knee * np.sinh(logs).clip(0) / width
         count = max(round(fineness * np.ptp(in_panels)), 2)
         cuts = np.linspace(in_panels[0], in_panels[-1], count + 1)[1:-1]
         inner = first + knee * np.sinh(np.interp(cuts, in_panels, logs))
-        early = max(start, FIRST_SHARE * inner[0])
-        jumps = [time for time in breaks if start < time < last]
-        return cls(np.unique([0.0, start, early, *inner, *jumps, last]), start)
+        edges = origin + np.array([0, FIRST_SHARE * inner[0], *inner])
+        jumps = [time for time in breaks if origin < time < stop.max()]
+        return cls(np.unique([*edges, *jumps, stop.max()]), origin)
+
+    def cut_at(self, times: Array) -> "Grid":
+        """With further edges, except where they would all but repeat one."""
+        edges = self.edges
+        for time in np.unique(times[(times > edges[1]) & (times < edges[-1])]):
+            if np.abs(edges - time).min() > NARROWEST * (time - edges[0]):
+                edges = np.union1d(edges, time)
+        return Grid(edges, self.start)
 
     @property
     def panels(self) -> int:
@@ -73,21 +80,26 @@ class Grid:
         return times.clip(self.start, self.edges[-1])
 
     @functools.cached_property
+    def ages(self) -> Array:
+        """The time from the origin to each edge."""
+        return self.edges - self.edges[0]
+
+    @functools.cached_property
     def log_widths(self) -> Array:
-        return np.concatenate([[1.0], np.log(self.edges[2:] / self.edges[1:-1]), [1.0]])
+        return np.concatenate([[1.0], np.log(self.ages[2:] / self.ages[1:-1]), [1.0]])
 
     @functools.cached_property
     def log_slopes(self) -> Array:
         """The logarithm of the slope of time is a line in the position, apart from the first
         panel's power of it. These are its two coefficients in each panel."""
         widths = self.log_widths[1:-1]
-        inner = np.column_stack([np.log(self.edges[1:-1] * widths), widths])
-        return np.vstack([[np.log(self.edges[1] * GRADING), 0], inner, [0, 0]])
+        inner = np.column_stack([np.log(self.ages[1:-1] * widths), widths])
+        return np.vstack([[np.log(self.ages[1] * GRADING), 0], inner, [0, 0]])
 
     def locate(self, times: Array) -> tuple[Array, Array]:
         """The panel of each time, and its position there."""
         panel = np.maximum(np.searchsorted(self.edges, times) - 1, 0)
-        ratio = times / self.edges[np.maximum(panel, 1)]
+        ratio = (times - self.edges[0]).clip(0) / self.ages[np.maximum(panel, 1)]
         with np.errstate(divide="ignore"):
             position = np.log(ratio) / self.log_widths[panel]
         first, endless = panel == 0, panel == self.panels
@@ -97,15 +109,15 @@ class Grid:
 
     def times(self, panel: Array, position: Array) -> tuple[Array, Array]:
         """The inverse of `locate`, and its slope by the position."""
-        edge, log_width = self.edges[np.maximum(panel, 1)], self.log_widths[panel]
+        edge, log_width = self.ages[np.maximum(panel, 1)], self.log_widths[panel]
         times = edge * np.exp(np.minimum(position, 1) * log_width)
         slopes = times * log_width
         first, endless = np.broadcast_arrays(panel == 0, panel == self.panels, position)[:2]
         position = np.broadcast_to(position, times.shape)
-        times[first] = self.edges[1] * position[first] ** GRADING
-        slopes[first] = self.edges[1] * GRADING * position[first] ** (GRADING - 1)
-        times[endless], slopes[endless] = self.edges[-1] + position[endless], 1.0
-        return times, slopes
+        times[first] = self.ages[1] * position[first] ** GRADING
+        slopes[first] = self.ages[1] * GRADING * position[first] ** (GRADING - 1)
+        times[endless], slopes[endless] = self.ages[-1] + position[endless], 1.0
+        return self.edges[0] + times, slopes
 
     def rule(
         self, panel: Array, lower: Array, upper: Array, kind: tuple[Array, Array] = GAUSS

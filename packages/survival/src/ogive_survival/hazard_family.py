@@ -1,5 +1,6 @@
 """What families share whose log hazard is a function of running time."""
 
+import itertools
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, NoReturn, Self
@@ -8,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ogive.arrays import Array
-from ogive.data import Rows, Sample
-from ogive.errors import FormulaError, OgiveError, check_choice, check_count
+from ogive.data import Resolution, Rows, is_interval
+from ogive.errors import DataError, FormulaError, OgiveError, check_choice, check_count
 from ogive.families import (
     POSITIVE,
     Data,
@@ -20,15 +21,21 @@ from ogive.families import (
     Part,
     Predictor,
     PredictorBuilder,
+    Support,
 )
-from ogive.formulas import Formula, as_call, quoted
+from ogive.formulas import Formula, names_in
 from ogive_survival import formulas as reading
+from ogive_survival.clock import Clock
 from ogive_survival.distribution import HazardDistribution
 from ogive_survival.grid import Grid
+from ogive_survival.heaps import Heaps
+from ogive_survival.origin import Origin
 from ogive_survival.quadrature import Quadrature
 
 STEEP = 0.75
 """With this share of the events in a spline's first interval, equal intervals cannot follow."""
+EARLY = 0.05
+FEWEST_BEFORE_KNEE = 8
 
 
 class LogScale(Identity):
@@ -48,60 +55,105 @@ class HazardFamily(Family):
     shares_level = {"gamma": "lambda"}
     grid = Grid(np.array([0.0, 1.0]))
     """Until the family has seen data, nothing depends on time."""
-    time: str
-    """The response's time column."""
+    clock: Clock
     fineness = 1.0
     """The family's number of panels, relative to the usual one."""
     moving: Sequence[str] = ("lambda",)
     """The parameters that are functions of time. Gamma follows them among the `arguments`."""
     other_times: Sequence[str] = ()
-    """Further columns that run with `time`."""
+    """Further columns that run with time."""
     companions: Sequence[str]
     """The other columns of the terms in time."""
 
     def __init__(
-        self, *, baseline: bool = True, refine: int = 1, learnt: dict[str, Any] | None = None
+        self,
+        *,
+        baseline: bool = True,
+        refine: int = 1,
+        learnt: dict[str, Any] | None = None,
+        learnt_origin: tuple[float, ...] = (),
     ) -> None:
         super().__init__()
         check_choice("value of baseline", baseline, [True, False])
         check_count("refine", refine)
         self.links |= {"lambda": LogScale(), "gamma": LogScale()}
         self.baseline, self.refine = baseline, refine
+        self.origin = Origin(*learnt_origin)
+        self.support = Support(lower=self.origin.time)
         if learnt is not None:
-            self.grid = Grid(learnt["edges"], learnt["start"])
-            self.time, self.companions = learnt["time"], learnt["companions"]
-            self.running = (self.time, *self.other_times)
+            self.grid, self.clock = Grid(learnt["edges"], learnt["start"]), Clock(*learnt["clock"])
+            self.running = (*self.clock.columns, *self.other_times)
+            self.companions = learnt["companions"]
             self.has_baseline, self.steep = learnt["has_baseline"], learnt["steep"]
+            if "knee" in learnt:
+                self.resolutions = {
+                    variable: Resolution(learnt["knee"] / unit, learnt.get("distinct", np.inf))
+                    for variable, unit in self.clock.units.items()
+                }
+
+    def learn(self, left: str, rows: Rows) -> Self:
+        Clock.read(left, [], rows)  # refuses an Interval
+        rows = rows.condensed(left)
+        spells = written(left, rows)
+        if not spells.lower.any():
+            raise DataError(f"Every time in {left} is 0, so nobody is ever at risk.")
+        origin = Origin.learn(spells, rows.frequencies())
+        return self.with_options(learnt_origin=tuple(origin))
+
+    def recorded(self, y: Array, *known: Array) -> Array:
+        return self.origin.recorded(y)
+
+    def recorded_intervals(self, intervals: Intervals) -> Intervals:
+        return self.origin.spells(intervals)
+
+    def spells(self, left: str, rows: Rows) -> Intervals:
+        return self.origin.spells(written(left, rows))
 
     def suited_to(self, formulas: dict[str, Formula], rows: Rows) -> Self:
-        left = formulas["lambda"].left
-        time = reading.time_column(left)
-        times = [time, *self.other_times]
-        reading.refuse_time("gamma", formulas["gamma"], times)
+        left, origin = formulas["lambda"].left, self.origin.time
+        clock = Clock.read(left, reading.factors_of(formulas.values()), rows)
+        times = [*clock.columns, *self.other_times]
+        reading.refuse_time("gamma", formulas["gamma"], times, clock)
         if () not in formulas["lambda"].terms:
             raise FormulaError(
                 "lambda needs its intercept, the level of the hazard. Remove the 0 or -1."
             )
         in_time = [term for f in formulas.values() for term in reading.terms_in_time(f, times)]
-        knee = Sample(rows, []).near_lowest(quoted(time))
-        rows = rows.condensed(left)
-        spells = spells_of(left, rows)
-        fineness = self.refine * self.fineness * reading.fineness(in_time, rows)
-        grid = Grid.learn(spells.entry, spells.lower, knee, fineness, reading.jumps(in_time, rows))
-        names = reading.names_of(factor for term in in_time for factor in term)
-        companions = [name for name in names if name in rows.columns and name not in times]
-        early = spells.lower < spells.lower.min() + np.ptp(spells.lower) / reading.USUAL_BASIS
-        steep = bool(np.average(early, weights=rows.frequencies() * spells.exact) > STEEP)
-        own = reading.terms_in_time(formulas["lambda"], [time])
+        early, rows = self.early_time(left, rows), rows.condensed(left)
+        spells, weights = self.spells(left, rows), rows.frequencies()
+        heaps = Heaps.find(spells.lower[spells.exact] - origin, weights[spells.exact])
+        knee = knee_of(spells, early, origin, heaps)
+        largest = reading.largest_basis(in_time, rows)
+        fineness = self.refine * self.fineness * largest / reading.USUAL_BASIS
+        grid = Grid.learn(origin, spells.lower, knee, fineness, reading.jumps(in_time, clock, rows))
+        others = clock.others_in(itertools.chain(*in_time), rows)
+        soon = spells.lower < spells.lower.min() + np.ptp(spells.lower) / reading.USUAL_BASIS
+        steep = bool(np.average(soon, weights=weights * spells.exact) > STEEP)
+        own = reading.terms_in_time(formulas["lambda"], clock.columns)
         learnt = {
             "edges": grid.edges,
             "start": grid.start,
-            "time": time,
-            "companions": companions,
+            "knee": knee,
+            "clock": tuple(clock),
+            "companions": [name for name in others if name not in times],
             "steep": steep,
-            "has_baseline": any(reading.holds_baseline(term, time, rows, steep) for term in own),
+            "has_baseline": any(reading.holds_baseline(term, clock, rows, steep) for term in own),
         }
+        if heaps:
+            # A spline with more coefficients than there are heaps would be free to make spikes.
+            learnt |= {"distinct": heaps.count(largest)} | self.for_heaps(heaps, grid)
         return self.with_options(learnt=learnt)
+
+    def early_time(self, left: str, rows: Rows) -> float:
+        """That by which a small share of the rows has ended, and at least a few."""
+        # The odd level keeps a round number of rows off the steps of the quantile function.
+        level = min(max(EARLY, (FEWEST_BEFORE_KNEE - 0.5) / rows.size[1]) + 1e-5, 1)
+        [time] = rows.quantiles(lambda own: (self.spells(left, own).lower, own.weights), [level])
+        return float(time)
+
+    def for_heaps(self, heaps: Heaps, grid: Grid) -> dict[str, Any]:
+        """What else to learn of coarse times."""
+        return {}
 
     def with_options(self, **options: Any) -> Self:
         family = type(self)(**self.options | options)
@@ -111,17 +163,21 @@ class HazardFamily(Family):
     def amend(self, formulas: dict[str, Formula]) -> dict[str, Formula]:
         formula = formulas["lambda"]
         if self.steep:
-            formula = reading.with_log_spacing(formula, self.time)
+            formula = reading.with_log_spacing(formula, self.clock)
         if self.baseline and not self.has_baseline:
-            formula = reading.with_baseline(formula, self.time)
+            formula = reading.with_baseline(formula, self.clock)
         return formulas | {"lambda": formula}
 
     def start(self, y: Array, weights: Array, *known: Array) -> Sequence[float]:
-        return [-np.log(np.average(y, weights=weights)), 0.0]
+        return [-np.log(np.average(y - self.origin.time, weights=weights)), 0.0]
+
+    def is_baseline(self, parameter: str, columns: Sequence[str]) -> bool:
+        in_time = not set(columns).isdisjoint(self.running)
+        return set(columns) <= {*self.running, *(names_in(self.clock.time) if in_time else ())}
 
     def rows_at(self, rows: Rows, times: Array) -> Rows:
         """The rows with their `running` columns at these times."""
-        return rows.assign(**dict.fromkeys(self.running, times))
+        return self.clock.set(rows, times, self.other_times)
 
     def at_nodes(self, rows: Rows, names: Sequence[str], quadrature: Quadrature) -> Rows:
         """A row for each node, with its time and its owner's values in the named columns."""
@@ -129,7 +185,7 @@ class HazardFamily(Family):
         return self.rows_at(Rows(rows.scope, columns, len(quadrature.owner)), quadrature.times)
 
     def parts(self, rows: Rows, data: Data, predictor: PredictorBuilder) -> list[Part]:
-        return self.interval_parts(rows, uncensored(data[0]), [], predictor)
+        return self.interval_parts(rows, self.origin.spells(uncensored(data[0])), [], predictor)
 
     @property
     def arguments(self) -> list[str]:
@@ -164,11 +220,21 @@ class HazardFamily(Family):
     censored = truncated = fixed = precise = refuse_modifier
 
 
-def spells_of(left: str, rows: Rows) -> Intervals:
+def written(left: str, rows: Rows) -> Intervals:
     """A plain column of times is a response without censoring."""
-    if as_call(left):
+    if is_interval(left):
         return Intervals(*rows.matrix(left))
     return uncensored(rows.numbers(left))
+
+
+def knee_of(spells: Intervals, early: float, origin: float, heaps: Heaps | None) -> float:
+    """The time after the first within which a baseline need not look closer: that until `early`,
+    or until the first event, or of the first few heaps."""
+    times, first_event = spells.lower, spells.lower[spells.exact].min()
+    of_heaps = (FEWEST_BEFORE_KNEE - 1) * heaps.early_width(EARLY) if heaps else 0
+    # Censorings alone may tie at the first time, and rounding error must not set the scale then.
+    least = min(first_event - origin, np.ptp(times) / 50)
+    return float(max(max(early, first_event) - times.min(), of_heaps, least))
 
 
 def uncensored(times: Array) -> Intervals:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ogive import Fit
 from ogive.arrays import Array
+from ogive.data import Labels, as_days, convert
 from ogive.errors import DataError, OgiveError, counted
 from ogive.families import Intervals
 from ogive.results import Request
@@ -59,22 +60,28 @@ def check_continuous(fit: Fit) -> None:
         )
 
 
+def in_days(values: Any) -> Array:
+    """Numbers as they are, dates and durations in days, and NaN for anything else."""
+    series = pd.Series(values if np.ndim(values) else [values])
+    column = convert(series, "times")[0]
+    if not isinstance(column, Labels):
+        return column.astype(float)
+    text = series.astype(str)
+    dated = text.where(text.str.match(r"\d{4}-\d\d-\d\d"))
+    return as_days(pd.to_datetime(dated, format="ISO8601", errors="coerce", utc=True))
+
+
 def numbers(name: str, values: Any) -> Array:
-    array = np.atleast_1d(values)
-    if (
-        array.ndim > 1
-        or not array.size
-        or array.dtype.kind not in "iuf"
-        or not np.isfinite(array).all()
-    ):
+    array = in_days(values) if np.ndim(values) <= 1 and np.size(values) else np.array([np.nan])
+    if not np.isfinite(array).all():
         raise OgiveError(f"{name} must be a finite number or a list of them, not {values!r}.")
-    return array.astype(float)
+    return array
 
 
-def one_time(name: str, value: float | None) -> float | None:
-    if value is not None and len(numbers(name, value)) > 1:
+def one_time(name: str, value: Any) -> float | None:
+    if value is not None and np.size(value) > 1:
         raise OgiveError(f"{name} must be one time, not {value!r}.")
-    return value
+    return None if value is None else numbers(name, value).item()
 
 
 def exposures(fit: Fit, data: Any, spells: Spells) -> Array:
@@ -84,10 +91,13 @@ def exposures(fit: Fit, data: Any, spells: Spells) -> Array:
     def hazard(start: Array, end: Array) -> Array:
         return at.logsf(spells.everywhere(start)) - at.logsf(spells.everywhere(end))
 
-    if not (isinstance(family, Cox) and family.heaps.size):
+    if not isinstance(family, Cox):
         return hazard(spells.entry, spells.stop)
-    recorded = Intervals(spells.stop, np.where(spells.event, spells.stop, np.inf), spells.entry)
-    entry, stop, end = Grouped.of(recorded, family.heaps)
+    written = Intervals(spells.stop, np.where(spells.event, spells.stop, np.inf), spells.entry)
+    recorded = family.recorded_intervals(written)
+    if not family.shifts.size:
+        return hazard(recorded.entry, recorded.lower)
+    entry, stop, end = Grouped.of(recorded, family.shifts)
     return hazard(entry, stop) + exposure_in_interval(hazard(stop, end))
 
 

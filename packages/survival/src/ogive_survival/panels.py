@@ -2,60 +2,92 @@
 
 `powers` has the shape (panel, power, row). It holds the cubic, in the position, of the logarithm of
 the hazard times the slope of time; without the first panel's power of the position.
+
+A rule whose nodes move with the upper limit can lose sight of a peak, and its integral then falls.
+So the rate is written as the square of a polynomial, which interpolates its root at fixed nodes.
+That square is integrated exactly, and the integral rises for any cubic.
 """
 
 import numpy as np
+from scipy import special
 
 from ogive.arrays import Array
 from ogive.jit import kernel
-from ogive_survival.grid import GAUSS, GRADING, ORDER
+from ogive_survival.grid import GRADING, ORDER
 
-POSITIONS, WEIGHTS = GAUSS
+SIZE = 8
+NODES = special.roots_sh_legendre(SIZE)[0]
+TO_ROOT = np.linalg.inv(np.vander(2 * NODES - 1))
+POSITIONS, WEIGHTS = special.roots_sh_legendre(SIZE + GRADING // 2)
 MOST_STEPS = 60
 
 
 @kernel
-def rate(powers: Array, row: int, panel: int, position: float) -> float:
-    """The slope of the cumulative hazard by the position."""
-    log_rate = 0.0
-    for power in range(ORDER - 1, -1, -1):
-        log_rate = log_rate * position + powers[panel, power, row]
-    return np.exp(log_rate) * (position ** (GRADING - 1) if panel == 0 else 1.0)
+def find_root(powers: Array, row: int, panel: int, root: Array) -> None:
+    """Fills `root` with that polynomial, in 2 position - 1, up to a factor."""
+    root[:], highest = 0.0, -np.inf
+    for filling in (False, True):
+        for node in range(SIZE):
+            log_rate = 0.0
+            for power in range(ORDER - 1, 0, -1):
+                log_rate = (log_rate + powers[panel, power, row]) * NODES[node]
+            if filling:
+                value = np.exp((log_rate - highest) / 2)
+                for power in range(SIZE):
+                    root[power] += TO_ROOT[power, node] * value
+            else:
+                highest = max(highest, log_rate)
 
 
 @kernel
-def integral(powers: Array, row: int, panel: int, position: float) -> float:
+def rate(root: Array, panel: int, position: float) -> float:
+    value = 0.0
+    for power in range(SIZE):
+        value = value * (2 * position - 1) + root[power]
+    return value * value * (position ** (GRADING - 1) if panel == 0 else 1.0)
+
+
+@kernel
+def integral(root: Array, panel: int, position: float) -> float:
     total = 0.0
-    for node in range(ORDER):
-        total += WEIGHTS[node] * rate(powers, row, panel, position * POSITIONS[node])
+    for node in range(len(POSITIONS)):
+        total += WEIGHTS[node] * rate(root, panel, position * POSITIONS[node])
     return position * total
 
 
 @kernel
-def integrals(powers: Array, rows: Array, panels: Array, positions: Array) -> Array:
-    """From the start of each panel to a position in it."""
-    totals = np.empty(len(rows))
+def shares(powers: Array, rows: Array, panels: Array, positions: Array) -> Array:
+    """Of each panel's cumulative hazard, the share up to a position. In the endless panel, whose
+    unit is one of time, that is the position."""
+    found, root = positions.copy(), np.empty(SIZE)
     for n in range(len(rows)):
-        totals[n] = integral(powers, rows[n], panels[n], positions[n])
-    return totals
+        panel = panels[n]
+        if panel < len(powers) - 1:
+            find_root(powers, rows[n], panel, root)
+            found[n] = min(integral(root, panel, positions[n]) / integral(root, panel, 1.0), 1.0)
+    return found
 
 
 @kernel
 def inverses(powers: Array, rows: Array, panels: Array, wanted: Array) -> Array:
-    """The positions at which `integrals` are as `wanted`, by Newton's method within brackets. It
-    works on the log scale, where powers of time are lines."""
-    positions = np.empty(len(rows))
+    """The positions at which `shares` are as `wanted`, by Newton's method within brackets. It works
+    on the log scale, where powers of time are lines."""
+    positions, root = wanted.copy(), np.empty(SIZE)
     for n in range(len(rows)):
-        row, panel, lower, position = rows[n], panels[n], 0.0, 1.0
-        upper = np.inf if panel == len(powers) - 1 else 1.0
+        panel = panels[n]
+        if panel == len(powers) - 1 or wanted[n] == 0:
+            continue
+        find_root(powers, rows[n], panel, root)
+        lower, upper, position = 0.0, 1.0, min(wanted[n], 1.0)
+        target = position * integral(root, panel, 1.0)
         for _ in range(MOST_STEPS):
-            reached = integral(powers, row, panel, position)
-            excess = np.log(reached / wanted[n])
-            lower, upper = (position, upper) if excess < 0 else (lower, position)
-            position *= np.exp(-excess * reached / (position * rate(powers, row, panel, position)))
-            if not lower <= position <= upper:
-                position = (lower + upper) / 2
-            if abs(excess) < 1e-11 or np.isinf(position):
+            reached = integral(root, panel, position)
+            excess = np.log(reached / target)
+            if abs(excess) < 1e-12:
                 break
+            lower, upper = (position, upper) if excess < 0 else (lower, position)
+            position *= np.exp(-excess * reached / (position * rate(root, panel, position)))
+            if not lower < position < upper:
+                position = (lower + upper) / 2
         positions[n] = position
     return positions

@@ -25,13 +25,13 @@ class Quadrature:
         """Rows with one code in `strata`, from 0 on, have one integrand and share the panels that
         they cross. The broken panels at a row's two ends get nodes of their own, so no row's
         integral depends on the other rows, and every weight is positive."""
-        (head, start), (tail, end) = grid.locate(np.maximum(entry, 0)), grid.locate(stop)
-        late = np.flatnonzero((entry > 0) & (head < tail))
+        (head, start), (tail, end) = grid.locate(entry), grid.locate(stop)
+        late = np.flatnonzero((entry > grid.edges[0]) & (head < tail))
         first, rows = head.copy(), np.arange(len(stop))
         first[late] += 1
         # With a node at the event itself, no hazard can gain by rising there unseen.
         last_times, last_weights = grid.rule(tail, np.where(head == tail, start, 0), end, RADAU)
-        last_times[:, -1] = grid.level(np.nextafter(stop, 0))
+        last_times[:, -1] = grid.level(np.nextafter(stop, -np.inf))
         first_times, first_weights = grid.rule(head[late], start[late], np.ones(len(late)))
 
         crossing = np.flatnonzero(first < tail)

@@ -1,8 +1,10 @@
 """Event times that were recorded coarsely, such as by the month or at visits.
 
-Taken as exact, they would ask for a hazard of spikes, and shrink every hazard ratio. Each counts
-instead as lying somewhere since the event time before it, which gives the likelihood of grouped
-times (Prentice and Gloeckler, 1978) with a smooth baseline.
+Taken as exact, they would ask for a hazard of spikes, and shrink every hazard ratio. So each heap
+of events is spread evenly over the time before it, and every recorded time moves to where it has
+the same rank among the events so spread. That keeps the order of the times, on which alone hazard
+ratios depend. The events of a heap share a range of ranks, and so an interval, which gives the
+likelihood of grouped times (Prentice and Gloeckler, 1978) with a smooth baseline.
 """
 
 from collections.abc import Sequence
@@ -14,20 +16,33 @@ from scipy import sparse, special
 
 from ogive.arrays import Array
 from ogive.families import Blur, Data, Derivatives, Intervals, Pool, Pooled
+from ogive_survival.heaps import Heaps, ramp
 from ogive_survival.likelihood import integrate
 
-HEAP_SHARE = 0.005
-"""A time with this share of the events is a heap. Any other moves a curve by under half of it."""
-FEWEST_IN_HEAP = 10
-"""Times are coarse if one heap holds this many events."""
+NO_SHIFTS = np.empty((3, 0))
 
 
-def find_heaps(spells: Intervals, weights: Array) -> Array:
-    """The start and the end of each heap's interval, with shape (2, heaps)."""
-    times, position = np.unique(spells.lower[spells.exact], return_inverse=True)
-    events = np.bincount(position, weights[spells.exact])
-    heaped = (events >= HEAP_SHARE * events.sum()) & (events.max() >= FEWEST_IN_HEAP)
-    return np.array([np.append(max(spells.entry.min(), 0), times[:-1]), times])[:, heaped]
+def shifts_for(heaps: Heaps, origin: float) -> Array:
+    """Knots, and how far back a time at each moves to the start and to the end of its interval.
+
+    With F the count of events as recorded and G that after spreading, these ends are G⁻¹(F(t - ε))
+    and G⁻¹(F(t + ε)), where ε is the tolerance of a heap. Both rise with t.
+    """
+    heaped = heaps.strength > 0
+    times, step, widths = heaps.times[heaped], heaps.tolerance[heaped], heaps.widths()[heaped]
+    events = (heaps.events * heaps.strength)[heaped]
+    knots = np.unique([times - widths, *(times + k * step for k in (-2, -1, 0, 1, 2))])
+    distances = knots[:, None] - times
+    spread = ramp(distances / widths, -1, 0)
+    blur = np.interp(knots, heaps.times, heaps.tolerance)
+    counts = spread @ events + heaps.exact.until(knots - blur, knots + blur)
+    # A slight slope gives G an inverse where there are no events.
+    counts = np.maximum.accumulate(counts) + 1e-9 * heaps.events.sum() * knots / knots[-1]
+    shifts = []
+    for first in (1, -2):
+        lead = (ramp(distances / step, first, first + 1) - spread) @ events
+        shifts.append(np.where(lead, knots - np.interp(counts + lead, counts, knots), 0))
+    return np.array([origin + knots, *shifts])
 
 
 class Grouped(NamedTuple):
@@ -39,24 +54,21 @@ class Grouped(NamedTuple):
     end: Array
 
     @classmethod
-    def of(cls, spells: Intervals, heaps: Array) -> "Grouped":
+    def of(cls, spells: Intervals, shifts: Array) -> "Grouped":
         """An entry or a censoring inside a heap's interval moves to its start. So, as in Kaplan and
         Meier's estimate, whoever is at risk at the end of an interval counts for all of it."""
-        starts, ends = np.append(heaps, [[np.inf], [np.inf]], axis=1)
 
-        def moved_back(times: Array) -> Array:
-            return np.minimum(times, starts[np.searchsorted(ends, times, side="right")])
+        def moved(times: Array, side: int) -> Array:
+            return times - np.interp(times, shifts[0], shifts[side], 0, 0)
 
-        entry, recorded = moved_back(spells.entry.clip(0)), spells.lower.clip(0)
-        heap = np.searchsorted(ends, recorded)
-        heaped = spells.exact & (recorded > starts[heap])
-        stop = np.where(heaped, starts[heap], moved_back(recorded))
-        return cls(entry, stop, np.where(heaped, ends[heap], stop))
+        entry = moved(spells.entry, 2)
+        end = np.maximum(moved(spells.lower, 2), entry)
+        return cls(entry, np.where(spells.exact, moved(spells.lower, 1).clip(entry, end), end), end)
 
 
 @dataclass(frozen=True, eq=False)
 class GroupedLikelihood:
-    """Like `HazardLikelihood`, with the further data `end - stop`.
+    """Like `HazardLikelihood`, with each row's width of `interval` as further data.
 
     An event at a heap adds the logarithm of its interval's mean density, so that the value keeps
     the units of an exact time's.

@@ -10,7 +10,7 @@ from ogive.arrays import Array
 from ogive.data.labels import Labels, Levels
 from ogive.data.table import missing
 from ogive.errors import DataError, FormulaError, counted, listing
-from ogive.formulas import as_call, names_in, source_of
+from ogive.formulas import as_call, functions_in, names_in, source_of
 
 if TYPE_CHECKING:
     from ogive.data.evaluate import Evaluator
@@ -67,7 +67,7 @@ def intervals(call: ast.Call, lower: Array, upper: Array, entry: Array | float) 
 def entry_time(evaluator: "Evaluator", node: ast.expr) -> Array:
     """Whoever enters at time 0 was there from the start; but log(start) is 0 at time 1."""
     entry = evaluator.numbers(node)
-    plain = isinstance(node, ast.Name | ast.Constant)
+    plain = functions_in(source_of(node)) <= {"I"}
     return np.where(plain & (entry == 0), -np.inf, entry)
 
 

@@ -10,6 +10,10 @@ A class goes by its name in tests/saved/format_1/layout.json, and the model itse
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from ogive.formulas import quoted
+
 FORMAT = 2
 
 Fields = dict[str, Any]
@@ -21,8 +25,22 @@ class Change(NamedTuple):
     dropped: tuple[str, ...] = ()
 
 
+def hazard_state(old: Fields) -> Fields:
+    """Time was one column, and ties were intervals (start, end] with their events at the end."""
+    learnt = dict(old["learnt"])
+    time, (starts, ends) = learnt.pop("time"), learnt.pop("heaps", np.empty((2, 0)))
+    knots = np.nextafter(starts, np.inf), np.nextafter(ends, 0), ends, np.nextafter(ends, np.inf)
+    to_start, to_end = np.outer(ends - starts, [0, 1, 1, 0]), np.outer(ends - starts, [0, 1, 0, 0])
+    shifts = np.array([np.column_stack(knots), to_start, to_end]).reshape(3, -1)
+    return learnt | {"clock": (quoted(time), [time]), "shifts": shifts}
+
+
 CHANGES: dict[int, dict[str, Change]] = {
-    1: {"Model": Change(supplied={"null_spaces": lambda old: ()})},
+    1: {
+        "Model": Change(supplied={"null_spaces": lambda old: ()}),
+        "family cox": Change(supplied={"learnt": hazard_state}),
+        "family joint": Change(supplied={"learnt": hazard_state}),
+    },
 }
 """For each older format, what the next one changed in each class."""
 

@@ -15,7 +15,8 @@ from ogive.errors import DataError, FormulaError, OgiveError
 from ogive.families import Data, Intervals, Part, Predictor, PredictorBuilder
 from ogive.formulas import Formula, as_call, names_in, quoted
 from ogive_survival import formulas as reading
-from ogive_survival.hazard_family import HazardFamily, spells_of
+from ogive_survival.clock import Clock
+from ogive_survival.hazard_family import HazardFamily
 from ogive_survival.joint.likelihood import Events, Measurements
 from ogive_survival.joint.newcomers import Draws, Smoothing, subject_logliks
 from ogive_survival.joint.table import with_repeated_subjects, with_undated_subjects
@@ -54,6 +55,7 @@ class Joint(HazardFamily):
         baseline: bool = True,
         refine: int = 1,
         learnt: dict[str, Any] | None = None,
+        learnt_origin: tuple[float, ...] = (),
         learnt_marker: tuple[float, float, list[str]] | None = None,
     ) -> None:
         if not (isinstance(subject, str) and isinstance(time, str) and isinstance(marker, str)):
@@ -68,7 +70,9 @@ class Joint(HazardFamily):
         self.unit = self.subject = subject
         self.visit, self.marker, self.other_times = time, marker, (time,)
         self.further, self.optional = tuple(map(quoted, (subject, time, marker))), (marker,)
-        super().__init__(baseline=baseline, refine=refine, learnt=learnt)
+        super().__init__(
+            baseline=baseline, refine=refine, learnt=learnt, learnt_origin=learnt_origin
+        )
         if learnt_marker is not None:
             self.level, spread, self.carried = learnt_marker
             self.centre = self.level if centre is None else centre
@@ -98,7 +102,8 @@ class Joint(HazardFamily):
     def suited_to(self, formulas: dict[str, Formula], rows: Rows) -> Self:
         left = formulas["lambda"].left
         used = {p: reading.names_of(itertools.chain(*f.terms)) for p, f in formulas.items()}
-        self.check_formulas(used, left)
+        clock = Clock.read(left, reading.factors_of(formulas.values()), rows)
+        self.check_formulas(used, left, clock)
         values = self.measurements(rows)[1]
         if len(values) == 0 or np.ptp(values) == 0:
             raise DataError(
@@ -109,24 +114,23 @@ class Joint(HazardFamily):
         names = dict.fromkeys(name for p, own in used.items() if p != "sigma" for name in own)
         carried = [name for name in names if name in rows.columns and name not in family.running]
         family = family.with_options(learnt_marker=(values.mean(), values.std(), carried))
-        family.checked_visits(rows, left, spells_of(left, rows))
+        family.checked_visits(rows, left, self.spells(left, rows))
         return family
 
-    def check_formulas(self, used: dict[str, list[str]], left: str) -> None:
+    def check_formulas(self, used: dict[str, list[str]], left: str, clock: Clock) -> None:
         """`used` holds the names in each parameter's formula."""
-        stop = reading.time_column(left)
-        if stop == self.visit:
+        if self.visit in clock.columns:
             raise FormulaError(
                 f"time= names the column with the time of each visit, and {left} needs another, "
                 "with the time of the subject's event or censoring."
             )
         call = as_call(left)
-        outcomes = {self.marker, *names_in(call.arguments[-1] if call else left)} - {stop}
+        outcomes = {self.marker, *names_in(call.arguments[-1] if call else left)}
+        outcomes -= set(clock.columns)
         along_visits = f"In it, time is {self.visit}, the time of a visit."
         advice = {
-            ("lambda", self.visit): f"In it, time is {stop}, the time of the response.",
-            ("mu", stop): along_visits,
-            ("sigma", stop): along_visits,
+            ("lambda", self.visit): f"In it, time is {clock.time}, the time of the response.",
+            **dict.fromkeys(itertools.product(("mu", "sigma"), clock.columns), along_visits),
         }
         for parameter, names in used.items():
             for name in names:
@@ -190,7 +194,7 @@ class Joint(HazardFamily):
         return [predictor("lambda", rows, True), predictor("alpha", rows), centred]
 
     def unit_logliks(self, model: Any, rows: Rows, coefficients: Array, sp: Smoothing) -> Array:
-        followed = spells_of(model.response[0], rows)
+        followed = self.spells(model.response[0], rows)
         visits = self.checked_visits(rows, model.response[0], followed)
         return subject_logliks(Draws(model, coefficients, sp), visits, visits.spells(followed))
 

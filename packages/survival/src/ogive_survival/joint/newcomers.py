@@ -141,8 +141,8 @@ class Draws:
         for batch in np.array_split(np.arange(visits.count), batches):
             chosen = np.concatenate([by_subject[subject] for subject in batch])
             new = Labels(np.zeros(len(chosen), np.int32), (NEW,))
-            rows = family.rows_at(visits.rows.take(source[chosen]), time[chosen])
-            predictors, end = self.affine(rows.assign(**{family.subject: new})), 0
+            rows = visits.rows.take(source[chosen]).assign(**{family.subject: new})
+            predictors, end = self.affine(family.rows_at(rows, time[chosen])), 0
             for subject in batch:
                 own = by_subject[subject]
                 places = tuple(np.flatnonzero(kind[own] == number) for number in range(3))

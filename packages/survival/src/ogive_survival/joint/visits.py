@@ -83,7 +83,7 @@ class Visits:
         stop = np.where(np.roll(first, -1), np.inf, np.roll(entry, -1))
         entry, stop = np.maximum(entry, followed.entry[row]), np.minimum(stop, followed.lower[row])
         event = followed.exact[row] & (stop == followed.lower[row])
-        at_risk = stop > np.maximum(entry, 0)
+        at_risk = stop > entry
         return Spells(*(column[at_risk] for column in (row, entry, stop, event.astype(float))))
 
     def check_covariates(self) -> None:
@@ -105,7 +105,7 @@ class Visits:
                 "labels. A covariate that changes needs no start-stop rows here.",
             )
         self.refuse(
-            (self.times > followed.lower * (1 + ROUNDING))[self.order],
+            (self.times > followed.lower + ROUNDING * np.abs(followed.lower))[self.order],
             "A visit must not come after the subject's event or censoring",
             f"Drop those visits, or put {self.time} on the same scale as {response}.",
             {self.time: self.times, "the follow-up ends": followed.lower},

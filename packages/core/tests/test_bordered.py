@@ -158,6 +158,7 @@ def test_work_in_batches(monkeypatch):
     monkeypatch.setattr("ogive.linalg.sparse_cholesky.ENTRIES_AT_ONCE", 7)
     matrix = precision(lattice(None, 9), 0.1)
     factor, rows = SparseCholesky(matrix), np.random.default_rng(0).normal(size=(20, 81))
+    rows[::2, 5:-2] = 0
     covariance = np.linalg.inv(matrix.toarray())
     assert len(factor.pattern.supernodes) > 5
     check(factor.inverse_at(0, matrix), covariance[matrix.tocoo().coords])

@@ -48,6 +48,10 @@ def kinds(seed):
             written_out(few, values, small[:10], by),
         ),
         "sparse": (Indexed(many, wide[:400]), dense(wide)[many]),
+        "groups": (
+            Indexed(many, sparse.eye_array(800, format="csr"), values, by),
+            written_out(many, values, np.eye(800), by),
+        ),
         "spline": (Piecewise(few, t, small), written_out(few, powers, small, one)),
         "spline by": (Piecewise(many, t, wide, by), written_out(many, powers, wide, by)),
     }

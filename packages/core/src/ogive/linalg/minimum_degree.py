@@ -11,19 +11,22 @@ SMALLEST_CORE = 100
 WIDEST_SEPARATOR = 8
 """In units of √size. The factor of a planar graph has shorter columns, so a graph that needs a
 longer one has no sparse factor, and the search for one can stop."""
+SHORT_SEARCH, READS_PER_ENTRY = 50_000_000, 25
+"""A long search also stops once it has read each entry this often. A map needs about ten reads."""
 LIVE = -1
 
 
 @kernel
 def minimum_degree(starts: Array, links: Array) -> tuple[Array, Array, Array]:
     """Eliminates a node with the fewest neighbours, until the rest have filled in (Tinney and
-    Walker, 1967), on the quotient graph of George and Liu (1980). Overwrites `links`.
+    Walker, 1967), on the quotient graph of George and Liu (1980). Overwrites `links`, in which a
+    node may have a link to itself.
 
     Returns the nodes eliminated, and by columns the neighbours that each had then. A degree is
     only a lower bound until its node comes up, which spares most of the counting.
     """
     size = len(starts) - 1
-    stops, degree = starts[1:].copy(), starts[1:] - starts[:-1]
+    stops, degree = starts[1:].copy(), np.maximum(starts[1:] - starts[:-1] - 1, 0)
     # Nodes queue by degree, in rings. Place `size + d` is the head of the ring of degree d.
     after, before = np.arange(2 * size + 1), np.arange(2 * size + 1)
     for node in range(size):
@@ -32,7 +35,7 @@ def minimum_degree(starts: Array, links: Array) -> tuple[Array, Array, Array]:
     rows = np.empty(len(links) + size, np.uint32)
     column_of, absorbed_by = np.full(size, LIVE), np.arange(size)
     seen = np.zeros(size, np.int64)
-    done = least = visit = 0
+    done = least = visit = reads = 0
     while done < size:
         while after[size + least] >= size:
             least += 1
@@ -54,9 +57,9 @@ def minimum_degree(starts: Array, links: Array) -> tuple[Array, Array, Array]:
                 rows[stop] = other
                 stop += 1
                 continue
-            for member in rows[
-                column_starts[column_of[other]] : column_starts[column_of[other] + 1]
-            ]:
+            column = column_of[other]
+            reads += column_starts[column + 1] - column_starts[column]
+            for member in rows[column_starts[column] : column_starts[column + 1]]:
                 rows[stop] = member
                 stop += seen[member] != visit
                 seen[member] = visit
@@ -65,7 +68,8 @@ def minimum_degree(starts: Array, links: Array) -> tuple[Array, Array, Array]:
             enqueue(after, before, node, size + degree[node])
             continue
         longest = min(FILLED_IN * (size - done), WIDEST_SEPARATOR * np.sqrt(size))
-        if least >= longest and size - done >= SMALLEST_CORE:
+        futile = reads > max(SHORT_SEARCH, READS_PER_ENTRY * (len(links) + first))
+        if (least >= longest or futile) and size - done >= SMALLEST_CORE:
             break
         dequeue(after, before, node)
         for other in links[starts[node] : kept]:

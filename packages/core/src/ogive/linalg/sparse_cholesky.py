@@ -1,12 +1,14 @@
 """The Cholesky factor of a sparse matrix, and those entries of the inverse that it reaches."""
 
 import functools
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
 
 from ogive.arrays import Array, Matrix
 from ogive.linalg import supernodal
+from ogive.linalg.cholesky import row_squares
 from ogive.linalg.dense_core import DenseCore
 from ogive.linalg.iterative_core import IterativeCore
 from ogive.linalg.pattern import Pattern
@@ -87,18 +89,24 @@ class SparseCholesky:
         fitted, and others need a solve."""
         x = sparse.csr_array(matrix)
         result = supernodal.quadratic_forms(*self.layout[:2], self.inverse, *self.by_rows(x))
-        others = np.flatnonzero(np.isnan(result))
-        if len(others):
-            result[others] = self.solved_variances(x[others])
+        # A sparse solve costs the square of a row's entries, and an average over groups has many.
+        long = np.diff(x.indptr).astype(float) ** 2 > len(self.values)
+        for kind, solve in ((long, self.by_dense_solves), (~long, self.by_sparse_solves)):
+            if (chosen := kind & np.isnan(result)).any():
+                result[chosen] = np.concatenate(list(solve(x[chosen])))
         return result
 
-    def solved_variances(self, x: Matrix) -> Array:
+    def by_dense_solves(self, x: Matrix) -> Iterator[Array]:
+        step = max(ENTRIES_AT_ONCE // x.shape[1], 1)
+        for first in range(0, x.shape[0], step):
+            yield row_squares(self.whiten_gradient(x[first : first + step].toarray().T).T)
+
+    def by_sparse_solves(self, x: Matrix) -> Iterator[Array]:
         # The last column on a path up the elimination tree has all the core's rows that it meets.
         longest = int(np.diff(self.layout.starts[: self.lead + 1]).max(initial=1))
         widest = min(longest * int(np.diff(x.indptr).max()), x.shape[1] - self.lead)
-        step, parts = int(np.clip(ENTRIES_AT_ONCE // (widest + 1), 1, ROWS_AT_ONCE)), []
+        step = int(np.clip(ENTRIES_AT_ONCE // (widest + 1), 1, ROWS_AT_ONCE))
         for first in range(0, x.shape[0], step):
             rows = self.by_rows(x[first : first + step])
             own, *left = supernodal.sparse_forward(*self.layout, self.values, *rows, widest)
-            parts.append(own + self.core.quadratic_forms(self.inverse, *left) if self.core else own)
-        return np.concatenate(parts)
+            yield own + self.core.quadratic_forms(self.inverse, *left) if self.core else own

@@ -32,16 +32,22 @@ def chunks(rows: int, length: int = 0) -> list[slice]:
 
 
 @functools.cache
-def pool(process: int) -> ThreadPoolExecutor:
-    """One pool per process, because a forked child inherits none of the threads."""
+def pool(process: int, lane: str) -> ThreadPoolExecutor:
+    """One pool per lane and process, because a forked child inherits none of the threads."""
     serial = dict.fromkeys(blas(per_thread=True), 1)
     return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, WORKER, set_threads, (serial,))
 
 
 def spread(
-    function: Callable[[Item], Result], items: Sequence[Item], threads: bool = True
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    threads: bool = True,
+    lane: str = "rows",
 ) -> Iterator[Result]:
-    """`map` in threads. Overflow is silent here: callers test their results for finiteness."""
+    """`map` in threads. Overflow is silent here: callers test their results for finiteness.
+
+    Each `lane` has threads of its own, so work in one never queues behind work that waits for it.
+    """
 
     def quietly(item: Item) -> Result:
         with np.errstate(all="ignore"):
@@ -49,7 +55,7 @@ def spread(
 
     if not threads or len(items) == 1 or threading.current_thread().name.startswith(WORKER):
         return map(quietly, items)
-    return pool(os.getpid()).map(quietly, items)
+    return pool(os.getpid(), lane).map(quietly, items)
 
 
 class Shared(Generic[Item]):

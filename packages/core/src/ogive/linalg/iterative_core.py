@@ -17,7 +17,7 @@ from scipy import sparse
 from ogive.arrays import Array, Matrix
 from ogive.linalg.cholesky import row_squares
 from ogive.linalg.hutchinson import PROBE_TOLERANCE, Remainder, estimate_remainder, signs
-from ogive.linalg.lanczos import apply_functions
+from ogive.linalg.lanczos import LANE, apply_functions
 from ogive.linalg.sampled_products import add_outer, sample_gram, stored
 from ogive.linalg.supernodal import Layout
 from ogive.parallel import chunks, spread
@@ -35,11 +35,8 @@ class IterativeCore:
         self.places = np.flatnonzero(rows >= self.lead)
         self.size = len(starts) - 1 - self.lead
         columns = rows[self.places].astype(np.int32) - self.lead
-        by_rows = (
-            values[self.places],
-            columns,
-            np.searchsorted(self.places, starts).astype(np.int32),
-        )
+        ends = np.searchsorted(self.places, starts).astype(np.int32)
+        by_rows = values[self.places], columns, ends
         self.entries = sparse.csr_array(by_rows, shape=(len(starts) - 1, self.size))
         self.coupling, upper = self.entries[: self.lead], self.entries[self.lead :]
         self.own = upper + sparse.triu(upper, 1, "csr").T
@@ -80,15 +77,18 @@ class IterativeCore:
         wanted = sparse.csr_array(numbered, shape=self.entries.shape)
         matrices = stored(left.T), stored(right), stored(wanted.T)
         batches = np.array_split(np.arange(self.size), len(chunks(len(values))))
-        list(spread(lambda lines: sample_gram(*matrices, self.size, lines, values), batches))
+        list(
+            spread(
+                lambda lines: sample_gram(*matrices, self.size, lines, values), batches, lane=LANE
+            )
+        )
         return values
 
     def log_determinant(self) -> float:
         """tr M is zero, and tr M² = size - tr(NS)."""
         products, starts = self.first_order * self.entries.data, self.entries.indptr[self.lead : -1]
-        trace = (
-            2 * products[starts[0] :].sum() - products[starts].sum() - products[: starts[0]].sum()
-        )
+        of_coupling, of_upper = map(np.sum, np.split(products, starts[:1]))
+        trace = 2 * of_upper - products[starts].sum() - of_coupling
         scaling = 2 * np.log(self.unscale.diagonal()).sum()
         return float(scaling - (self.size - trace) / 2 + self.remainder.logarithm)
 

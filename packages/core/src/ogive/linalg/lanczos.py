@@ -12,6 +12,8 @@ from ogive.parallel import spread
 
 Function: TypeAlias = Callable[[Array], Array]
 
+LANE = "algebra"
+"""The threads that work on rows may be waiting for a cached result that is computed here."""
 COLUMNS_AT_ONCE = 8
 MOST_STEPS = 3000
 MOST_ENTRIES_KEPT = 10_000_000
@@ -37,12 +39,11 @@ def apply_functions(
         weights = np.empty((len(diagonals), len(functions), 1, len(lengths)))
         for k, length in enumerate(lengths):
             nodes, axes = eigh_tridiagonal(diagonals[:, k], off_diagonals[:-1, k])
-            weights[:, :, 0, k] = (axes * (length * axes[0])) @ np.array(
-                [f(nodes) for f in functions]
-            ).T
+            values = np.column_stack([function(nodes) for function in functions])
+            weights[:, :, 0, k] = (axes * (length * axes[0])) @ values
         result[:, :, some] = sum(weight * own for weight, own in zip(weights, basis, strict=False))
 
-    list(spread(fill, range(0, vectors.shape[1], COLUMNS_AT_ONCE)))
+    list(spread(fill, range(0, vectors.shape[1], COLUMNS_AT_ONCE), lane=LANE))
     return result
 
 

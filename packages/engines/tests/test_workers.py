@@ -13,7 +13,7 @@ from helpers import run_python
 
 pytestmark = pytest.mark.slow
 TWO_CORES = os.environ | {"NUMBA_NUM_THREADS": "2"}
-# The first round stays in the parent. The others wait for the workers, and are counted if sent.
+# The first round stays in the parent, and the second waits until the workers have started.
 PRELUDE = """
 import concurrent.futures, importlib, multiprocessing, os, pathlib, sys, threading, warnings
 import numpy as np, ogive as og
@@ -22,16 +22,17 @@ from ogive_engines.mcmc import stretch
 warnings.simplefilter("ignore", og.ConvergenceWarning)
 sys.dont_write_bytecode = True
 stretch.FEWEST_SWEEPS_FOR_PROCESSES = 0
-agreed, rounds, children = stretch.Handover.agreed, [], set()
+run_round, rounds, children = stretch.Handover.__call__, [], set()
 
-def patiently(self, trial):
-    answer = agreed(self, trial)
-    rounds.append(answer)
+def patiently(self, function, jobs):
+    if rounds:
+        concurrent.futures.wait(self.starts)
+    results = run_round(self, function, jobs)
+    rounds.append(self.mapper == self.pool.map)
     children.update(multiprocessing.active_children())
-    concurrent.futures.wait([trial])
-    return answer
+    return results
 
-stretch.Handover.agreed = patiently
+stretch.Handover.__call__ = patiently
 data = og.datasets.simulate(200, seed=1)
 
 def draws(family="gaussian", formula="y ~ x1", count=20, **options):
@@ -59,6 +60,18 @@ def test_workers_change_no_draw_and_end_with_the_fit():
         print(multiprocessing.active_children())
     """
     assert run(code) == ["True", "False", "True", "[]"]
+
+
+def test_a_fit_that_ends_before_its_workers_start_leaves_no_thread():
+    code = """
+        stretch.Handover.__call__ = run_round
+        data = og.datasets.simulate(10_000, seed=1)
+        og.fit("y ~ x1", data, engine=og.engine("mcmc", chains=2, draws=8, warmup=0))
+        for thread in set(threading.enumerate()) - {threading.main_thread()}:
+            thread.join(30)
+        print(threading.active_count(), multiprocessing.active_children())
+    """
+    assert run(code) == ["1", "[]"]
 
 
 def test_chains_have_the_code_that_the_fit_has(tmp_path):
@@ -138,12 +151,13 @@ def test_no_process_outlives_the_parent(ending, busy):
 import signal
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-def announce(self, trial):
-    if len(rounds) == {2 * busy}:
+def announce(*arguments):
+    results = patiently(*arguments)
+    if len(rounds) == {3 if busy else 1}:
         print(flush=True)
-    return patiently(self, trial)
+    return results
 
-stretch.Handover.agreed = announce
+stretch.Handover.__call__ = announce
 draws(count=10**6)
 """
     command = [sys.executable, "-c", PRELUDE + code]

@@ -1,6 +1,7 @@
 """Advances chains by a stretch of sweeps, in whichever way uses the cores best."""
 
 import contextlib
+import functools
 import math
 import multiprocessing
 from collections.abc import Callable, Iterable, Iterator
@@ -54,30 +55,36 @@ def loglik_of(chain: Chain) -> float:
         return chain.posterior.likelihood.fork().value(chain.coefficients)
 
 
-def loglik_of_pickled(sent: bytes) -> float:
-    return loglik_of(cloudpickle.loads(sent).chain)
+def loglik_of_pickled(job: bytes) -> float:
+    return loglik_of(cloudpickle.loads(job).chain)
+
+
+def wake() -> None:
+    """To find this function, a worker imports the sampler."""
 
 
 class Handover:
-    """Runs the jobs in this process, until workers have started and found the same likelihood.
+    """Runs the jobs in this process until the workers have started, so that the start is free."""
 
-    So their start costs no time. Workers import a family from its file, which may have been edited
-    since this process read it, or be out of their reach. The jobs then stay here.
-    """
+    def __init__(self, pool: Executor, count: int) -> None:
+        self.pool, self.count = pool, count
+        self.mapper: Mapper | None = None
 
-    def __init__(self, pool: Executor) -> None:
-        self.pool = pool
-        self.trial: Future[float] | None = None
+    @functools.cached_property
+    def starts(self) -> list[Future[None]]:
+        return [self.pool.submit(wake) for _ in range(self.count)]
 
     def __call__(self, function: Callable[[Job], Result], jobs: list[Job]) -> Iterable[Result]:
-        if self.trial is None:
-            self.expected = loglik_of(jobs[0].chain)
-            self.trial = self.pool.submit(loglik_of_pickled, cloudpickle.dumps(jobs[0]))
-        return (self.pool.map if self.agreed(self.trial) else map)(function, jobs)
+        if self.mapper is None and all(start.done() for start in self.starts):
+            self.mapper = self.pool.map if self.agrees(jobs[0]) else map
+        return (self.mapper or map)(function, jobs)
 
-    def agreed(self, trial: Future[float]) -> bool:
-        succeeded = trial.done() and not trial.exception()
-        return succeeded and math.isclose(trial.result(), self.expected, rel_tol=1e-12)
+    def agrees(self, job: Job) -> bool:
+        """Whether the workers have our likelihood. They import a family from its file, which may
+        have been edited since this process read it, or be out of their reach."""
+        theirs = self.pool.submit(loglik_of_pickled, cloudpickle.dumps(job))
+        ours = loglik_of(job.chain)
+        return not theirs.exception() and math.isclose(theirs.result(), ours, rel_tol=1e-12)
 
 
 @contextlib.contextmanager
@@ -89,6 +96,6 @@ def choose_mapper(rows: int, chains: int, total_sweeps: int) -> Iterator[Mapper]
         yield spread
     elif count > 1 and total_sweeps >= FEWEST_SWEEPS_FOR_PROCESSES and may_have_children:
         with workers(count) as pool:
-            yield Handover(pool)
+            yield Handover(pool, count)
     else:
         yield map

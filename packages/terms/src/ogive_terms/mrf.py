@@ -111,9 +111,8 @@ class MarkovRandomField(Term):
     def penalties(self) -> list[Penalty]:
         count = max(len(self.levels), 1)
         matrix = sparse.csr_array(sparse.block_diag([self.structure / self.by_scale**2] * count))
-        return [
-            Penalty(self.label, slice(0, self.size), (matrix,), self.size - count, self.sp, self.df)
-        ]
+        columns, rank = slice(0, self.size), self.size - count
+        return [Penalty(self.label, columns, (matrix,), rank, self.sp, self.df, is_random=True)]
 
     def equalities(self) -> Array:
         return linalg.block_diag(*self.shares.reshape(-1, len(self.regions)))

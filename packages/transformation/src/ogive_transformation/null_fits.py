@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive.arrays import Array, dense
 from ogive.data import Rows
-from ogive.engines import Newton, Search, Tilt
+from ogive.engines import Newton, Search
 from ogive.errors import DataError, OgiveError, listing
 from ogive.models import Posterior
 from ogive.results import Fit
@@ -47,19 +47,17 @@ class NullFits:
         self.posterior.free[columns] = False
         self.others = self.posterior.block(self.posterior.terms)
         self.known: list[Null] = []
-        self.tilts: list[Tilt] = []
+        self.adjustment = np.zeros(model.size)
         if self.others.priors:
-            # Integrating out random effects moves the estimate off the joint mode.
-            search, whole = self.search(fit.estimate.coefficients), self.whole
-            slope, active = search.slope(whole, search.coefficients), self.active(search)
-            tilt = np.zeros(model.size)
-            tilt[whole.index] = active.T @ np.linalg.lstsq(active.T, slope)[0] - slope
-            self.tilts = [Tilt(search.coefficients, tilt)]
+            # The estimate maximises the marginal likelihood, and so is off the joint mode.
+            search = self.search(fit.estimate.coefficients)
+            search.adjust_to_rest(self.whole)
+            self.adjustment = search.adjustment
 
     def search(self, coefficients: Array) -> Search:
         loglik = self.posterior.likelihood.value(coefficients)
         search = Search(self.posterior, coefficients, self.fit.estimate.sp, loglik, [self.others])
-        search.tilts = self.tilts
+        search.adjust(self.adjustment)
         search.exact = self.fit.model.family.rough_weights
         return search
 
@@ -92,7 +90,7 @@ class NullFits:
                 "the data rule it out, or leave another coefficient undetermined."
             )
         whole = self.whole
-        quadratic = search.quadratic(whole)
+        quadratic = search.adjusted(whole)
         factor = quadratic.factor(search.sp)
         picks = (whole.index[:, None] == self.columns).astype(float)
         white = factor.whiten_gradient(picks)

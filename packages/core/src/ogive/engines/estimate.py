@@ -1,6 +1,7 @@
 """What an engine returns."""
 
 import functools
+import math
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -30,6 +31,13 @@ def normal_multiple(level: float) -> float:
     return float(special.ndtri(central_levels(level)[1]))
 
 
+def t_multiple(level: float, df: Array | float) -> Array:
+    """Likewise, if the standard error is an estimate with `df` degrees of freedom."""
+    known = np.isinf(df)
+    multiple = special.stdtrit(np.where(known, 1, df), central_levels(level)[1])
+    return np.where(known, normal_multiple(level), multiple)
+
+
 @dataclass(frozen=True)
 class Smooth:
     """How one penalty turned out, and the test that its effect is zero."""
@@ -43,6 +51,8 @@ class Smooth:
     p_value: float
     variation: dict[str, float] = field(default_factory=dict)
     """A random effect's standard deviations and correlations."""
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """At 95%, for each of those."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +83,20 @@ class Estimate:
     notes: tuple[str, ...] = ()
     terms: tuple[Term, ...] = field(default=(), kw_only=True)
     """If the engine changed terms, one for each of the model's summands, in their place."""
+    marginal: float = field(default=math.nan, kw_only=True)
+    """The log marginal likelihood, with a flat prior on the `restricted` coefficients."""
+    restricted: tuple[int, ...] = field(default=(), kw_only=True)
+    """The unpenalised coefficients that it integrates over, as REML does."""
+    inflation: float = field(default=1.0, kw_only=True)
+    """It multiplies the inverse of `precision`, where the scale's estimate is too small."""
+    widening: Array | None = field(default=None, kw_only=True)
+    """W, where the covariance has a further WW' because the smoothing parameters are estimates."""
+    residual_df: float = field(default=math.inf, kw_only=True)
+    """Those of any standard error, unless there are `nudged_precisions`."""
+    nudged_precisions: tuple[tuple[Matrix, ...], ...] = field(default=(), kw_only=True)
+    """After a small step in each parameter of the variances."""
+    nudge_root: Array | None = field(default=None, kw_only=True)
+    """A root of the covariance of those parameters, in units of the steps."""
 
     def at(self, model: Model, rows: Rows) -> Array:
         """The coefficients for some rows: with shape (coefficients, rows) if they differ by row,
@@ -117,15 +141,37 @@ class Estimate:
             )
 
     def covariance_root(self, matrix: Matrix) -> Array:
-        return self.factor.whiten_gradient(dense(matrix[:, self.index]).T)
+        columns = dense(matrix[:, self.index]).T
+        root = math.sqrt(self.inflation) * self.factor.whiten_gradient(columns)
+        return root if self.widening is None else np.vstack([root, self.widening.T @ columns])
 
     def standard_errors(self, matrix: Matrix) -> Array:
         """Those of `matrix @ coefficients`."""
-        return np.sqrt(self.factor.variances(matrix[:, self.index]))
+        variances = self.inflation * self.factor.variances(own := matrix[:, self.index])
+        if self.widening is not None:
+            variances += np.square(own @ self.widening).sum(axis=1)
+        return np.sqrt(variances)
+
+    @functools.cached_property
+    def nudged_factors(self) -> list[Factor]:
+        matrices = map(Symmetric.of, self.nudged_precisions)
+        return [matrix.robust_factor(self.equalities)[1] for matrix in matrices]
+
+    def degrees_of_freedom(self, matrix: Matrix) -> Array | float:
+        """Those of the `standard_errors`. With random effects they are Satterthwaite's: 2v² / Var(v)
+        for each variance v, by the delta method (Giesbrecht and Burns, 1985)."""
+        if self.nudge_root is None:
+            return self.residual_df
+        variances = self.factor.variances(own := matrix[:, self.index])
+        rises = np.array([factor.variances(own) - variances for factor in self.nudged_factors])
+        noise = np.square(self.nudge_root.T @ rises).sum(axis=0)
+        df = np.divide(2 * variances**2, noise, np.full(len(noise), np.inf), where=noise > 0)
+        return np.maximum(df, 1)
 
     def reach(self, matrix: Matrix, level: float) -> Array:
         """From `matrix @ coefficients` to each end of its interval, with shape (2, rows)."""
-        return np.outer([-1, 1], normal_multiple(level) * self.standard_errors(matrix))
+        errors = self.standard_errors(matrix)
+        return np.outer([-1, 1], t_multiple(level, self.degrees_of_freedom(matrix)) * errors)
 
     def sp_by_smooth(self) -> dict[tuple[str, str], Array]:
         """Draws by (parameter, label), with shape (chain, draw, sp). A mode has none."""
@@ -138,5 +184,10 @@ class Estimate:
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Coefficients with shape (chain, draw, coefficient)."""
         draws = np.tile(self.coefficients, (count, 1))
-        draws[:, self.index] += self.factor.colour(rng.normal(size=(count, len(self.index))).T).T
+        noise = self.factor.colour(rng.normal(size=(count, len(self.index))).T).T
+        draws[:, self.index] += math.sqrt(self.inflation) * noise
+        if self.widening is not None:
+            draws[:, self.index] += (
+                rng.normal(size=(count, self.widening.shape[1])) @ self.widening.T
+            )
         return draws[None]

@@ -1,120 +1,129 @@
-"""The Gaussian approximation at the mode, with degrees of freedom and tests of the smooths."""
+"""Turns a finished search into an estimate: the Gaussian approximation, and each smooth's test."""
 
 import functools
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.engines.balance import Working
 from ogive.engines.estimate import Estimate, Smooth
+from ogive.engines.fellner_schall import Working
+from ogive.engines.marginal import MarginalLikelihood
 from ogive.engines.monitor import Monitor, Outcome
-from ogive.engines.quadratic import Quadratic
 from ogive.engines.search import Search
 from ogive.engines.smooth_tests import ratio_test, variance_test, wald_test
+from ogive.engines.spread import Spread, find_spread, scale_degrees_of_freedom
 from ogive.errors import listing
-from ogive.linalg import Factor, Symmetric
-from ogive.models import Block, Posterior, Prior, positions
+from ogive.linalg import Factor
+from ogive.models import Block, Prior, positions
 from ogive.terms import Lasso
 
 FLAT_VARIANCE = 1e3
 """On a log or logit scale, a variance above this means that the likelihood no longer changes."""
+HELD_BY_PRIOR = 0.25
+"""On that scale, a move that only the weak prior prevents."""
+LEAST_CURVATURE = 0.25
+"""In a log smoothing parameter. Beyond two units the coefficients are far from linear in it."""
 
 
-def approximate(search: Search, monitor: Monitor, method: str, notes: list[str]) -> Estimate:
-    posterior, everything = search.posterior, search.posterior.everything
-    precision, factor = find_precision(search)
-    if posterior.lassos:
-        precision, factor = with_bias(search, precision, factor)
-    smooths: dict[int, Smooth] = {}
-    for group in search.groups:
-        smooths |= summarise_smooths(search, group, factor)
-    shrunk = sum(prior.penalty.size - smooths[prior.number].edf for prior in everything.priors)
+def approximate(
+    search: Search, marginal: MarginalLikelihood, chosen: Array, monitor: Monitor, method: str
+) -> Estimate:
+    """`chosen` marks the smoothing parameters that maximise the marginal likelihood."""
+    posterior, everything, plan = (
+        search.posterior,
+        search.posterior.everything,
+        marginal.integration,
+    )
+    converged = monitor.outcome is Outcome.CONVERGED
+    active = {group: step.active for group, step in search.steps.items()}
+    spread = find_spread(search, marginal, chosen if converged else None)
+    widening, smooths, notes = [spread.widening], {}, [] if converged else [monitor.explain()]
+    for group in (group for group in search.groups if group.priors):
+        quadratic = search.quadratics[group][1]
+        working = Working(quadratic, search.sp)
+        integrated = Working(quadratic, search.sp, marginal.slopes.integrals.get(group))
+        held = held_by_inequalities(working, active.get(group))
+        for prior in group.priors:
+            smooths[prior.number] = summarise(search, prior, working, integrated, spread, held)
+            if chosen[prior.sp.start] and prior.penalty.is_random:
+                notes += prior.penalty.boundary(search.sp[prior.sp], integrated.covariance(prior))
+            elif chosen[prior.sp.start] and integrated.integral:
+                widening.append(smoothness_widening(search, group, prior, integrated))
+
+    shrunk = {p: p.penalty.size - smooths[p.number].edf for p in everything.priors}
+    location = np.isin(everything.index, positions(plan.location))
+    used = location.sum() - sum(df for p, df in shrunk.items() if location[p.columns].any())
+    rows = np.inf if plan.random else scale_degrees_of_freedom(search, plan.location)
+    # A scale is too small by the degrees of freedom of what was not integrated out of it.
+    ignored = min(used, np.sum(location & ~plan.integrated[everything.index]))
+    residual_df, widened = max(rows - used, 1), np.hstack(widening)
     return Estimate(
         coefficients=search.coefficients,
         index=everything.index,
-        precision=precision.parts(),
+        precision=spread.precision.parts(),
         equalities=everything.equalities,
         smooths=tuple(smooth for _, smooth in sorted(smooths.items())),
-        edf=float(len(everything.index) - shrunk),
+        edf=float(len(everything.index) - sum(shrunk.values())),
         loglik=search.loglik,
-        converged=monitor.outcome is Outcome.CONVERGED,
+        converged=converged,
         iterations=len(monitor.distances),
         method=method,
-        notes=(*notes, *note_limits(posterior, factor)),
+        notes=(*notes, *note_limits(search, spread.factor)),
+        inflation=float(1 + ignored / residual_df),
+        widening=widened if widened.size else None,
+        residual_df=float(residual_df),
+        nudged_precisions=spread.nudged_precisions,
+        nudge_root=spread.nudge_root,
     )
 
 
-def find_precision(search: Search) -> tuple[Symmetric, Factor]:
-    """Observed information plus the penalties; away from a maximum, the working curvature."""
-    likelihood, everything = search.posterior.likelihood, search.posterior.everything
-    coefficients, sp = search.coefficients[everything.index], search.sp.copy()
-    for prior in everything.priors:
-        sp[prior.sp] = prior.penalty.for_spread(sp[prior.sp])
-
-    def penalised(curvature: Symmetric) -> Symmetric:
-        return Quadratic(everything, coefficients, 0 * coefficients, curvature).precision(sp)
-
-    information = likelihood.information(search.coefficients, everything.terms)
-    precision = penalised(everything.restrict(information))
-    try:
-        return precision, precision.factor(everything.equalities)
-    except np.linalg.LinAlgError:
-        working = everything.restrict(likelihood.quadratic(search.last_sound, everything.terms)[1])
-        return penalised(working.reflected()).robust_factor(everything.equalities)
+def smoothness_widening(search: Search, group: Block, prior: Prior, working: Working) -> Array:
+    """How the coefficients move with one standard error of each log smoothing parameter (Wood, Pya
+    and Säfken, 2016)."""
+    components = prior.penalty.components(search.sp[prior.sp])
+    moves = np.zeros((len(search.coefficients), len(components)))
+    own = search.coefficients[group.index[prior.columns]]
+    for number, component in enumerate(components):
+        balance = working.marginal(prior, component)
+        curvature = max(balance.flexibility * balance.slope / 2, 0) + LEAST_CURVATURE
+        pull = np.zeros(len(group.index))
+        pull[prior.columns] = component.matrix @ own / np.sqrt(curvature)
+        moves[group.index, number] = working.quadratic.factor(search.sp).solve(pull)
+    return moves[search.posterior.everything.index]
 
 
-def with_bias(search: Search, precision: Symmetric, factor: Factor) -> tuple[Symmetric, Factor]:
-    """Add the square of the lassos' shrinkage to the covariance, or intervals would miss by it."""
-    block = search.posterior.everything
-    pulls, pull = (
-        block.pull(search.coefficients[block.index], search.sp),
-        np.zeros(len(block.index)),
-    )
-    for prior in block.priors:
-        if isinstance(prior.penalty, Lasso):
-            pull[prior.columns] = pulls[prior.columns]
-    dense = slice(0, len(precision.dense))
-    loss = np.outer(pull[dense], pull[dense]) / (1 + pull @ factor.solve(pull))
-    return precision.plus([(dense, -loss)]).robust_factor(block.equalities)
-
-
-def summarise_smooths(search: Search, group: Block, whole: Factor) -> dict[int, Smooth]:
-    """Degrees of freedom are those of the working model; tests use the `whole` posterior."""
-    if not group.priors:
-        return {}
-    working, everything = (
-        Working(search.quadratics[group][1], search.sp),
-        search.posterior.everything,
-    )
-    held = held_by_inequalities(
-        working, search.steps[group].active if group in search.steps else None
-    )
-    smooths = {}
-    for prior in group.priors:
-        penalty, sp = prior.penalty, search.sp[prior.sp]
-        coefficients = search.coefficients[group.index[prior.columns]]
-        edf = penalty.nullity + penalty.rank - working.shrunk(prior) - held[prior.columns].sum()
-        if isinstance(penalty, Lasso):
-            test = (np.nan,) * 3  # it has picked the columns by the very evidence
-        elif penalty.nullity or not sp.all():
-            covariance = whole.covariance(everything.priors[prior.number].columns, penalty.pattern)
-            curvature = working.quadratic.curvature.block(prior.columns)
-            test = wald_test(coefficients, covariance, curvature, tested_df(working, prior))
-        elif not penalty.is_sparse:
-            test = ratio_test(coefficients, penalty.matrix(sp), working.covariance(prior), len(sp))
-        else:
-            test = variance_test(
-                coefficients, penalty.matrix(sp), functools.partial(working.spread, prior)
-            )
-        smooths[prior.number] = Smooth(
-            prior.parameter,
-            penalty.label,
-            tuple(sp.tolist()),
-            max(float(edf), 0),
-            *test,
-            penalty.describe(sp),
+def summarise(
+    search: Search, prior: Prior, working: Working, integrated: Working, spread: Spread, held: Array
+) -> Smooth:
+    """Degrees of freedom are those of the `working` model; tests use the whole posterior."""
+    penalty, sp, everything = prior.penalty, search.sp[prior.sp], search.posterior.everything
+    coefficients = search.coefficients[working.quadratic.block.index[prior.columns]]
+    edf = penalty.nullity + penalty.rank - working.shrunk(prior) - held[prior.columns].sum()
+    if isinstance(penalty, Lasso):
+        test = (np.nan,) * 3  # it has picked the columns by the very evidence
+    elif penalty.nullity or not sp.all():
+        columns = everything.priors[prior.number].columns
+        covariance = spread.factor.covariance(columns, penalty.pattern)
+        curvature = working.quadratic.curvature.block(prior.columns)
+        test = wald_test(coefficients, covariance, curvature, tested_df(working, prior))
+    elif not penalty.is_sparse:
+        test = ratio_test(coefficients, penalty.matrix(sp), working.covariance(prior), len(sp))
+    else:
+        test = variance_test(
+            coefficients, penalty.matrix(sp), functools.partial(working.spread, prior)
         )
-    return smooths
+    intervals = {}
+    if penalty.is_random and penalty.is_free and spread.sp_root.size:
+        intervals = penalty.intervals(sp, spread.sp_root[prior.sp], integrated.covariance(prior))
+    return Smooth(
+        prior.parameter,
+        penalty.label,
+        tuple(sp.tolist()),
+        max(float(edf), 0),
+        *test,
+        penalty.describe(sp),
+        intervals,
+    )
 
 
 def tested_df(working: Working, prior: Prior) -> float:
@@ -131,9 +140,15 @@ def held_by_inequalities(working: Working, active: Array | None) -> Array:
     return np.sum(blocked * (working.quadratic.curvature @ blocked), axis=1)
 
 
-def note_limits(posterior: Posterior, factor: Factor) -> list[str]:
+def note_limits(search: Search, factor: Factor) -> list[str]:
     """Name each parameter that the likelihood pushes towards zero, one or infinity."""
-    notes, everything = [], posterior.everything
+    posterior, everything = search.posterior, search.posterior.everything
+    notes, released = [], np.zeros(len(search.coefficients))
+    pull = sum((prior.gradient(search.coefficients) for prior in search.priors), released)
+    for group in (group for group in search.groups if pull[group.index].any()):
+        released[group.index] = (
+            search.quadratics[group][1].factor(search.sp).solve(pull[group.index])
+        )
     for part, metric in everything.mean_squares:
         if not isinstance(metric, np.ndarray):
             continue
@@ -141,6 +156,7 @@ def note_limits(posterior: Posterior, factor: Factor) -> list[str]:
         # The second condition spares columns that are merely nearly collinear.
         summed_over_rows = np.abs((own * metric).sum(axis=1)) * posterior.nobs
         flat = (own.diagonal() > FLAT_VARIANCE) & (summed_over_rows > 10 * FLAT_VARIANCE)
+        flat |= np.abs(released[everything.index[part]]) > HELD_BY_PRIOR
         if flat.any():
             places = np.searchsorted(positions(posterior.terms), everything.index[part][flat])
             labels = posterior.model.index[places]

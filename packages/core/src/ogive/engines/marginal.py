@@ -1,102 +1,183 @@
-"""Keeps random effects from biasing the other parameters.
+"""The objective of the mode engines: the marginal likelihood (Wood, Pya and Säfken, 2016),
 
-Each group's effect absorbs some of its rows' spread, so the joint mode of a scale is too small: by
-up to a half in variance with two rows per group, however many groups there are. Integrating the
-effects out, in Laplace's approximation, adds to the log posterior -h/2 times the log of each row's
-weight, where h is the row's leverage. The other terms of their predictor are integrated out too, as
-in REML, but with their degrees of freedom shared evenly among the rows. The sum is kept as a
-`Tilt`, renewed each sweep.
+    V = l(b) - b'Sb / 2 + log|S|₊ / 2 - log|H| / 2,
+
+where H is the curvature of the penalised log-likelihood in the integrated coefficients. The inner
+coefficients u are at their mode, where their gradient g is zero. The outer ones, and the smoothing
+parameters, maximise V.
+
+A search does not settle u before each outer step. It climbs V + a'g instead, where a is the
+Lagrange multiplier that makes this stationary in u. That differs from V only in second order.
 """
 
-import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Container
+from dataclasses import dataclass
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.engines.search import Search, Tilt
-from ogive.models import Chunk, Posterior, positions
-from ogive.models.chunk import WEIGHT_STEP
-
-NEGLIGIBLE = 1e-100
-
-
-class Marginalise:
-    """An update for the block of everything. It reads each penalty's current `flexibility`."""
-
-    def __init__(self, posterior: Posterior, flexibility: Array) -> None:
-        self.flexibility, everything = flexibility, posterior.everything
-        self.random = [prior for prior in everything.priors if prior.penalty.is_sparse]
-        self.scale = functools.cache(posterior.scale)
-        self.effects = posterior.random_effects()
-        self.hosts = {
-            host: posterior.block(posterior.terms_by_parameter[host])
-            for host in hosts_of(posterior)
-        }
-        self.column_means = np.zeros(posterior.model.size)
-        if self.hosts:
-            sums = posterior.likelihood.column_sums(everything.terms)[everything.free]
-            self.column_means[everything.index] = sums / posterior.nobs
-
-    def used(self, host: str) -> float:
-        """The degrees of freedom of a predictor."""
-        block = self.hosts[host]
-        return block.unpenalised + sum(self.flexibility[prior.number] for prior in block.priors)
-
-    def integrated(self) -> float:
-        """The degrees of freedom that are integrated out, here or by averaging."""
-        elsewhere = [prior.number for prior in self.random if prior.parameter not in self.hosts]
-        return sum(map(self.used, self.hosts)) + self.flexibility[elsewhere].sum()
-
-    def __call__(self, search: Search, block: object) -> None:
-        posterior, search.tilts = search.posterior, []
-        for host in self.hosts:
-            others, effects = bystanders(posterior, host), self.effects[host]
-            # A constant feels only the sum of the leverages.
-            by_row = any(len(posterior.terms_by_parameter[other]) > 1 for other in others)
-            begun = search.sp[effects.sp_index].all()
-            variances = search.variances(effects) if by_row and begun else None
-            search.tilts += [self.tilt(search, host, other, variances) for other in others]
-
-    def tilt(
-        self, search: Search, host: str, other: str, variances: Callable[..., Array] | None
-    ) -> Tilt:
-        """The sum of the host's -h/2 log(weight), in the coefficients of another parameter."""
-        posterior, slope = search.posterior, np.zeros(len(search.coefficients))
-        intercepts = posterior.intercepts[host], posterior.intercepts[other]
-        terms = posterior.block(posterior.terms_by_parameter[other]).terms
-        coefficients, own, scale = search.coefficients, positions(terms), self.scale(other)
-
-        def sums(chunk: Chunk) -> tuple[Any, ...]:
-            k, j = (chunk.predictor_with(intercept) for intercept in intercepts)
-            weight, first, second = chunk.weight_series(coefficients, k, j, scale)
-            variance = variances(chunk.part.predictors[k]) if variances else 0.0
-            totals = (chunk.weighted(v).sum() for v in (weight, first, second, weight * variance))
-            return *totals, chunk.gradient(terms, [0.0] * j + [first * variance])
-
-        weight, first, second, placed, slope[own] = posterior.likelihood.total(sums)
-        if not (weight > 0 and first):
-            return Tilt(coefficients, 0 * slope)
-        slope[own] += (self.used(host) - placed) * first / weight * self.column_means[own]
-        # The wide differences become exact for weights that are a power of the parameter.
-        rise = WEIGHT_STEP * scale * first / weight
-        slope *= -0.5 * np.arcsinh(rise) / rise * posterior.free
-        bend = np.clip(second / first - first / weight, -1 / scale, 1 / scale)
-        level = slope[intercepts[1].start]
-        return Tilt(coefficients, slope, bend / level if abs(level * scale) > NEGLIGIBLE else 0.0)
+from ogive.engines.fellner_schall import Integral, Working
+from ogive.engines.integration import Integration
+from ogive.engines.quadratic import Quadratic
+from ogive.engines.quadrature import Quadrature
+from ogive.engines.search import Search
+from ogive.engines.weak_prior import weak_priors
+from ogive.linalg import Factor, Symmetric
+from ogive.models import Block, Posterior, leverage_gradient
 
 
-def hosts_of(posterior: Posterior) -> list[str]:
-    """The parameters whose random effects would bias another, unless `averaging` prevents it."""
-    hosts = [p for p in posterior.random_effects() if p in posterior.intercepts]
-    hosts = [host for host in hosts if bystanders(posterior, host)]
-    return [] if hosts and posterior.likelihood.is_latent else hosts
+@dataclass(frozen=True, eq=False)
+class Slopes:
+    """What the gradient of V has beyond that of the penalised log-likelihood."""
+
+    adjustment: Array
+    """By the outer coefficients."""
+    multiplier: Array
+    integrals: dict[Block, Integral]
+    """For the gradient by each group's smoothing parameters."""
 
 
-def bystanders(posterior: Posterior, host: str) -> list[str]:
-    """The other parameters, but for a location, which moves no weight to speak of."""
-    family = posterior.model.family
-    location = family.group_of(posterior.model.parameters[0])
-    others = (other for other in posterior.intercepts if other != host)
-    return [p for p in others if family.links[p].unit_free or family.group_of(p) != location]
+class MarginalLikelihood:
+    def __init__(self, posterior: Posterior, integration: Integration) -> None:
+        self.integration, self.everything = integration, posterior.everything
+        self.groups = [g for g in integration.groups if integration.integrated[g.index].any()]
+        self.quadrature = Quadrature.of(posterior, integration)
+        is_penalised = integration.integrated.any() or not integration.inner.all()
+        self.priors = weak_priors(posterior, integration.location) if is_penalised else []
+        self.is_plain = not (self.groups or self.priors)
+        """Whether it is just the penalised log-likelihood."""
+        self.moved, self.nobs = np.inf, posterior.nobs
+        """How far the search has come since the `slopes` were taken."""
+        zero = np.zeros(posterior.model.size)
+        self.slopes = Slopes(zero, zero, {g: self.integral(g, None) for g in self.groups})
+
+    def factor(self, search: Search, group: Block, varying: Array) -> Factor:
+        return search.quadratic(group).factor(search.sp, self.integration.held(group, varying))
+
+    def integral(self, group: Block, skew: Array | None) -> Integral:
+        plan = self.integration
+        return Integral(plan.held(group, plan.integrated), plan.held(group, plan.inner), skew)
+
+    def value(self, search: Search) -> float:
+        """Up to a constant, which holds log|S|₊ of the penalties that V does not choose."""
+        sp, plan = search.sp, self.integration
+        own = search.coefficients[self.everything.index]
+        value = search.loglik - own @ self.everything.pull(own, sp) / 2
+        value += sum(prior.value(search.coefficients) for prior in self.priors)
+        for group in self.groups:
+            chosen = (p for p in group.priors if p.penalty.is_chosen)
+            value += sum(prior.penalty.log_determinant(sp[prior.sp]) for prior in chosen) / 2
+            value -= self.factor(search, group, plan.integrated).log_determinant() / 2
+            value += self.slopes.multiplier[group.index] @ search.quadratic(group).slope(sp)
+        return float(value + (self.quadrature.at(search).gain if self.uses_quadrature else 0))
+
+    @property
+    def uses_quadrature(self) -> bool:
+        return self.quadrature is not None and self.quadrature.points > 1
+
+    def differentiate(self, search: Search) -> None:
+        """Renew the `slopes`, and hand the search its adjustment."""
+        if self.is_plain:
+            return
+        plan, everything = self.integration, self.everything
+        gradient = np.zeros(len(search.coefficients))
+        if covariances := [(g.terms, c) for g in self.groups if (c := self.covariance(search, g))]:
+            coefficients, terms = search.coefficients, everything.terms
+            gradient[everything.index] = search.posterior.likelihood.total(
+                lambda chunk: leverage_gradient(chunk, coefficients, terms, covariances)
+            )[everything.free]
+        multiplier, force = self.adjoint(search, gradient * plan.inner)
+        adjustment, integrals = (gradient - force) * ~plan.inner, {}
+        for group in self.groups:
+            own, skew = multiplier[group.index], None
+            if own.any():
+                skew = search.quadratic(group).curvature @ own + group.pull(own, search.sp)
+            integrals[group] = self.integral(group, skew)
+        adjustment += sum(prior.gradient(search.coefficients) for prior in self.priors)
+        if self.uses_quadrature:
+            integrand, group = self.quadrature.at(search), self.quadrature.group
+            adjustment += integrand.adjustment()
+            integrals[group] = integrals[group]._replace(moments=integrand.moments())
+        self.slopes = Slopes(adjustment, multiplier, integrals)
+        search.adjust(adjustment)
+        self.moved = 0.0
+
+    def error_after(self, distance: float, edf: float) -> float:
+        """About how far the age of the `slopes` puts the optimum off, once a sweep has gone a
+        further `distance`. Both are squared, in standard errors.
+
+        The leverages add up to edf, so without any slopes it is edf² / n: next to nothing with
+        many rows.
+        """
+        self.moved += distance
+        return min(edf / self.nobs, 1) * min(self.moved, edf) * (not self.is_plain)
+
+    def refine(self, distance: float, refusals: int) -> bool:
+        """Whether it has taken up a finer rule of quadrature."""
+        return self.quadrature is not None and self.quadrature.refine(distance, refusals)
+
+    def gradient(self, search: Search, penalties: Container[int]) -> tuple[Array, Array]:
+        """By the outer coefficients, and by the log smoothing parameters of some `penalties`."""
+        self.differentiate(search)
+        by_coefficient, by_sp = np.zeros(len(search.coefficients)), {}
+        for group in self.integration.groups:
+            quadratic = search.adjusted(group)
+            slope = quadratic.slope(search.sp)
+            to_mode = self.factor(search, group, self.integration.inner).solve(slope)
+            slope -= quadratic.curvature @ to_mode + group.pull(to_mode, search.sp)
+            by_coefficient[group.index] = slope
+            working = Working(quadratic, search.sp, self.slopes.integrals.get(group))
+            working.mode = quadratic.coefficients + to_mode
+            by_sp |= {p.number: working.gradient(p) for p in group.priors if p.number in penalties}
+        return by_coefficient, np.concatenate([np.zeros(0), *map(by_sp.get, sorted(by_sp))])
+
+    def constant(self, search: Search) -> float:
+        """What `value` lacks. Unpenalised coefficients that are integrated have a flat prior."""
+        everything, total = self.everything, 0.0
+        flat = self.integration.integrated[everything.index].sum() - len(everything.equalities)
+        for prior in (prior for group in self.groups for prior in group.priors):
+            penalty, sp = prior.penalty, search.sp[prior.sp]
+            equalities = search.posterior.penalties[prior.number][0].term.equalities()
+            rank, log_determinant = penalty.normaliser(sp, equalities)
+            total += log_determinant - (penalty.log_determinant(sp) if penalty.is_chosen else 0)
+            flat -= rank
+        return float(total + flat * np.log(2 * np.pi)) / 2
+
+    def covariance(self, search: Search, group: Block) -> Symmetric | None:
+        """H⁻¹ over all the group's columns, less any part that quadrature stands in for."""
+        plan, pattern = self.integration, search.quadratic(group).curvature.parts()[-1]
+        replaced = self.uses_quadrature and group is self.quadrature.group
+        if replaced and plan.held(group, plan.integrated).all():
+            return None
+        parts = self.factor(search, group, plan.integrated).selected(pattern)
+        if replaced:
+            conditional = self.factor(search, group, plan.inner).selected(pattern)
+            parts = (*parts[:2], parts[2] - conditional[2])
+        return Symmetric.of(parts).padded(group.free)
+
+    def adjoint(self, search: Search, gradient: Array) -> tuple[Array, Array]:
+        """The multiplier a, which solves Ha = `gradient` among the inner coefficients, and Ha
+        among the outer ones. Here H is the observed curvature, by which a mode moves."""
+        plan, everything = self.integration, self.everything
+        multiplier, force = np.zeros((2, len(gradient)))
+        for group in self.groups if gradient.any() else ():
+            factor = self.factor(search, group, plan.inner)
+            multiplier[group.index] = factor.solve(gradient[group.index])
+            force[group.index] = search.quadratic(group).curvature @ multiplier[group.index]
+        likelihood = search.posterior.likelihood
+        if multiplier @ gradient < 1e-10 or (
+            len(plan.groups) == 1 and likelihood.has_observed_weights(search.coefficients)
+        ):
+            return multiplier, force
+        observed = everything.restrict(
+            likelihood.information(search.coefficients, everything.terms)
+        )
+        kept = plan.inner[everything.index]
+        precision = Quadratic(everything, multiplier, multiplier, observed).precision(search.sp)
+        try:
+            factor = precision.only(kept).factor(everything.equalities)
+        except np.linalg.LinAlgError:  # far from the mode
+            return multiplier, force
+        multiplier[everything.index[kept]] = factor.solve(gradient[everything.index[kept]])
+        force[everything.index] = observed @ multiplier[everything.index]
+        return multiplier, force

@@ -1,25 +1,26 @@
 """Engines that find the posterior mode by running the backfitting loop until it settles."""
 
+import dataclasses
+
 import numpy as np
 
-from ogive.engines.acceleration import Acceleration
+from ogive.engines.ascent import Ascent
 from ogive.engines.averaging import average, random_effects
 from ogive.engines.engine import Engine, Run
 from ogive.engines.estimate import Estimate
+from ogive.engines.integration import Integration, penalised
 from ogive.engines.laplace import approximate
 from ogive.engines.loop import Update, sweeps
-from ogive.engines.marginal import hosts_of
+from ogive.engines.marginal import MarginalLikelihood
 from ogive.engines.monitor import Monitor, Outcome
 from ogive.engines.search import BreakdownError, Search, iwls
 from ogive.engines.smoothness import CRITERIA, Smoothness
 from ogive.errors import DataError, OgiveError, check_choice, check_count
 from ogive.models import Block, Posterior
 
-CAUTIONS = (1, 2, 4, 16)
-"""With few rows, a mean can pass through some of them while the scale there sinks to zero, and the
-smoothing criterion has no optimum. The fit then starts again, charging this much more for each
-degree of freedom of a smooth. Random effects are integrated out, and need no such care."""
 ROUGH_SWEEPS = 8
+STALE = 0.005
+"""The gradient of log|H| is renewed once its error may be this share of the remaining distance."""
 
 
 class ModeEngine(Engine):
@@ -50,44 +51,53 @@ class ModeEngine(Engine):
         iwls(search, block)
 
     def estimate(self, posterior: Posterior, start: Estimate | None, run: Run) -> Estimate:
-        free = [penalty for _, penalty in posterior.penalties if penalty.is_free]
-        smooths = any(not penalty.is_sparse for penalty in free)
-        cautions = CAUTIONS if smooths and len(posterior.terms_by_parameter) > 1 else CAUTIONS[:1]
-        for caution in cautions:
-            search = begin(posterior, start if caution == 1 else None)
-            monitor = Monitor(search, self.tolerance, may_give_up=caution != cautions[-1])
-            self.climb(search, Smoothness(self.criterion, search, caution), monitor, run)
-            if monitor.outcome in (Outcome.CONVERGED, Outcome.UNFINISHED):
-                break
-        notes = [] if monitor.outcome is Outcome.CONVERGED else [monitor.explain()]
-        if caution > 1:
-            notes.append(
-                f"With this little data, {self.criterion} lets the fit chase single rows without "
-                f"end. Each degree of freedom was charged {caution} times its usual price."
-            )
-        method = self.name + f", smoothness by {self.criterion}" * bool(free)
+        search = begin(posterior, start)
+        integration = Integration.of(posterior, search.coefficients, self.criterion)
+        search.groups = integration.groups
+        marginal = MarginalLikelihood(posterior, integration)
+        search.priors = marginal.priors
+        monitor = Monitor(search, self.tolerance)
+        smoothness = Smoothness(self.criterion, search, marginal)
+        measured = self.climb(search, smoothness, monitor, run)
+        free = any(penalty.is_free for _, penalty in posterior.penalties)
+        method = self.name + f", smoothness by {self.criterion}" * free
         if search.posterior is not posterior:  # it was averaged
             search.loglik = posterior.likelihood.value(search.coefficients)
-        return approximate(search, monitor, method, notes)
+        value, restricted = report(search, measured, marginal)
+        estimate = approximate(search, marginal, smoothness.by_marginal, monitor, method)
+        return dataclasses.replace(estimate, marginal=value, restricted=restricted)
 
-    def climb(self, search: Search, smoothness: Smoothness, monitor: Monitor, run: Run) -> None:
+    def climb(self, search: Search, smoothness: Smoothness, monitor: Monitor, run: Run) -> Search:
+        """Return the search as it stood before the last sweep, where its objective is known."""
+        marginal = smoothness.marginal
         schedule: list[tuple[Block, Update[Search]]] = []
         for group in search.groups:
             schedule += [(group, smoothness), (group, measure)]
             schedule += [(block, self.update) for block in self.blocks(search.posterior, group)]
         if latent := random_effects(search.posterior):
             schedule.insert(0, (latent[0], average))
-        elif smoothness.marginalise.hosts:
-            schedule.insert(0, (search.posterior.everything, smoothness.marginalise))
         try:
-            if not search.sp.any():
+            if begun := search.sp.any():
+                marginal.differentiate(search)
+            else:
                 warm_up(search, smoothness)
-            acceleration = Acceleration(search)
+            ascent = Ascent(search, marginal, smoothness.by_marginal)
             for sweep in sweeps(search, schedule, self.max_iterations, run.progress, self.name):
-                if monitor.after_sweep(smoothness.flexibility) is not Outcome.UNFINISHED:
+                distance = search.distance() + smoothness.gains.sum()
+                error = marginal.error_after(distance, smoothness.edf)
+                monitor.distances.append(distance + error)
+                if marginal.refine(distance, ascent.refusals) or (
+                    sweep == 1 and not (begun or marginal.is_plain)
+                ):
+                    ascent.restart()
+                elif monitor.is_settled():
+                    monitor.outcome = Outcome.CONVERGED
                     break
-                acceleration.after_sweep()
-                search.exact = sweep >= ROUGH_SWEEPS and search.posterior.model.family.rough_weights
+                else:
+                    distance = ascent.after_sweep(distance)
+                if marginal.uses_quadrature or ascent.refusals or error > STALE * distance:
+                    marginal.differentiate(search)
+                search.exact = sweep >= ROUGH_SWEEPS
         except BreakdownError:
             if not monitor.distances:
                 raise DataError(
@@ -95,6 +105,7 @@ class ModeEngine(Engine):
                     "values. Look for extreme values in the response and the offsets."
                 ) from None
             monitor.outcome = Outcome.COLLAPSED
+        return ascent.origin
 
 
 class Newton(ModeEngine):
@@ -106,6 +117,22 @@ class Backfit(ModeEngine):
 
     def blocks(self, posterior: Posterior, group: Block) -> list[Block]:
         return posterior.blocks([(term,) for term in group.terms])
+
+
+def report(
+    search: Search, measured: Search, marginal: MarginalLikelihood
+) -> tuple[float, tuple[int, ...]]:
+    """The log marginal likelihood, and the unpenalised coefficients that it integrates over."""
+    posterior, reached = search.posterior, penalised(search.posterior)
+    if not reached.any():
+        return search.loglik, ()
+    if posterior.likelihood.is_latent:
+        return np.nan, ()
+    if not marginal.groups:  # another criterion chose the smoothness
+        plan = Integration.of(posterior, search.coefficients, "reml")
+        marginal = MarginalLikelihood(posterior, dataclasses.replace(plan, groups=search.groups))
+    restricted = np.flatnonzero(marginal.integration.integrated & posterior.free & ~reached)
+    return marginal.value(measured) + marginal.constant(measured), tuple(restricted.tolist())
 
 
 def measure(search: Search, group: Block) -> None:
@@ -142,11 +169,4 @@ def begin(posterior: Posterior, start: Estimate | None) -> Search:
             "starting values. Check that offsets are on the scale of the link, as in "
             "offset(log(exposure)), and that the links keep each parameter in its range."
         )
-    groups = posterior.likelihood.coupled(coefficients)
-    # Random effects and the scale that they shrink have no sound joint curvature.
-    for host in hosts_of(posterior):
-        own = set(posterior.terms_by_parameter[host])
-        groups = [
-            tuple(part) for g in groups for part in (own.intersection(g), set(g) - own) if part
-        ]
-    return Search(posterior, coefficients, sp, loglik, posterior.blocks(groups))
+    return Search(posterior, coefficients, sp, loglik, [])

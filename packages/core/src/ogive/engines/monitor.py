@@ -2,9 +2,6 @@
 
 import enum
 
-import numpy as np
-
-from ogive.arrays import Array
 from ogive.engines.search import Search
 
 PATIENCE = 20
@@ -22,25 +19,16 @@ class Outcome(enum.Enum):
 
 
 class Monitor:
-    def __init__(self, search: Search, tolerance: float, may_give_up: bool) -> None:
-        self.search, self.tolerance, self.may_give_up = search, tolerance, may_give_up
-        self.dense = np.array([not p.is_sparse for _, p in search.posterior.penalties], bool)
+    """A distance is g'H⁻¹g, for the gradient g of the objective and its working curvature H."""
+
+    def __init__(self, search: Search, tolerance: float) -> None:
+        self.search, self.tolerance = search, tolerance
         self.origin = search.coefficients
         self.distances: list[float] = []
-        self.flexibilities: list[Array] = []
         self.outcome = Outcome.UNFINISHED
 
-    def after_sweep(self, flexibility: Array) -> Outcome:
-        self.distances.append(self.search.distance())
-        self.flexibilities.append(flexibility[self.dense])
-        if self.remaining() < self.tolerance or self.on_a_ridge():
-            self.outcome = Outcome.CONVERGED
-        elif self.at_a_limit():
-            shaky = self.may_give_up and self.smooths_change(PATIENCE // 2)
-            self.outcome = Outcome.COLLAPSED if shaky else Outcome.CONVERGED
-        elif self.may_give_up and self.no_nearer() and self.smooths_change(PATIENCE):
-            self.outcome = Outcome.COLLAPSED
-        return self.outcome
+    def is_settled(self) -> bool:
+        return self.remaining() < self.tolerance or self.on_a_ridge() or self.at_a_limit()
 
     def remaining(self) -> float:
         """The distance was measured before the last steps, which shrink it at the recent rate."""
@@ -62,12 +50,6 @@ class Monitor:
         everything = self.search.posterior.everything
         travelled = (self.search.coefficients - self.origin)[everything.index]
         return max(everything.moves(travelled), default=0) > FAR_AWAY
-
-    def no_nearer(self) -> bool:
-        return self.distances[-1] > min(self.distances[:-PATIENCE], default=np.inf) / 2
-
-    def smooths_change(self, sweeps: int) -> bool:
-        return bool(np.ptp(self.flexibilities[-sweeps:], axis=0).max() > 0.1)
 
     def explain(self) -> str:
         if self.outcome is Outcome.COLLAPSED:

@@ -1,6 +1,7 @@
 """The quadratic model of the posterior in one block, and the Newton step that it suggests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,12 +25,20 @@ class Step:
     """The inequalities that hold it back."""
 
 
+class Factored(NamedTuple):
+    precision: Symmetric
+    factor: Factor
+    given: dict[bytes, Factor]
+
+
 @dataclass(frozen=True, eq=False)
 class Quadratic:
     block: Block
     coefficients: Array
     gradient: Array
     curvature: Symmetric
+    factored: dict[bytes, Factored] = field(default_factory=dict, kw_only=True)
+    """At the latest smoothing parameters. A copy with another gradient may share it."""
 
     @classmethod
     def at(cls, likelihood: Likelihood, block: Block, coefficients: Array) -> "Quadratic":
@@ -51,14 +60,26 @@ class Quadratic:
             penalties + [(part, least * m) for part, m in block.mean_squares]
         )
 
-    def factor(self, sp: Array, scale: float = 1.0) -> Factor:
-        return self.precision(sp, scale).robust_factor(self.block.equalities)[1]
+    def factorise(self, sp: Array) -> Factored:
+        if (known := self.factored.get(key := sp[self.block.sp_index].tobytes())) is None:
+            self.factored.clear()
+            known = Factored(*self.precision(sp).robust_factor(self.block.equalities), {})
+            self.factored[key] = known
+        return known
+
+    def factor(self, sp: Array, held: Array | None = None) -> Factor:
+        """That of the `precision`, given any dense coefficients that are `held`."""
+        _, factor, given = self.factorise(sp)
+        if held is None:
+            return factor
+        if (key := held.tobytes()) not in given:
+            given[key] = factor.given(held)
+        return given[key]
 
     def step(self, sp: Array) -> Step:
         """Newton's step, damped in each predictor that it would move beyond the trust radius."""
-        block, slope, precision = self.block, self.slope(sp), self.precision(sp)
-        for _ in range(30):
-            precision, factor = precision.robust_factor(block.equalities)
+        block, slope, (precision, factor, _) = self.block, self.slope(sp), self.factorise(sp)
+        for _round in range(30):
             change, active = self.within_inequalities(factor.solve(slope), factor)
             damping = [
                 (
@@ -70,7 +91,7 @@ class Quadratic:
             ]
             if not damping:
                 break
-            precision = precision.plus(damping)
+            precision, factor = precision.plus(damping).robust_factor(block.equalities)
         return Step(change, float(change @ slope), factor, active)
 
     def within_inequalities(self, change: Array, factor: Factor) -> tuple[Array, Array]:

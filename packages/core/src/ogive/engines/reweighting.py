@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.engines.balance import Working
+from ogive.engines.fellner_schall import Working
 from ogive.linalg import Symmetric
 from ogive.models import Prior
 from ogive.terms import Lasso

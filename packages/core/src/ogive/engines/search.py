@@ -1,44 +1,28 @@
 """The state of a search for the mode, and its safeguarded IWLS update."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
-from scipy import special
 
 from ogive.arrays import Array, Matrix
 from ogive.engines.loop import State
 from ogive.engines.quadratic import TRUST_RADIUS, Quadratic, Step
+from ogive.engines.weak_prior import WeakPrior
 from ogive.families import Predictor
+from ogive.linalg import Symmetric
 from ogive.models import Block
 
 SUFFICIENT_SHARE = 0.1
 """A step must gain this share of what its slope promises."""
 MOST_SHORTENINGS = 30
 NOISE = 1e-2
-MOST_STEEPENING = 5.0
 
 
 class BreakdownError(ArithmeticError):
     """The derivatives are not finite at the current coefficients."""
-
-
-@dataclass(frozen=True, eq=False)
-class Tilt:
-    """A further term of the log posterior. Its slope changes by the factor exp(rate * rise) as the
-    term's tangent at `origin` rises, so that it can level off towards a parameter's limit."""
-
-    origin: Array
-    slope: Array
-    rate: float = 0.0
-
-    def value(self, coefficients: Array) -> float:
-        rise = self.slope @ (coefficients - self.origin)
-        return float(rise * special.exprel(min(self.rate * rise, MOST_STEEPENING)))
-
-    def gradient(self, coefficients: Array) -> Array:
-        rise = self.slope @ (coefficients - self.origin)
-        return self.slope * np.exp(min(self.rate * rise, MOST_STEEPENING))
 
 
 @dataclass
@@ -48,29 +32,55 @@ class Search(State):
     quadratics: dict[Block, tuple[Array, Quadratic]] = field(default_factory=dict)
     """Each block's latest quadratic model, and the coefficients at which it was made."""
     steps: dict[Block, Step] = field(default_factory=dict)
+    priors: list[WeakPrior] = field(default_factory=list)
+    """Their curvature steadies the steps. Their gradient comes with the `adjustment`."""
     exact: bool = False
     """Whether steps use the observed information. Smoothing parameters never do."""
 
     def __post_init__(self) -> None:
-        self.tilts: list[Tilt] = []
+        self.adjustment = np.zeros(len(self.coefficients))
+        """The gradient of the marginal likelihood, less that of the penalised log-likelihood. The
+        updates climb the latter plus this linear term."""
         self.last_sound = self.coefficients
         """The latest coefficients at which the derivatives were finite."""
 
-    def log_posterior(self, block: Block, coefficients: Array, loglik: float) -> float:
-        tilted = sum(tilt.value(coefficients) for tilt in self.tilts)
-        return super().log_posterior(block, coefficients, loglik) + tilted
+    def adjust(self, adjustment: Array) -> None:
+        self.adjustment = adjustment
+        self.steps.clear()
 
-    def tilt(self, coefficients: Array) -> Array:
-        """The gradient of the `tilts`."""
-        return sum((tilt.gradient(coefficients) for tilt in self.tilts), 0 * coefficients)
+    def adjust_to_rest(self, block: Block) -> None:
+        """Take the adjustment under which an estimate that was made elsewhere stays where it is."""
+        inequalities, own = block.inequalities, self.coefficients[block.index]
+        slope, active = (
+            self.slope(block, self.coefficients),
+            inequalities[inequalities @ own < 1e-9],
+        )
+        adjustment = self.adjustment.copy()
+        adjustment[block.index] += active.T @ np.linalg.lstsq(active.T, slope)[0] - slope
+        self.adjust(adjustment)
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        twin.sp, twin.quadratics, twin.steps = self.sp.copy(), dict(self.quadratics), {}
+        return twin
+
+    def jump(self, coefficients: Array, sp: Array) -> None:
+        self.coefficients, self.sp = coefficients, sp
+        self.loglik = self.posterior.likelihood.value(coefficients)
+        self.steps.clear()
+
+    def log_posterior(self, block: Block, coefficients: Array, loglik: float) -> float:
+        linear = self.adjustment @ (coefficients - self.coefficients)
+        return super().log_posterior(block, coefficients, loglik) + float(linear)
 
     def slope(self, block: Block, coefficients: Array) -> Array:
         """The gradient of the log posterior."""
         gradient = self.posterior.likelihood.gradient(coefficients, block.terms)[block.free]
-        gradient += self.tilt(coefficients)[block.index]
+        gradient += self.adjustment[block.index]
         return gradient - block.pull(coefficients[block.index], self.sp)
 
     def quadratic(self, block: Block) -> Quadratic:
+        """That of the likelihood."""
         if block not in self.quadratics or self.quadratics[block][0] is not self.coefficients:
             gradient, curvature = self.posterior.likelihood.quadratic(
                 self.coefficients, block.terms
@@ -78,17 +88,24 @@ class Search(State):
             gradient, curvature = gradient[block.free], block.restrict(curvature)
             if not (np.isfinite(gradient.sum()) and curvature.is_finite()):
                 raise BreakdownError
-            own, tilt = self.coefficients[block.index], self.tilt(self.coefficients)[block.index]
-            quadratic = Quadratic(block, own, gradient + tilt, curvature.reflected())
-            self.quadratics[block], self.last_sound = (
-                (self.coefficients, quadratic),
-                self.coefficients,
-            )
+            own, self.last_sound = self.coefficients[block.index], self.coefficients
+            quadratic = Quadratic(block, own, gradient, self.steadied(block, curvature, False))
+            self.quadratics[block] = self.coefficients, quadratic
             self.steps.pop(block, None)
         return self.quadratics[block][1]
 
-    def step(self, block: Block) -> Step:
+    def steadied(self, block: Block, curvature: Symmetric, exact: bool) -> Symmetric:
+        priors = [
+            m for prior in self.priors for m in prior.curvature(self.coefficients, block, exact)
+        ]
+        return curvature.reflected().plus(priors) if priors else curvature.reflected()
+
+    def adjusted(self, block: Block) -> Quadratic:
         quadratic = self.quadratic(block)
+        return replace(quadratic, gradient=quadratic.gradient + self.adjustment[block.index])
+
+    def step(self, block: Block) -> Step:
+        quadratic = self.adjusted(block)
         if block not in self.steps:
             quadratic = self.observed(quadratic) if self.exact else quadratic
             self.steps[block] = quadratic.step(self.sp)
@@ -112,7 +129,9 @@ class Search(State):
     def observed(self, quadratic: Quadratic) -> Quadratic:
         block, likelihood = quadratic.block, self.posterior.likelihood
         exact = block.restrict(likelihood.information(self.coefficients, block.terms))
-        return replace(quadratic, curvature=exact.reflected()) if exact.is_finite() else quadratic
+        if not exact.is_finite():
+            return quadratic
+        return replace(quadratic, curvature=self.steadied(block, exact, True), factored={})
 
     def distance(self) -> float:
         """From the mode when the groups were last measured, squared and in standard errors."""

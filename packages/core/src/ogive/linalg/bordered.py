@@ -43,6 +43,15 @@ class Bordered(Symmetric):
         own = slice(part.start - len(self.dense), part.stop - len(self.dense))
         return self.sparse[own, own]
 
+    def between(self, rows: slice, columns: slice) -> Matrix:
+        first = len(self.dense)
+        down, across = (slice(part.start - first, part.stop - first) for part in (rows, columns))
+        if rows.start < first:
+            return (
+                self.dense[rows, columns] if columns.start < first else self.border[across, rows].T
+            )
+        return self.border[down, columns] if columns.start < first else self.sparse[down, across]
+
     def plus(self, blocks: list[tuple[slice, Matrix]]) -> Self:
         first, total = len(self.dense), self.sparse
         corners = [(part.start - first, matrix) for part, matrix in blocks if part.start >= first]
@@ -58,6 +67,12 @@ class Bordered(Symmetric):
     def only(self, kept: Array) -> Self:
         head = kept[: len(self.dense)]
         return type(self)(self.dense[np.ix_(head, head)], self.border[:, head], self.sparse)
+
+    def padded(self, kept: Array) -> Self:
+        head = kept[: len(kept) - len(self.border)]
+        border = np.zeros((len(self.border), len(head)))
+        border[:, head] = self.border
+        return type(self)(Symmetric(self.dense).padded(head).dense, border, self.sparse)
 
     def is_finite(self) -> bool:
         return bool(np.isfinite(self.dense.sum() + self.sparse.sum()))

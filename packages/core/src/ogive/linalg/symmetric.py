@@ -35,6 +35,9 @@ class Symmetric:
     def block(self, part: slice) -> Matrix:
         return self.dense[part, part]
 
+    def between(self, rows: slice, columns: slice) -> Matrix:
+        return self.dense[rows, columns]
+
     def plus(self, blocks: list[tuple[slice, Matrix]]) -> Self:
         """The sum with some diagonal blocks."""
         total = self.dense.copy()
@@ -50,6 +53,12 @@ class Symmetric:
     def only(self, kept: Array) -> Self:
         """Without the dense rows and columns that are not `kept`."""
         return type(self)(self.dense[np.ix_(kept, kept)])
+
+    def padded(self, kept: Array) -> Self:
+        """The inverse of `only`, with zeros."""
+        whole = np.zeros((len(kept),) * 2)
+        whole[np.ix_(kept, kept)] = self.dense
+        return type(self)(whole)
 
     def is_finite(self) -> bool:
         return bool(np.isfinite(self.dense.sum()))

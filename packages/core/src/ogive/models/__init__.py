@@ -4,6 +4,7 @@ from ogive.models.block import Block, Prior
 from ogive.models.chunk import Chunk, Columns, positions
 from ogive.models.estimability import not_estimable, null_spaces
 from ogive.models.frame import Frame, build_frame
+from ogive.models.leverage import leverage_gradient
 from ogive.models.likelihood import Likelihood
 from ogive.models.model import Model, NullSpace, Summand, labelled
 from ogive.models.posterior import Posterior
@@ -24,6 +25,7 @@ __all__ = [
     "build_frame",
     "check_support",
     "labelled",
+    "leverage_gradient",
     "not_estimable",
     "null_spaces",
     "positions",

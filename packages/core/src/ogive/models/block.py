@@ -40,6 +40,11 @@ class Block:
     last_penalties: dict[bytes, list[tuple[slice, Matrix]]] = field(default_factory=dict)
 
     @property
+    def dense_size(self) -> int:
+        """How many coefficients, from the first, are those of dense terms."""
+        return len(self.index) - self.equalities.shape[1]
+
+    @property
     def unpenalised(self) -> int:
         """The degrees of freedom that no penalty can take."""
         ranks = sum(prior.penalty.rank for prior in self.priors)

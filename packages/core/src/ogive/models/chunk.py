@@ -19,8 +19,6 @@ Columns: TypeAlias = tuple[range, ...]
 Placed: TypeAlias = list[tuple[slice, Design]]
 Weights: TypeAlias = Mapping[tuple[int, int], Array | float | Pooled]
 
-WEIGHT_STEP = 0.2
-"""Wide enough to smooth over the kinks of tabulated weights."""
 LARGEST_REMEMBERED = 300
 MOST_NODES_REMEMBERED = 100_000
 MOST_ENTRIES_WRITTEN_OUT = 100_000
@@ -42,6 +40,8 @@ class Chunk:
         self.expansion: Derivatives | None = None
         self.placed: dict[Columns, list[Placed]] = {}
         self.constant_curvatures: dict[object, Symmetric] = {}
+        self.owners: Array | None = None
+        """Each row's group of random effects, once quadrature has found it."""
 
     def work(self) -> int:
         return max(predictor.rows for predictor in self.joined)
@@ -139,19 +139,27 @@ class Chunk:
                 totals[inside] += self.weighted(working.get((k, k), 0.0)).sum()
         return totals
 
-    def predictor_with(self, term: range) -> int:
-        return next(k for k, own in enumerate(self.part.predictors) if term in own.designs)
-
-    def weight_series(
-        self, coefficients: Array, k: int, by: int, scale: float = 1.0
-    ) -> tuple[Any, Any, Any]:
-        """Each row's weight of one predictor, and its first two derivatives by another."""
-        step, beside = WEIGHT_STEP * scale, []
-        weight = self.derivatives(coefficients).weights.get((k, k), 0.0)
-        for change in (-step, step):
-            moved = [eta + change if j == by else eta for j, eta in enumerate(self.predictors)]
-            beside.append(self.part.function.expand(self.part.data, moved).weights.get((k, k), 0.0))
-        return weight, (beside[1] - beside[0]) / (2 * step), (sum(beside) - 2 * weight) / step**2
+    def misfit_of_quadratic(self, coefficients: Array, direction: Array) -> float:
+        """How far the scores stray from the line that the weights give, as a share of their change
+        over a move of about one standard deviation in each row."""
+        before = self.derivatives(coefficients)
+        if len(self.on_rows) < len(self.joined):
+            return np.inf
+        moves = [dataclasses.replace(p, offset=0.0)(direction) for p in self.joined]
+        expected: list[Any] = [0.0] * len(moves)
+        for (j, k), weight in before.weights.items():
+            for one, other in {(j, k), (k, j)}:
+                expected[one] += weight * moves[other]
+        size = abs(sum(np.mean(move * own) for move, own in zip(moves, expected, strict=True)))
+        if not size:
+            return 0.0
+        moved = [eta + move / size**0.5 for eta, move in zip(self.predictors, moves, strict=True)]
+        after = self.part.function.expand(self.part.data, moved)
+        misfit = sum(
+            np.mean(np.abs(move * (new - old + own / size**0.5)))
+            for move, new, old, own in zip(moves, after.score, before.score, expected, strict=True)
+        )
+        return float(np.nan_to_num(misfit / size**0.5, nan=np.inf))
 
     def place(self, block: Columns) -> list[Placed]:
         """For each predictor, its designs within the block and their positions there."""
@@ -181,12 +189,15 @@ class Chunk:
 
     def gradient(self, block: Columns, scores: Sequence[Array | float | Pooled]) -> Array:
         """Predictors beyond the last of the `scores` add nothing."""
+        pairs = zip(self.place(block), scores, strict=False)
+        return self.sum_scores(block, [self.weighted(s) if own else 0.0 for own, s in pairs])
+
+    def sum_scores(self, block: Columns, weighted: Sequence[Array | float]) -> Array:
+        """X'u, for scores that hold the rows' weights already, or are a plain zero."""
         total = np.zeros(sum(map(len, block)))
-        for designs, score in zip(self.place(block), scores, strict=False):
-            if designs:
-                weighted = self.weighted(score)
-                for position, design in designs:
-                    total[position] += design.gradient(weighted)
+        for designs, score in zip(self.place(block), weighted, strict=False):
+            for position, design in designs if isinstance(score, np.ndarray) else ():
+                total[position] += design.gradient(score)
         return total
 
     def curvature(self, block: Columns, weights: Weights) -> Symmetric:

@@ -60,6 +60,9 @@ class Likelihood:
     def is_latent(self) -> bool:
         return bool(self.total(lambda chunk: isinstance(chunk.part.function, Latent)))
 
+    def has_observed_weights(self, coefficients: Array) -> bool:
+        return not self.total(lambda chunk: int(not chunk.derivatives(coefficients).observed))
+
     def averaged(self, coefficients: Array, variances: Callable[..., Array]) -> Self:
         return self.changed(lambda chunk: chunk.averaged(coefficients, variances))
 

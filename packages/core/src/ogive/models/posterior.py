@@ -171,13 +171,6 @@ class Posterior:
             self.nobs,
         )
 
-    def random_effects(self) -> dict[str, Block]:
-        """The block of the sparse terms of each parameter that has any."""
-        dense, by_parameter = set(self.dense_terms), self.terms_by_parameter.items()
-        return {
-            name: self.block(own) for name, terms in by_parameter if (own := set(terms) - dense)
-        }
-
     def blocks(self, groups: Iterable[Columns]) -> list[Block]:
         """A block for each group of terms that has a coefficient to fit."""
         return [block for block in map(self.block, groups) if block.index.size]

@@ -10,10 +10,11 @@ from scipy import linalg, sparse
 
 from ogive.arrays import Array, Matrix, dense
 from ogive.errors import OgiveError
-from ogive.linalg import Bordered, Symmetric
+from ogive.linalg import Symmetric
 from ogive.models import Columns, Likelihood, Posterior, Prior, positions
 from ogive.sampling.variance_priors import VariancePrior
 from ogive.terms import mixed_form
+from ogive.terms.penalty import sparse_prior
 
 WEAK_SD = 2.5
 """On a log or logit scale. Without it, the posterior of a t's degrees of freedom, or of separated
@@ -111,10 +112,7 @@ def mean_variance(gram: Matrix, matrix: Matrix, equalities: Array | None) -> flo
     if not sparse.issparse(matrix):
         return float(np.vdot(gram, np.linalg.pinv(matrix, 1e-14, hermitian=True))) or 1.0
     size, used = matrix.shape[0], matrix.diagonal() > 0
-    # A ridge stands in for the pseudo-inverse. What it adds lies outside `used` or the equalities.
-    ridge = sparse.diags_array(np.where(used, 1e-10 * matrix.diagonal(), 1))
-    whole = Bordered(np.zeros((0, 0)), np.zeros((size, 0)), sparse.csr_array(matrix + ridge))
-    factor = whole.factor(np.zeros((0, size)) if equalities is None else equalities)
+    factor = sparse_prior(matrix, equalities)
     variances = factor.covariance(slice(0, size), sparse.eye_array(size)).diagonal()
     return float(gram.diagonal()[used] @ variances[used]) or 1.0
 

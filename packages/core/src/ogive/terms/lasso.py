@@ -120,6 +120,11 @@ class Lasso(Penalty):
     def reported(self) -> int:
         return 1
 
+    @property
+    def is_chosen(self) -> bool:
+        """No: the marginal likelihood would let a few large coefficients set λ."""
+        return False
+
     @functools.cached_property
     def fixed_sp(self) -> None:
         """Even at a fixed λ, the precisions follow the coefficients."""

@@ -5,7 +5,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from scipy import sparse
 
 from ogive.arrays import Array, Matrix
 from ogive.errors import FormulaError
+from ogive.linalg import Bordered, Factor
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,9 @@ class Penalty:
     rank: int
     sp: Any = None
     df: float | None = None
+    is_random: bool = field(default=False, kw_only=True)
+    """Whether its coefficients are effects of groups or regions, which grow in number with the data
+    and may each rest on few rows. Their variances are then estimates in their own right."""
 
     def __post_init__(self) -> None:
         if self.sp is not None and self.df is not None:
@@ -94,6 +98,17 @@ class Penalty:
         """Whether the data choose its smoothness."""
         return self.sp is None and self.df is None
 
+    @property
+    def is_chosen(self) -> bool:
+        """Whether the marginal likelihood can choose its smoothness."""
+        return self.is_free
+
+    @property
+    def reaches(self) -> Array:
+        """Which columns it penalises."""
+        switched_on = 1 if self.fixed_sp is None else self.fixed_sp[:, None]
+        return (switched_on * self.diagonals).any(axis=0)
+
     @functools.cached_property
     def fixed_sp(self) -> Array | None:
         sp = 0.0 if self.df == self.size and not self.is_sparse else self.sp
@@ -124,8 +139,9 @@ class Penalty:
             for value, matrix, share in zip(sp, self.matrices, shares, strict=True)
         ]
 
-    def propose(self, sp: Array, covariance: Matrix, mode: Array, price: float) -> Array | None:
-        """Better smoothing parameters by REML, for a penalty that is not a sum of components."""
+    def propose(self, sp: Array, covariance: Matrix, left: Array, right: Array) -> Array | None:
+        """Smoothing parameters with a higher marginal likelihood, for a penalty that is not a sum
+        of components. The posterior mean of bb' is the `covariance` plus `left` times `right`'."""
         return None
 
     @property
@@ -154,6 +170,27 @@ class Penalty:
         total = sp @ self.diagonals
         return float(np.log(total[total > 0]).sum())
 
+    def normaliser(self, sp: Array, equalities: Array | None) -> tuple[int, float]:
+        """The rank of the penalty, and the whole of log|S|₊."""
+        matrix = self.matrix(sp)
+        values = matrix.diagonal()
+        if (matrix != 0).sum() > np.count_nonzero(values):
+            if self.is_sparse:
+                return self.rank, sparse_prior(matrix, equalities).log_determinant()
+            values = np.linalg.eigvalsh(matrix)[self.size - self.rank :]
+        return int(np.sum(values > 0)), float(np.log(values[values > 0]).sum())
+
+    def intervals(
+        self, sp: Array, root: Array, covariance: Matrix
+    ) -> dict[str, tuple[float, float]]:
+        """A 95% interval for each of `describe`, given a `root` of the covariance of log sp and the
+        posterior `covariance` of the coefficients."""
+        return {}
+
+    def boundary(self, sp: Array, covariance: Matrix) -> list[str]:
+        """A sentence for each of `describe` that is at the end of its range."""
+        return []
+
     def describe(self, sp: Array) -> dict[str, float]:
         """Standard deviations and correlations to show in the summary."""
         return {}
@@ -163,6 +200,15 @@ class Penalty:
         matrices = tuple(matrix[np.ix_(kept, kept)] for matrix in self.matrices)
         df = None if self.df is None else min(self.df, kept.sum())
         return dataclasses.replace(self, matrices=matrices, df=df)
+
+
+def sparse_prior(matrix: Matrix, equalities: Array | None) -> Factor:
+    """A ridge stands in for the pseudo-inverse. What it adds lies outside the `equalities`, or in
+    columns that the matrix does not reach."""
+    size, diagonal = matrix.shape[0], matrix.diagonal()
+    ridge = sparse.diags_array(np.where(diagonal > 0, 1e-10 * diagonal, 1))
+    whole = Bordered(np.zeros((0, 0)), np.zeros((size, 0)), sparse.csr_array(matrix + ridge))
+    return whole.factor(np.zeros((0, size)) if equalities is None else equalities)
 
 
 def within(value: object, lower: float, upper: float) -> bool:

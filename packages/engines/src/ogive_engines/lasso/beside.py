@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.engines import TRUST_RADIUS, Estimate, Marginalise, Newton, Run, Search
+from ogive.engines import TRUST_RADIUS, Estimate, Newton, Run, Search
 from ogive.models import Posterior
 
 RETUNE = 0.01
@@ -32,12 +32,10 @@ class Beside:
 
     def adopt(self, estimate: Estimate) -> None:
         self.estimate, self.sp = estimate, estimate.sp
-        flexibility = np.array([smooth.edf for smooth in estimate.smooths])
-        for prior in self.block.priors:
-            flexibility[prior.number] -= prior.penalty.nullity
         search = Search(self.posterior, estimate.coefficients, self.sp, estimate.loglik, [])
-        Marginalise(self.posterior, flexibility)(search, None)
-        self.tilt = search.tilt(estimate.coefficients)
+        if self.sp.size:
+            search.adjust_to_rest(self.block)
+        self.adjustment = search.adjustment
 
     def retune(self, coefficients: Array, loglik: float) -> bool:
         """Whether anything changed."""
@@ -57,10 +55,11 @@ class Beside:
     def log_prior(self, coefficients: Array) -> float:
         own, away = coefficients[self.block.index], (coefficients - self.origin)[self.block.index]
         leash = sum(away[part] @ matrix @ away[part] for part, matrix in self.leashes)
-        return float(self.tilt @ coefficients - (own @ self.block.pull(own, self.sp) + leash) / 2)
+        penalty = own @ self.block.pull(own, self.sp) + leash
+        return float(self.adjustment @ coefficients - penalty / 2)
 
     def slope(self, coefficients: Array) -> Array:
-        slope, index = self.tilt.copy(), self.block.index
+        slope, index = self.adjustment.copy(), self.block.index
         pull = self.block.pull(coefficients[index], self.sp)
         away = (coefficients - self.origin)[index]
         for part, matrix in self.leashes:

@@ -9,6 +9,7 @@ matters where a smooth tends to a straight line and the plain update crawls.
 import functools
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,10 @@ from ogive.terms import Component
 LEAST_FLEXIBILITY = 1e-4
 """A penalty that leaves fewer degrees of freedom than this has done all that it can."""
 NEARLY_STRAIGHT = 0.1
+LARGEST_STEP = 4.0
 TINY = 1e-300
 LOG_SCALE_STEP = 0.01
+LOG_STEP = 1e-4
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,30 @@ class Balance:
             return 0.0
         log_ratio = math.log(max(self.saving, TINY)) - math.log(max(self.cost, TINY))
         step = log_ratio / max(self.slope, 0.05 if self.flexibility > NEARLY_STRAIGHT else 0.003)
-        return min(step, max(math.log(self.flexibility / LEAST_FLEXIBILITY), 0))
+        step = min(step, max(math.log(self.flexibility / LEAST_FLEXIBILITY), 0))
+        return min(max(step, -LARGEST_STEP), LARGEST_STEP)
+
+    def gain(self) -> float:
+        """The gradient of the criterion, times the step."""
+        scale = self.flexibility / max(self.saving, self.cost, TINY)
+        return abs((self.saving - self.cost) * scale * self.step()) / 2
+
+
+class Moments(NamedTuple):
+    """What quadrature adds to the mode and to the covariance of a block's coefficients."""
+
+    mean: Array
+    covariance: Matrix
+
+
+class Integral(NamedTuple):
+    """How the marginal likelihood treats a block. The masks cover its dense coefficients."""
+
+    maximised: Array
+    outer: Array
+    skew: Array | None
+    """The gradient of -log|H| / 2 by the inner coefficients, as their weights follow them."""
+    moments: Moments | None = None
 
 
 def trace_of_product(symmetric: Matrix, other: Matrix) -> float:
@@ -48,18 +74,41 @@ def trace_of_product(symmetric: Matrix, other: Matrix) -> float:
 
 
 class Working:
-    """The posterior of a quadratic model at given smoothing parameters, without inequalities."""
+    """The posterior of a quadratic model at given smoothing parameters. With an `integral`, it is
+    that of the integrated coefficients, given the others at their best."""
 
-    def __init__(self, quadratic: Quadratic, sp: Array) -> None:
-        self.quadratic, self.sp = quadratic, sp
-        self.factor = quadratic.factor(sp)
+    def __init__(self, quadratic: Quadratic, sp: Array, integral: Integral | None = None) -> None:
+        self.quadratic, self.sp, self.integral = quadratic, sp, integral
+        self.factor = quadratic.factor(sp, integral.maximised if integral else None)
         self.covariances: dict[Prior, Matrix] = {}
-        self.mode = quadratic.coefficients + self.factor.solve(quadratic.slope(sp))
+
+    @functools.cached_property
+    def mode(self) -> Array:
+        quadratic, factor = self.quadratic, self.quadratic.factor(self.sp)
+        change = factor.solve(quadratic.slope(self.sp))
+        if self.integral:
+            change = quadratic.within_inequalities(change, factor)[0]
+        return quadratic.coefficients + change
+
+    @functools.cached_property
+    def scatter(self) -> tuple[Array, Array]:
+        """Two vectors whose product, plus the covariance, is the posterior mean of bb'."""
+        integral, mean = self.integral, self.mode
+        if integral and integral.moments:
+            mean = mean + integral.moments.mean
+        if integral is None or integral.skew is None:
+            return mean, mean
+        return mean, mean + 2 * self.quadratic.factor(self.sp, integral.outer).solve(integral.skew)
 
     def covariance(self, prior: Prior) -> Matrix:
         """That of the penalty's coefficients."""
         if prior not in self.covariances:
-            self.covariances[prior] = self.factor.covariance(prior.columns, prior.penalty.pattern)
+            covariance = self.factor.covariance(prior.columns, prior.penalty.pattern)
+            if self.integral and self.integral.moments and prior.penalty.is_random:
+                rows, columns = (prior.columns.start + own for own in covariance.tocoo().coords)
+                covariance = covariance.copy()
+                covariance.data += self.integral.moments.covariance[rows, columns]
+            self.covariances[prior] = covariance
         return self.covariances[prior]
 
     def shrunk(self, prior: Prior) -> float:
@@ -91,13 +140,27 @@ class Working:
         flexibility = max(component.rank - shrunk, TINY)
         return flexibility, (shrunk - squared - component.rank_slope) / flexibility
 
-    def reml(self, prior: Prior, component: Component, price: float) -> Balance:
+    def marginal(self, prior: Prior, component: Component) -> Balance:
+        """The gradient of the marginal likelihood is half of the saving less the cost."""
         flexibility, slope = self.flexibility(prior, component)
-        coefficients = self.mode[prior.columns]
-        pull = component.matrix @ coefficients
-        roughness = max(float(coefficients @ pull), TINY)
-        slope += 1 - 2 * float(pull @ self.spread(prior, pull)) / roughness
-        return Balance(flexibility, price * flexibility, roughness, slope)
+        left, right = (vector[prior.columns] for vector in self.scatter)
+        pull = component.matrix @ left
+        slope += 1 - 2 * float(pull @ self.spread(prior, pull)) / max(float(left @ pull), TINY)
+        return Balance(flexibility, flexibility, float(right @ pull), slope)
+
+    def gradient(self, prior: Prior) -> Array:
+        """That of the marginal likelihood, by each log smoothing parameter of any penalty."""
+        penalty, sp, covariance = prior.penalty, self.sp[prior.sp], self.covariance(prior)
+        left, right = (vector[prior.columns] for vector in self.scatter)
+
+        def expected_log_prior(sp: Array) -> float:
+            matrix = penalty.matrix(sp)
+            roughness = trace_of_product(covariance, matrix) + left @ (matrix @ right)
+            return (penalty.log_determinant(sp) - roughness) / 2
+
+        ratios = np.exp(LOG_STEP * np.eye(len(sp)))
+        rises = [expected_log_prior(sp * r) - expected_log_prior(sp / r) for r in ratios]
+        return np.array(rises) / (2 * LOG_STEP)
 
     def given_df(self, prior: Prior) -> Balance:
         """One balance for all components. As odds, df is about linear in log sp at both ends."""
@@ -114,7 +177,8 @@ class Working:
     @functools.cached_property
     def neighbours(self) -> list[Factor]:
         scales = np.exp([-LOG_SCALE_STEP, LOG_SCALE_STEP])
-        return [self.quadratic.factor(self.sp, scale) for scale in scales]
+        precisions = (self.quadratic.precision(self.sp, scale) for scale in scales)
+        return [matrix.robust_factor(self.quadratic.block.equalities)[1] for matrix in precisions]
 
     @functools.cached_property
     def bias(self) -> Array:

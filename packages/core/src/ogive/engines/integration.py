@@ -1,0 +1,92 @@
+"""Which coefficients the marginal likelihood integrates over, and which it is maximised over.
+
+Penalised coefficients are always integrated. So are the location's others, as in REML, unless there
+are random effects in which the log-likelihood is not quadratic: the mode that is joint with such
+effects is biased, and every other coefficient then maximises the marginal likelihood.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.models import Block, Columns, Posterior, positions
+
+ROUNDING = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class Integration:
+    groups: list[Block]
+    """Blocks of terms that are stepped together. The curvature between them is left out."""
+    location: Columns
+    random: Columns
+    exact: bool
+    """Whether the log-likelihood is quadratic in the location, which has all random effects."""
+    inner: Array
+    """Which coefficients are at their mode, given the others."""
+    integrated: Array
+
+    @classmethod
+    def of(cls, posterior: Posterior, start: Array, criterion: str) -> "Integration":
+        location = location_terms(posterior)
+        random = tuple(dict.fromkeys(s.columns for s, p in posterior.penalties if p.is_random))
+        exact = set(random) <= set(location) and is_quadratic(posterior, location, start)
+        inner, reached = np.zeros(posterior.model.size, bool), penalised(posterior)
+        reached &= not (random and posterior.likelihood.is_latent)
+        integrated = reached & (bool(random) or criterion in ("reml", "ml"))
+        if not reached.any():
+            inner[:] = True
+        elif random and not exact:
+            inner[positions(random)] = True
+        else:
+            inner[positions(location)] = True
+            integrated |= inner & integrated.any() & (criterion != "ml")
+        # A sparse factor cannot hold a term fixed.
+        inner[positions(set(posterior.terms) - set(posterior.dense_terms))] = True
+
+        groups = posterior.likelihood.coupled(start)
+        if random and integrated.any():
+            groups = around_random_effects(posterior, groups, location, random)
+        return cls(posterior.blocks(groups), location, random, exact, inner, integrated)
+
+    def held(self, block: Block, varying: Array) -> Array:
+        """Which of the block's dense coefficients are not among the `varying`."""
+        return ~varying[block.index[: block.dense_size]]
+
+
+def location_terms(posterior: Posterior) -> Columns:
+    """Those of the first parameter's group, and of any parameter that is added to it."""
+    family, summands = posterior.model.family, posterior.model.summands
+    first = family.group_of(posterior.model.parameters[0])
+    names = {name for name in family.parameters if family.group_of(name) == first}
+    names = names.union(*(pair for pair in family.shares_level.items() if names & set(pair)))
+    return tuple(summand.columns for summand in summands if summand.parameter in names)
+
+
+def penalised(posterior: Posterior) -> Array:
+    mask = np.zeros(posterior.model.size, bool)
+    for summand, penalty in posterior.penalties:
+        mask[summand.columns[penalty.columns]] = penalty.reaches
+    return mask
+
+
+def is_quadratic(posterior: Posterior, terms: Columns, start: Array) -> bool:
+    """Whether the weights foretell the score exactly, about a standard deviation per row away."""
+    direction = np.zeros(len(start))
+    direction[positions(terms)] = 1
+    return bool(terms) and not posterior.likelihood.total(
+        lambda chunk: int(chunk.misfit_of_quadratic(start, direction) > ROUNDING)
+    )
+
+
+def around_random_effects(
+    posterior: Posterior, groups: list[Columns], location: Columns, random: Columns
+) -> list[Columns]:
+    """One group for the predictors that have random effects, and the other parameters apart.
+
+    Their estimate is no joint mode, so the curvature across them need not be definite there.
+    """
+    hosts = (terms for terms in posterior.terms_by_parameter.values() if set(terms) & set(random))
+    host = set(location).union(*hosts)
+    return [tuple(host), *(tuple(set(group) - host) for group in groups)]

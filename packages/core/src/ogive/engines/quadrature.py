@@ -1,0 +1,293 @@
+"""Adaptive Gauss-Hermite quadrature (Liu and Pierce, 1994) over the effects of one grouping.
+
+Each group's effects b have an integral of their own, with the nodes b = u + Rz, where u is their
+mode and RR' the inverse of their curvature. One node gives Laplace's approximation. The gradient of
+the logarithm of an integral is the posterior mean of the score (Fisher's identity).
+"""
+
+import copy
+import dataclasses
+import functools
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse, special
+from scipy.sparse import csgraph
+
+from ogive.arrays import Array, Matrix, dense
+from ogive.engines.fellner_schall import Moments
+from ogive.engines.integration import Integration
+from ogive.engines.search import Search
+from ogive.families import Pooled, Predictor, observe
+from ogive.models import Block, Chunk, Columns, Posterior
+
+POINTS = (1, 3, 5, 9, 17, 33, 65)
+"""For each of a group's effects."""
+MOST_NODES = 300
+NEGLIGIBLE = 0.02
+"""A squared distance in standard errors."""
+MOST_SWEEPS_ON_A_RULE = 6
+
+
+class Quadrature:
+    """`cluster` numbers the group of each random effect, and `slots` lists each group's effects.
+    Groups with fewer are filled up with the position after the last."""
+
+    def __init__(self, group: Block, cluster: Array, rules: list[int]) -> None:
+        self.group, self.cluster, self.rules = group, cluster, rules
+        self.effects = group.index[group.dense_size :]
+        order, sizes = np.argsort(cluster, kind="stable"), np.bincount(cluster)
+        self.slots = np.full((len(sizes), sizes.max()), len(cluster))
+        self.slots[np.arange(sizes.max()) < sizes[:, None]] = order
+        self.last: Integrand | None = None
+        self.sweeps = 0
+        """On the first of the `rules`, which is the one in use."""
+
+    @classmethod
+    def of(cls, posterior: Posterior, integration: Integration) -> "Quadrature | None":
+        """None if Laplace's approximation is exact, or the integral does not split into small ones."""
+        group, size = integration.groups[0], posterior.model.size
+        effects = group.index[group.dense_size :]
+        if integration.exact or group.equalities.size or not effects.size:
+            return None
+        if not np.array_equal(np.flatnonzero(integration.inner), np.sort(effects)):
+            return None
+
+        def links(chunk: Chunk) -> Matrix:
+            incidence = effects_by_row(chunk, size, effects)
+            return incidence.T @ incidence
+
+        patterns = [p.penalty.pattern for p in group.priors if p.columns.start >= group.dense_size]
+        graph = posterior.likelihood.total(links) + sparse.block_diag(patterns)
+        cluster = csgraph.connected_components(graph, directed=False)[1]
+        width = min(int(np.bincount(cluster).max()), MOST_NODES)
+        rules = [points for points in POINTS if points**width <= MOST_NODES]
+        return cls(group, cluster, rules) if len(rules) > 1 else None
+
+    @property
+    def points(self) -> int:
+        return self.rules[0]
+
+    def refine(self, distance: float, refusals: int) -> bool:
+        """Go on to the next rule once the search has all but settled on this one, until a rule no
+        longer moves the estimate. Return whether it did."""
+        self.sweeps += 1
+        if self.sweeps == 1 and self.points > 1 and distance < NEGLIGIBLE:
+            del self.rules[1:]
+        if len(self.rules) == 1:
+            return False
+        if distance > NEGLIGIBLE / 4 and self.sweeps < MOST_SWEEPS_ON_A_RULE and not refusals:
+            return False
+        self.rules, self.sweeps = self.rules[1:], 0
+        return True
+
+    def at(self, search: Search) -> "Integrand":
+        last = self.last
+        if not (
+            last
+            and last.coefficients is search.coefficients
+            and np.array_equal(last.sp, search.sp)
+            and last.points == self.points
+        ):
+            self.last = last = Integrand(self, search)
+        return last
+
+    def blocks(self, matrix: Matrix) -> Array:
+        """Each group's block of a matrix over the effects."""
+        whole = sparse.csr_array(sparse.block_diag([matrix, np.zeros((1, 1))]))
+        rows, columns = np.broadcast_arrays(self.slots[:, :, None], self.slots[:, None])
+        filler = np.eye(rows.shape[1]) * (rows == len(self.cluster))
+        return whole[rows.ravel(), columns.ravel()].reshape(rows.shape) + filler
+
+    def flat(self, by_group: Array) -> Array:
+        values = np.zeros(len(self.cluster) + 1)
+        values[self.slots] = by_group
+        return values[:-1]
+
+
+def effects_by_row(chunk: Chunk, size: int, effects: Array) -> Matrix:
+    """Positive where a row depends on an effect."""
+    total = sparse.csr_array((chunk.joined[0].rows, size))
+    for predictor in chunk.on_rows:
+        designs = {t: d for t, d in predictor.designs.items() if t in chunk.sparse_terms}
+        total += abs(Predictor(predictor.rows, designs).sparse_matrix(size))
+    return total[:, effects]
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """What a chunk needs to visit every group's nodes at once."""
+
+    coefficients: Array
+    roots: Array
+    """The change of all coefficients for a unit of each element of z."""
+    scores: Array
+    """The z of each node."""
+    effects: Array
+    cluster: Array
+
+    def owners(self, chunk: Chunk) -> Array:
+        """Each row's group; the one after the last for a row that has no effect."""
+        if chunk.owners is None:
+            incidence = effects_by_row(chunk, len(self.coefficients), self.effects)
+            chunk.owners = np.full(incidence.shape[0], self.cluster.max() + 1)
+            chunk.owners[incidence.tocoo().row] = self.cluster[incidence.indices]
+        return chunk.owners
+
+    def predictors(self, chunk: Chunk) -> Iterator[list[Array]]:
+        chunk.move_to(self.coefficients)
+        centres = list(chunk.predictors)
+        loadings = [
+            np.array([dataclasses.replace(p, offset=0.0)(root) for root in self.roots])
+            if any(term in chunk.sparse_terms for term in p.designs)
+            else None
+            for p in chunk.joined
+        ]
+        for z in self.scores:
+            pairs = zip(centres, loadings, strict=True)
+            yield [eta if own is None else eta + z @ own for eta, own in pairs]
+
+    def logliks(self, chunk: Chunk) -> Array:
+        """With shape (node, group)."""
+        owners, count, part = self.owners(chunk), self.cluster.max() + 1, chunk.part
+        values = (part.function.loglik(part.data, eta) for eta in self.predictors(chunk))
+        return np.array([np.bincount(owners, chunk.weighted(v), count + 1)[:-1] for v in values])
+
+    def weighted(self, chunk: Chunk, masses: Array) -> Iterator[tuple[list[Array], Array]]:
+        """At each node, the predictors and each row's weight times its group's mass."""
+        owners = self.owners(chunk)
+        for eta, mass in zip(self.predictors(chunk), masses, strict=True):
+            yield eta, chunk.weighted(mass.take(owners))
+
+    def information(
+        self, chunk: Chunk, z: Array, mass: Array, terms: Columns
+    ) -> tuple[Array, Array]:
+        """At one node: the observed information, weighted by each group's `mass`; and each
+        group's score."""
+        part, owners = chunk.part, self.owners(chunk)
+        (eta,) = dataclasses.replace(self, scores=z[None]).predictors(chunk)
+        unit_free = [predictor.unit_free for predictor in part.predictors]
+        own = observe(
+            part.function, part.data, eta, unit_free, part.function.expand(part.data, eta)
+        )
+        weights = {pair: finite(weight) for pair, weight in own.weights.items()}
+        weighted = copy.copy(chunk)
+        weighted.part = dataclasses.replace(part, weights=chunk.weighted(mass.take(owners)))
+        information = weighted.cross_products(terms, weights).dense
+        scores, rows = np.zeros((len(mass), len(information))), np.arange(len(owners) + 1)
+        for designs, score in zip(chunk.place(terms), map(finite, own.score), strict=True):
+            pooled = isinstance(score, Pooled)
+            entries = chunk.weighted(1.0 if pooled else score), owners, rows
+            sums = sparse.csc_array(entries, shape=(len(mass), len(owners)))
+            for position, design in designs:
+                by_group = sums @ score.times(design, None) if pooled else design.combined(sums)
+                scores[:, position] += dense(by_group)
+        return information, scores
+
+    def gradient(self, chunk: Chunk, masses: Array, terms: Columns) -> Array:
+        part, totals = chunk.part, [0.0] * len(chunk.joined)
+        for eta, weights in self.weighted(chunk, masses):
+            for k, score in enumerate(part.function.expand(part.data, eta).score):
+                totals[k] += finite(
+                    score.total(weights) if isinstance(score, Pooled) else score * weights
+                )
+        return chunk.sum_scores(terms, totals)
+
+
+def finite(values: Any) -> Any:
+    """A node at which a row is impossible has no mass, whatever the derivatives there."""
+    if isinstance(values, Pooled) or np.isfinite(np.sum(values)):
+        return values
+    return np.where(np.isfinite(values), values, 0)
+
+
+class Integrand:
+    """The posterior of every group's effects, at the nodes."""
+
+    def __init__(self, quadrature: Quadrature, search: Search) -> None:
+        self.quadrature, self.points, group = quadrature, quadrature.points, quadrature.group
+        self.coefficients, self.sp = search.coefficients, search.sp.copy()
+        self.posterior, self.quadratic = search.posterior, search.quadratic(group)
+        tail = slice(group.dense_size, len(group.index))
+        penalties = [
+            matrix for part, matrix in group.penalties(self.sp) if part.start >= tail.start
+        ]
+        prior = quadrature.blocks(sparse.block_diag(penalties))
+        curvature = quadrature.blocks(self.quadratic.precision(self.sp).block(tail))
+        values, vectors = np.linalg.eigh(curvature)
+        self.root = vectors / np.sqrt(np.abs(values))[:, None]
+
+        width = quadrature.slots.shape[1]
+        points, weights = special.roots_hermitenorm(self.points)
+        self.z = z = np.array(list(itertools.product(points, repeat=width)))
+        log_weights = np.log(list(itertools.product(weights / weights.sum(), repeat=width)))
+        roots = np.zeros((width, len(self.coefficients)))
+        roots[:, quadrature.effects] = [quadrature.flat(self.root[:, :, k]) for k in range(width)]
+        self.nodes = Nodes(self.coefficients, roots, z, quadrature.effects, quadrature.cluster)
+
+        centre = np.append(self.coefficients[quadrature.effects], 0)[quadrature.slots]
+        pulled = prior @ self.root
+        linear = np.einsum("gi,gik->kg", centre, pulled)
+        square = np.einsum("gij,gik->jkg", self.root, pulled).reshape(width**2, -1)
+        self.products = (z[:, :, None] * z[:, None]).reshape(len(z), -1)
+        heights = self.posterior.likelihood.total(self.nodes.logliks)
+        heights = heights - heights[len(z) // 2] - z @ linear - self.products @ square / 2
+        heights += (log_weights.sum(axis=1) + (z * z).sum(axis=1) / 2)[:, None]
+        heights[~np.isfinite(heights)] = -np.inf
+        top = heights.max(axis=0)
+        masses = np.exp(heights - top)
+        totals = masses.sum(axis=0)
+        self.masses = masses / totals
+        self.gain = float(np.sum(top + np.log(totals)))
+        """Of the log marginal likelihood, over Laplace's approximation."""
+
+    @functools.cached_property
+    def to_mode(self) -> Array:
+        """The Newton step of the effects alone."""
+        group = self.quadrature.group
+        held = np.ones(group.dense_size, bool)
+        return self.quadratic.factor(self.sp, held).solve(self.quadratic.slope(self.sp))
+
+    def adjustment(self) -> Array:
+        """The posterior mean of the dense coefficients' score, less its value at the mode."""
+        posterior, group, nodes = self.posterior, self.quadrature.group, self.nodes
+        masses, terms = np.pad(self.masses, [(0, 0), (0, 1)]), posterior.dense_terms
+        masses[len(masses) // 2, :-1] -= 1
+        adjustment = np.zeros(len(self.coefficients))
+        adjustment[posterior.dense_columns] = posterior.likelihood.total(
+            lambda chunk: nodes.gradient(chunk, masses, terms)
+        )
+        head = slice(0, group.dense_size)
+        adjustment[group.index[head]] += (self.quadratic.curvature @ self.to_mode)[head]
+        return adjustment * posterior.free
+
+    def information(self) -> Array:
+        """Of the dense coefficients, by Louis's (1982) formula: the posterior mean of the
+        information, less the posterior variance of each group's score."""
+        terms, total = self.posterior.dense_terms, self.posterior.likelihood.total
+        information, mean = 0.0, 0.0
+        for z, mass in zip(self.z, np.pad(self.masses, [(0, 0), (0, 1)]), strict=True):
+            mass[-1] = not z.any()  # rows without an effect count once
+            if mass.max() > 1e-10:
+                ask = functools.partial(self.nodes.information, z=z, mass=mass, terms=terms)
+                own, scores = total(ask)
+                scores, mass = scores[:-1], mass[:-1, None]
+                information += own - scores.T @ (mass * scores)
+                mean += mass * scores
+        return information + mean.T @ mean
+
+    def moments(self) -> Moments:
+        """How the effects' mean and covariance differ from those of Laplace's approximation."""
+        quadrature, slots = self.quadrature, self.quadrature.slots
+        mean, width = self.masses.T @ self.z, slots.shape[1]
+        second = (self.masses.T @ self.products).reshape(-1, width, width)
+        excess = second - mean[:, :, None] * mean[:, None] - np.eye(width)
+        excess = self.root @ excess @ self.root.transpose(0, 2, 1)
+        shift, first = -self.to_mode, quadrature.group.dense_size
+        shift[first:] += quadrature.flat(np.einsum("gjk,gk->gj", self.root, mean))
+        rows, columns = np.broadcast_arrays(first + slots[:, :, None], first + slots[:, None])
+        entries = excess.ravel(), (rows.ravel(), columns.ravel())
+        return Moments(shift, sparse.csr_array(entries, shape=(len(shift) + 1,) * 2))

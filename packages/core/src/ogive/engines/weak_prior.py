@@ -1,0 +1,107 @@
+"""The weak prior that gives the marginal likelihood a maximum in every scale and shape.
+
+For each parameter besides the location that has a log or logit link, its log density is
+
+    -mean(cosh(η - m)) / 5² - cosh((m - m₀) / 2) / 15²,
+
+where m is the mean of the predictor η over the rows, and m₀ the value without covariates. Near its
+centre it is normal, with standard deviations of 5 and 30. A row that is fitted exactly gains only
+in proportion to -η, so the exponential tails always stop a scale that would collapse.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.families import Predictor
+from ogive.models import Block, Chunk, Columns, Posterior, positions
+
+VARIATION = 5.0**-2
+LEVEL = 15.0**-2
+
+
+def moments(
+    chunk: Chunk,
+    terms: Columns,
+    coefficients: Array,
+    mean: float,
+    function: Callable[[Array], Array],
+    order: int,
+) -> tuple[Any, ...]:
+    """For w = function(η - m) in each row: the sum of w, X'w and X'WX, up to an `order`."""
+    size = sum(map(len, terms))
+    for k, predictor in enumerate(chunk.part.predictors[: len(chunk.on_rows)]):
+        if all(term in predictor.designs for term in terms):
+            own = Predictor(predictor.rows, {term: predictor.designs[term] for term in terms})
+            w = function(own(coefficients) - mean)
+            return (
+                chunk.weighted(w).sum(),
+                chunk.gradient(terms, [0.0] * k + [w]) if order > 0 else 0.0,
+                chunk.curvature(terms, {(k, k): w}).dense if order > 1 else 0.0,
+            )
+    return 0.0, np.zeros(size), np.zeros((size, size))
+
+
+class WeakPrior:
+    """That of one parameter's dense `terms`."""
+
+    def __init__(self, posterior: Posterior, terms: Columns, start: Array) -> None:
+        self.posterior, self.terms, self.columns = posterior, terms, positions(terms)
+        self.means, self.count = np.zeros(len(self.columns)), 1.0
+        count, sums, _ = self.mean_moments(start, np.ones_like, 1)
+        self.means, self.count = sums / (count or 1), count or 1
+        self.origin = self.mean(start)
+        own = np.searchsorted(posterior.dense_columns, self.columns)
+        self.gram = posterior.gram[np.ix_(own, own)] / self.count * bool(count)
+
+    def mean(self, coefficients: Array) -> float:
+        return float(self.means @ coefficients[self.columns])
+
+    def mean_moments(
+        self, coefficients: Array, function: Callable[[Array], Array], order: int
+    ) -> list[Any]:
+        given = self.terms, coefficients, self.mean(coefficients), function, order
+        totals = self.posterior.likelihood.total(lambda chunk: moments(chunk, *given))
+        return [total / self.count for total in totals]
+
+    def value(self, coefficients: Array) -> float:
+        variation = self.mean_moments(coefficients, np.cosh, 0)[0] - 1
+        level = np.cosh((self.mean(coefficients) - self.origin) / 2) - 1
+        return -float(VARIATION * variation + LEVEL * level)
+
+    def gradient(self, coefficients: Array) -> Array:
+        total, by_column, _ = self.mean_moments(coefficients, np.sinh, 1)
+        level = np.sinh((self.mean(coefficients) - self.origin) / 2) / 2
+        gradient = np.zeros(len(coefficients))
+        gradient[self.columns] = (VARIATION * total - LEVEL * level) * self.means
+        gradient[self.columns] -= VARIATION * by_column
+        return gradient * self.posterior.free
+
+    def curvature(
+        self, coefficients: Array, block: Block, exact: bool
+    ) -> list[tuple[slice, Array]]:
+        """As a diagonal block of the block's. Unless `exact`, it is that where η does not vary."""
+        _, there, here = np.intersect1d(block.index, self.columns, return_indices=True)
+        if not there.size:
+            return []
+        total, by_column, gram = (
+            self.mean_moments(coefficients, np.cosh, 2) if exact else (1, self.means, self.gram)
+        )
+        across = np.outer(self.means, by_column - total * self.means / 2)
+        level = np.cosh((self.mean(coefficients) - self.origin) / 2) / 4
+        matrix = VARIATION * (gram - across - across.T)
+        matrix += LEVEL * level * np.outer(self.means, self.means)
+        return [(slice(there[0], there[-1] + 1), matrix[np.ix_(here, here)])]
+
+
+def weak_priors(posterior: Posterior, location: Columns) -> list[WeakPrior]:
+    links, guarded = posterior.model.family.links, set(posterior.dense_terms) - set(location)
+    sets = [
+        own
+        for parameter, terms in posterior.terms_by_parameter.items()
+        if links[parameter].unit_free and (own := tuple(t for t in terms if t in guarded))
+    ]
+    start = posterior.start() if sets else np.empty(0)
+    return [WeakPrior(posterior, terms, start) for terms in sets]

@@ -1,21 +1,18 @@
-"""Turns a finished search into an estimate: the Gaussian approximation, and each smooth's test."""
-
-import functools
+"""Turns a finished search into an estimate, with the Gaussian approximation at the mode."""
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.engines.estimate import Estimate, Smooth
+from ogive.engines.estimate import Estimate
 from ogive.engines.fellner_schall import Working
 from ogive.engines.marginal import MarginalLikelihood
 from ogive.engines.monitor import Monitor, Outcome
 from ogive.engines.search import Search
-from ogive.engines.smooth_tests import ratio_test, variance_test, wald_test
-from ogive.engines.spread import Spread, find_spread, scale_degrees_of_freedom
+from ogive.engines.smooths import summarise
+from ogive.engines.spread import find_spread, scale_degrees_of_freedom
 from ogive.errors import listing
 from ogive.linalg import Factor
 from ogive.models import Block, Prior, positions
-from ogive.terms import Lasso
 
 FLAT_VARIANCE = 1e3
 """On a log or logit scale, a variance above this means that the likelihood no longer changes."""
@@ -90,46 +87,6 @@ def smoothness_widening(search: Search, group: Block, prior: Prior, working: Wor
         pull[prior.columns] = component.matrix @ own / np.sqrt(curvature)
         moves[group.index, number] = working.quadratic.factor(search.sp).solve(pull)
     return moves[search.posterior.everything.index]
-
-
-def summarise(
-    search: Search, prior: Prior, working: Working, integrated: Working, spread: Spread, held: Array
-) -> Smooth:
-    """Degrees of freedom are those of the `working` model; tests use the whole posterior."""
-    penalty, sp, everything = prior.penalty, search.sp[prior.sp], search.posterior.everything
-    coefficients = search.coefficients[working.quadratic.block.index[prior.columns]]
-    edf = penalty.nullity + penalty.rank - working.shrunk(prior) - held[prior.columns].sum()
-    if isinstance(penalty, Lasso):
-        test = (np.nan,) * 3  # it has picked the columns by the very evidence
-    elif penalty.nullity or not sp.all():
-        columns = everything.priors[prior.number].columns
-        covariance = spread.factor.covariance(columns, penalty.pattern)
-        curvature = working.quadratic.curvature.block(prior.columns)
-        test = wald_test(coefficients, covariance, curvature, tested_df(working, prior))
-    elif not penalty.is_sparse:
-        test = ratio_test(coefficients, penalty.matrix(sp), working.covariance(prior), len(sp))
-    else:
-        test = variance_test(
-            coefficients, penalty.matrix(sp), functools.partial(working.spread, prior)
-        )
-    intervals = {}
-    if penalty.is_random and penalty.is_free and spread.sp_root.size:
-        intervals = penalty.intervals(sp, spread.sp_root[prior.sp], integrated.covariance(prior))
-    return Smooth(
-        prior.parameter,
-        penalty.label,
-        tuple(sp.tolist()),
-        max(float(edf), 0),
-        *test,
-        penalty.describe(sp),
-        intervals,
-    )
-
-
-def tested_df(working: Working, prior: Prior) -> float:
-    """tr(2F - FF), where F maps the truth to its expected estimate: the df with less bias."""
-    shrinkage = working.spread(prior, prior.penalty.matrix(working.sp[prior.sp]))
-    return prior.penalty.size - float(np.vdot(shrinkage, shrinkage.T))
 
 
 def held_by_inequalities(working: Working, active: Array | None) -> Array:

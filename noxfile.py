@@ -8,6 +8,8 @@ PYPROJECT = nox.project.load_toml("pyproject.toml")
 CONDA = {"python": "3.15", "venv_backend": "micromamba", "venv_params": ["--channel=conda-forge"]}
 PYTEST = ("pytest", "-q", "-n", "auto", "--dist", "worksteal")
 SHORT_SUITE = (
+    "packages/bridges",
+    "packages/core/tests/test_export.py",
     "packages/core/tests/test_kernel_cache.py",
     "packages/core/tests/test_sampled_results.py",
     "packages/core/tests/test_sklearn.py",
@@ -16,7 +18,7 @@ SHORT_SUITE = (
     "tests/ordinary_input/test_storage.py",
     "tests/saved",
 )
-"""It fits every family, term and engine, and calls every library that ogive declares."""
+"""It fits every family, term and engine, and calls the libraries that read and write data."""
 
 
 def group(*names: str) -> tuple[str, ...]:

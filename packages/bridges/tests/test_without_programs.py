@@ -5,6 +5,7 @@ import platform
 import re
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from ogive.registry import installed
 from ogive.sampling import Priors
 from ogive.testing import Example
 from ogive.testing.examples import NEIGHBORS
-from ogive_bridges import processes, stan
+from ogive_bridges import compilation, processes, stan
 from ogive_bridges.bugs import Program
 from ogive_bridges.problem import Problem
 
@@ -172,6 +173,15 @@ def test_stan_finds_tbb_on_windows(data, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     stan.Stan().write_chain(problem, tmp_path, *problem.start(np.random.default_rng(0)), 1)
     assert os.environ["PATH"].startswith("the folder of TBB")
+
+
+def test_a_damaged_executable_is_compiled_again(tmp_path, monkeypatch):
+    cmdstanpy = mock.MagicMock(**{"compile_stan_file.side_effect": lambda source: source})
+    monkeypatch.setattr(compilation, "find_cmdstanpy", lambda: cmdstanpy)
+    monkeypatch.setattr(compilation.platformdirs, "user_cache_path", lambda name: tmp_path)
+    os.truncate(compilation.compiled("model {}"), 3)
+    assert [compilation.compiled("model {}").read_text() for _ in range(2)] == ["model {}"] * 2
+    assert cmdstanpy.compile_stan_file.call_count == 2
 
 
 def test_only_a_bridge_has_a_program(data):

@@ -25,22 +25,31 @@ def find_cmdstanpy() -> ModuleType:
     return cmdstanpy
 
 
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
 def compiled(code: str) -> Path:
-    """The executable for a Stan program, from the user's cache folder if it is there."""
+    """The executable for a Stan program, from the user's cache folder if it is there whole."""
     cmdstanpy = find_cmdstanpy()
     # An executable links to the libraries of the CmdStan that built it.
     identity = f"{cmdstanpy.cmdstan_path()} {cmdstanpy.cmdstan_version()} {code}"
     cache = platformdirs.user_cache_path("ogive")
-    executable = cache / f"stan-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.exe"
-    if executable.exists():
-        return executable
+
+    def place_of(executable: Path) -> Path:
+        return cache / f"stan-{digest(identity.encode())}-{digest(executable.read_bytes())}.exe"
+
+    for executable in cache.glob(f"stan-{digest(identity.encode())}-*.exe"):
+        if executable == place_of(executable):
+            return executable
     try:
         cache.mkdir(parents=True, exist_ok=True)
         # Built aside and then renamed, so that another process never finds half a file.
         with tempfile.TemporaryDirectory(dir=cache) as folder, cmdstanpy.disable_logging():
             source = Path(folder, "model.stan")
             source.write_text(code)
-            return Path(cmdstanpy.compile_stan_file(source)).replace(executable)
+            built = Path(cmdstanpy.compile_stan_file(source))
+            return built.replace(place_of(built))
     except (OSError, ValueError) as error:
         raise PluginError(
             f"The Stan program could not be compiled into {cache}. That needs a writable folder, "

@@ -10,13 +10,17 @@ from scipy import special
 
 from ogive.arrays import Array, Matrix, dense
 from ogive.data import Rows
+from ogive.engines.satterthwaite import satterthwaite
 from ogive.errors import OgiveError
+from ogive.engines.variance_parameters import STEP
 from ogive.linalg import Factor, Symmetric
 from ogive.models import Model
 from ogive.terms import Term
 
 MOST_COVARIANCE_ENTRIES = 10**8
 DRAWS_AT_MODE = 1000
+NEARLY_NORMAL = 1000
+"""With these degrees of freedom, a 95% interval is 0.1% wider than the normal one."""
 
 
 def central_levels(level: float) -> Array:
@@ -38,6 +42,11 @@ def t_multiple(level: float, df: Array | float) -> Array:
     return np.where(known, normal_multiple(level), multiple)
 
 
+def diagonal(parts: tuple[Matrix, ...]) -> Array:
+    """Of a precision, whose border lies between its diagonal blocks."""
+    return np.concatenate([block.diagonal() for block in parts[::2]])
+
+
 @dataclass(frozen=True)
 class Smooth:
     """How one penalty turned out, and the test that its effect is zero."""
@@ -46,13 +55,17 @@ class Smooth:
     label: str
     sp: tuple[float, ...]
     edf: float
-    statistic: float
-    df: float
-    p_value: float
+    statistic: float = math.nan
+    """An F, or a chi-square if `denominator_df` is infinite."""
+    df: float = math.nan
+    p_value: float = math.nan
     variation: dict[str, float] = field(default_factory=dict)
     """A random effect's standard deviations and correlations."""
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
     """At 95%, for each of those."""
+    variation_df: float = math.inf
+    """Those of the variance between groups: the effective number of groups, less one."""
+    denominator_df: float = math.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,20 +166,43 @@ class Estimate:
         return np.sqrt(variances)
 
     @functools.cached_property
-    def nudged_factors(self) -> list[Factor]:
-        matrices = map(Symmetric.of, self.nudged_precisions)
-        return [matrix.robust_factor(self.equalities)[1] for matrix in matrices]
+    def nudged_factors(self) -> dict[int, Factor]:
+        """By the number of each parameter of the variances whose error could widen an interval."""
+        assert self.nudge_root is not None
+        factors, before = {}, diagonal(self.precision)
+        for number, parts in enumerate(self.nudged_precisions):
+            # A step in a smoothing parameter moves no variance by more than that share.
+            rise = max(np.abs(diagonal(parts) / before - 1).max(), STEP)
+            if satterthwaite(np.ones(1), rise * self.nudge_root[[number]].T) < NEARLY_NORMAL:
+                factors[number] = Symmetric.of(parts).robust_factor(self.equalities)[1]
+        return factors
 
     def degrees_of_freedom(self, matrix: Matrix) -> Array | float:
-        """Those of the `standard_errors`. With random effects they are Satterthwaite's: 2v² / Var(v)
-        for each variance v, by the delta method (Giesbrecht and Burns, 1985)."""
-        if self.nudge_root is None:
+        """Those of the `standard_errors` in any number of rows, for intervals. With random effects
+        they are Satterthwaite's, by the delta method (Giesbrecht and Burns, 1985)."""
+        if self.nudge_root is None or not self.nudged_factors:
             return self.residual_df
         variances = self.factor.variances(own := matrix[:, self.index])
-        rises = np.array([factor.variances(own) - variances for factor in self.nudged_factors])
-        noise = np.square(self.nudge_root.T @ rises).sum(axis=0)
-        df = np.divide(2 * variances**2, noise, np.full(len(noise), np.inf), where=noise > 0)
-        return np.maximum(df, 1)
+        rises = [factor.variances(own) - variances for factor in self.nudged_factors.values()]
+        return satterthwaite(variances, self.nudge_root[list(self.nudged_factors)].T @ rises)
+
+    def tested_df(self, matrix: Matrix) -> Array:
+        """The same for a few rows. It takes no further factor, and so leaves no parameter out."""
+        if self.nudge_root is None:
+            return np.full(matrix.shape[0], self.residual_df)
+        drifts = self.factor.solve(columns := dense(matrix[:, self.index]).T)
+        return satterthwaite(np.sum(columns * drifts, axis=0), self.precision_errors(drifts))
+
+    def precision_errors(self, drifts: Array, across: bool = False) -> Array:
+        """How far one standard deviation of each source of error in the variances moves the
+        diagonal of W'PW, or `across` all of it. P is the precision, and W has the `drifts`."""
+        assert self.nudge_root is not None
+        before, *after = (
+            drifts.T @ pulls if across else np.sum(drifts * pulls, axis=0)
+            for parts in (self.precision, *self.nudged_precisions)
+            for pulls in [Symmetric.of(parts) @ drifts]
+        )
+        return np.tensordot(self.nudge_root.T, after - before, 1)
 
     def reach(self, matrix: Matrix, level: float) -> Array:
         """From `matrix @ coefficients` to each end of its interval, with shape (2, rows)."""

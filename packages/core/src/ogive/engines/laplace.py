@@ -8,6 +8,7 @@ from ogive.engines.fellner_schall import Working
 from ogive.engines.marginal import MarginalLikelihood
 from ogive.engines.monitor import Monitor, Outcome
 from ogive.engines.search import Search
+from ogive.engines.smooth_tests import with_tests
 from ogive.engines.smooths import summarise
 from ogive.engines.spread import find_spread, scale_degrees_of_freedom
 from ogive.errors import listing
@@ -54,7 +55,7 @@ def approximate(
     # A scale is too small by the degrees of freedom of what was not integrated out of it.
     ignored = min(used, np.sum(location & ~plan.integrated[everything.index]))
     residual_df, widened = max(rows - used, 1), np.hstack(widening)
-    return Estimate(
+    estimate = Estimate(
         coefficients=search.coefficients,
         index=everything.index,
         precision=spread.precision.parts(),
@@ -72,6 +73,7 @@ def approximate(
         nudged_precisions=spread.nudged_precisions,
         nudge_root=spread.nudge_root,
     )
+    return with_tests(estimate, search, spread.sp_root)
 
 
 def smoothness_widening(search: Search, group: Block, prior: Prior, working: Working) -> Array:

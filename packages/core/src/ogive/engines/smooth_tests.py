@@ -1,82 +1,225 @@
-"""Tests that a penalised term is zero. Each gives a statistic, its df and a p-value."""
+"""Tests that a penalised term is zero.
 
-from collections.abc import Callable
+Given the other terms, the data say of its coefficients b what a score u with the information A
+would. So b = Vu with V = (A + S)⁻¹, and if the term is zero, u is normal with the covariance A.
+"""
+
+import dataclasses
+import functools
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
+from scipy.sparse.linalg import LinearOperator, cg
 
-from ogive.arrays import Array, Matrix
+from ogive.arrays import Array, Matrix, dense
+from ogive.engines.estimate import Estimate, Smooth
+from ogive.engines.fellner_schall import Working
+from ogive.engines.satterthwaite import f_test, joint_df, satterthwaite
+from ogive.engines.search import Search
+from ogive.engines.variance_parameters import STEP
 from ogive.linalg import Cholesky, Symmetric
+from ogive.models import Block, Prior
+from ogive.terms import Lasso
+from ogive.terms.term import MOST_COEFFICIENTS
 
+GROWTH = 3
+"""Each rank that a smooth is tested at is this many times the last."""
+NO_INFORMATION = 1e-10
+"""As a share of the precision in one direction."""
 MOST_EXACT_COLUMNS = 300
 PROBE_ENTRIES = 200_000
+MOST_ITERATIONS = 30
+"""Of conjugate gradients. They approach the statistic from below."""
 
 
-def wald_test(
-    coefficients: Array, covariance: Array, curvature: Array, df: float
-) -> tuple[float, float, float]:
-    """Wood's (2013) test, for a penalty that leaves some directions free.
+class Test(NamedTuple):
+    statistic: float
+    df: float
+    denominator_df: float
+    p_value: float
 
-    It keeps the directions in which the fitted values vary most, as many as the smooth has degrees
-    of freedom. The penalty has emptied the others, and they would only dilute the evidence.
+    @classmethod
+    def of(cls, chi_square: float, df: float, denominator_df: float) -> Self:
+        statistic, p_value = f_test(chi_square, df, denominator_df)
+        return cls(statistic, float(df), denominator_df, p_value)
+
+
+NO_EVIDENCE = Test(0.0, 0.0, math.inf, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The working model of one group of terms, and how uncertain its variances are."""
+
+    working: Working
+    estimate: Estimate
+    sp_root: Array
+
+    @functools.cached_property
+    def mode(self) -> Array:
+        """The exact one of that model. The scores of rough directions need its last digits."""
+        quadratic, working = self.working.quadratic, self.working
+        step = working.mode - quadratic.coefficients
+        return working.mode + (quadratic.within_inequalities(step, working.factor)[0] - step)
+
+    def balanced(self, prior: Prior) -> Self:
+        """With a penalty that is as large as the term's curvature, and favours none of its parts."""
+        quadratic, sp = self.working.quadratic, self.working.sp.copy()
+        information = quadratic.curvature.block(prior.columns).trace()
+        sp[prior.sp] = prior.penalty.balanced(information)
+        return dataclasses.replace(self, working=Working(quadratic, sp))
+
+    def penalty(self, prior: Prior) -> Matrix:
+        return prior.penalty.matrix(self.working.sp[prior.sp])
+
+    def everywhere(self, drifts: Array) -> Array:
+        """Changes of the group's coefficients, as changes of all that are not aliased."""
+        padded = np.zeros((len(self.estimate.coefficients), drifts.shape[1]))
+        padded[self.working.quadratic.block.index] = drifts
+        return padded[self.estimate.index]
+
+    def roughness_errors(self, prior: Prior, drift: Array) -> Array:
+        """Those of x'Sx, for the penalty's part x of the `drift`, from each source in `sp_root`."""
+        sp, roughness = self.estimate.sp[prior.sp], prior.penalty.roughness(drift[prior.columns])
+        rises = [
+            roughness(sp * ratios) - roughness(sp) for ratios in np.exp(STEP * np.eye(len(sp)))
+        ]
+        return np.array(rises) / STEP @ self.sp_root[prior.sp]
+
+
+def with_tests(estimate: Estimate, search: Search, sp_root: Array) -> Estimate:
+    """`sp_root` is a root of the covariance of the log smoothing parameters of random effects."""
+    smooths: list[Smooth] = list(estimate.smooths)
+    for group in (group for group in search.groups if group.priors):
+        quadratic = search.quadratics[group][1]
+        gradient = quadratic.gradient + search.adjustment[group.index]
+        working = Working(dataclasses.replace(quadratic, gradient=gradient), search.sp)
+        evidence = Evidence(working, estimate, sp_root)
+        # A lasso has picked its columns by the very evidence.
+        for prior in (prior for prior in group.priors if not isinstance(prior.penalty, Lasso)):
+            has_ranks = not prior.penalty.is_random and prior.penalty.size <= MOST_COEFFICIENTS
+            test = (rank_test if has_ranks else variance_test)(evidence, prior)
+            smooths[prior.number] = dataclasses.replace(smooths[prior.number], **test._asdict())
+    return dataclasses.replace(estimate, smooths=tuple(smooths))
+
+
+def rank_test(evidence: Evidence, prior: Prior) -> Test:
+    """F tests of the r smoothest directions, in which A and S are both diagonal, for a few nested r
+    (Baraud, Huet and Laurent, 2003).
+
+    A test at the one rank that the smooth's own degrees of freedom suggest (Wood, 2013) rejects too
+    often, since noise that looks like a curve also raises that rank. Here they only end the list.
+    Each rank has half of the level that is left, and the best one is reported.
     """
-    rank = min(max(int(np.ceil(df - 0.05)), 1), len(coefficients))
-    root = root_of(covariance)
-    directions = np.linalg.eigh(root.lower.T @ curvature @ root.lower)[1][:, -rank:]
-    statistic = float(np.sum((root.whiten_gradient(coefficients) @ directions) ** 2))
-    return statistic, float(rank), float(special.chdtrc(rank, statistic))
+    penalty, estimate, working = prior.penalty, evidence.estimate, evidence.working
+    root = root_of(working.spread(prior, np.eye(penalty.size)))
+    shrinkage, axes = np.linalg.eigh(root.lower.T @ dense(evidence.penalty(prior)) @ root.lower)
+    kept = 1 - shrinkage[shrinkage < 1 - NO_INFORMATION]
+    if not kept.size:
+        return NO_EVIDENCE
+    # The degrees of freedom with less bias, tr(2F - FF), where F maps the truth to its estimate.
+    used = max(round(kept @ (2 - kept)), 1)
+    shares = levels_by_rank(penalty.nullity, used, len(kept)) if penalty.is_free else {used: 1.0}
+
+    axes = (axes[:, : len(kept)] / np.sqrt(kept))[:, : max(shares)]
+    squares = (root.whiten_gradient(evidence.mode[prior.columns]) @ axes) ** 2 / estimate.inflation
+    df = np.full(len(squares), estimate.residual_df)
+    if estimate.nudge_root is not None:
+        drifts = evidence.everywhere(working.drift(prior, root.colour(axes)))
+        df = satterthwaite(np.ones(len(df)), estimate.precision_errors(drifts))
+    tests = (
+        with_share(Test.of(squares[:rank].sum(), rank, joint_df(df[:rank])), share)
+        for rank, share in shares.items()
+    )
+    return min(tests, key=lambda test: (test.p_value, -test.df))
 
 
-def ratio_test(
-    coefficients: Array, penalty: Array, covariance: Array, chances: int
-) -> tuple[float, float, float]:
-    """For a penalty that can shrink a smooth to nothing: the penalised likelihood ratio b'V⁻¹b.
+def levels_by_rank(nullity: int, used: int, most: int) -> dict[int, float]:
+    """Each rank's share of the level, up to the first that covers the degrees of freedom `used`."""
+    rank, left, shares = min(max(nullity, 1), most), 1.0, {}
+    while rank < most:
+        shares[rank] = left = left / 2
+        if rank >= used:
+            return shares
+        rank *= GROWTH
+    return shares | {most: left}
 
-    If the term is zero, that is a sum of chi-squares, weighted by the eigenvalues of I - VS. Each
-    smoothing parameter is one of its `chances` to seize on noise, which Šidák's rule allows for.
+
+def with_share(test: Test, share: float) -> Test:
+    """Šidák's p-value, for one of several tests that has this share of their level."""
+    return test._replace(p_value=float(-special.expm1(special.log1p(-test.p_value) / share)))
+
+
+def variance_test(evidence: Evidence, prior: Prior) -> Test:
+    """For random effects: the penalised likelihood ratio b'V⁻¹b. If they are zero, that is a sum of
+    chi-squares weighted by the eigenvalues of F = VA, and a scaled one with the same mean and
+    variance stands for it. In a balanced design this is the F test of the analysis of variance.
     """
-    root = root_of(covariance)
-    weights = np.eye(len(coefficients)) - root.lower.T @ penalty @ root.lower
-    ratio = np.sum(root.whiten_gradient(coefficients) ** 2)
-    statistic, df, p_value = scaled_chi_square(ratio, weights.trace(), np.vdot(weights, weights))
-    return statistic, df, float(-special.expm1(chances * special.log1p(-p_value)))
+    estimate, penalty = evidence.estimate, prior.penalty
+    mean = estimate.smooths[prior.number].edf
+    if penalty.count > 1 and penalty.is_free:
+        # A fitted covariance would weight just those effects that chance has made large.
+        evidence = evidence.balanced(prior)
+        mean = penalty.nullity + penalty.rank - evidence.working.shrunk(prior)
+    half_variance = trace_of_square(evidence, prior)
+    if not (mean > NO_INFORMATION and half_variance > 0):
+        return NO_EVIDENCE
+    score = score_of(evidence, prior)
+    ratio = score @ evidence.mode[prior.columns] / estimate.inflation
+    df = information_df(evidence, prior, score)
+    return Test.of(ratio * mean / half_variance, mean**2 / half_variance, df)
 
 
-def variance_test(
-    coefficients: Array, penalty: Matrix, times_covariance: Callable[[Array], Array]
-) -> tuple[float, float, float]:
-    """For random effects, whose covariance is too large to write out.
+def score_of(evidence: Evidence, prior: Prior) -> Array:
+    """u = V⁻¹b by conjugate gradients, since V may be too large to write out. They are
+    preconditioned by what V⁻¹ would be without the other terms."""
+    working, shape = evidence.working, (prior.penalty.size,) * 2
+    covariance = LinearOperator(shape, functools.partial(working.spread, prior), dtype=float)
+    alone = working.quadratic.curvature.block(prior.columns) + evidence.penalty(prior)
+    return cg(covariance, evidence.mode[prior.columns], maxiter=MOST_ITERATIONS, M=alone)[0]
 
-    If the term is zero, its estimate has the covariance V - VSV, so b'Sb is a weighted sum of
-    chi-squares.
-    """
-    size = len(coefficients)
+
+def trace_of_square(evidence: Evidence, prior: Prior) -> float:
+    """tr(FF) for F = I - VS, within any equalities; by Hutchinson's probes where F is large."""
+    working, penalty, size = evidence.working, evidence.penalty(prior), prior.penalty.size
     if size <= MOST_EXACT_COLUMNS:
         probes = np.eye(size)
     else:
         count = max(PROBE_ENTRIES // size, 4)
         probes = np.random.default_rng(0).choice([-1.0, 1.0], (size, count)) / np.sqrt(count)
+    block = working.quadratic.block
+    equalities = np.pad(block.equalities, [(0, 0), (block.dense_size, 0)])[:, prior.columns]
+    forbidden = np.linalg.qr(equalities[equalities.any(axis=1)].T)[0]
+    smoothed = probes = probes - forbidden @ (forbidden.T @ probes)
+    for _ in range(2):
+        smoothed = smoothed - working.spread(prior, penalty @ smoothed)
+    return float(np.vdot(probes, smoothed))
 
-    def times_null_covariance(vectors: Array) -> Array:
-        once = times_covariance(vectors)
-        return once - times_covariance(penalty @ once)
 
-    once = penalty @ times_null_covariance(probes)
-    mean = np.vdot(probes, once)
-    half_variance = np.vdot(probes, penalty @ times_null_covariance(once))
-    return scaled_chi_square(coefficients @ (penalty @ coefficients), mean, half_variance)
+def information_df(evidence: Evidence, prior: Prior, score: Array) -> float:
+    """Satterthwaite's for b'Ab, which depends on the scale and on the variances of finer groups.
+
+    The variance of coarser groups is estimated from the very directions in which it matters, so
+    that its error cannot pass for an effect.
+    """
+    estimate, working = evidence.estimate, evidence.working
+    if not evidence.sp_root.size:
+        return estimate.residual_df
+    drift = working.drift(prior, score)
+    random = (other for other in working.quadratic.block.priors if other.penalty.is_random)
+    by_term = {other: evidence.roughness_errors(other, drift) for other in random}
+    errors = sum(by_term.values(), np.zeros(evidence.sp_root.shape[1]))
+    if estimate.nudge_root is not None:  # these cover the scale too
+        errors = estimate.precision_errors(evidence.everywhere(drift[:, None]))[:, 0]
+    errors -= sum(own for other, own in by_term.items() if other.penalty.size <= prior.penalty.size)
+    effects = drift[prior.columns]
+    information = effects @ (score - evidence.penalty(prior) @ effects)
+    return float(satterthwaite(np.array([information]), errors[:, None])[0])
 
 
 def root_of(covariance: Array) -> Cholesky:
     """Any root serves, and this one is indifferent to a covariance's wildly varied scales."""
     return Cholesky(Symmetric(covariance).robust_factor(np.zeros(0))[0].dense)
-
-
-def scaled_chi_square(
-    value: float, mean: float, half_variance: float
-) -> tuple[float, float, float]:
-    """One with the same mean and variance stands for a weighted sum of chi-squares."""
-    if not (mean > 0 and half_variance > 0):
-        return 0.0, 0.0, 1.0
-    statistic, df = float(value * mean / half_variance), float(mean**2 / half_variance)
-    return statistic, df, float(special.chdtrc(df, statistic))

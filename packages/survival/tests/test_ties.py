@@ -146,6 +146,21 @@ def test_coarse_times_beside_exact_ones(share):
     assert (np.diff(model.survival({"x": [0]}, times, interval=0.9), axis=0) <= 0).all()
 
 
+@pytest.mark.parametrize(
+    "record",
+    [
+        lambda time: np.where(time < 1, time, np.ceil(time)),
+        lambda time: np.where(time < 1, np.ceil(12 * time) / 12, np.ceil(time)),
+        lambda time: np.where(time < 1, 1, time),
+    ],
+    ids=["exact, then years", "months, then years", "a year, then exact"],
+)
+def test_a_recording_that_changes_with_time(record):
+    data, times = recorded(3000, 1e9), np.array([0.5, 1, 1.5, 2, 3])
+    model = og.fit(FORMULA, data.assign(time=record(data.time / 1e9)), "cox")
+    np.testing.assert_allclose(effect_and_curve(model, times), [0.7, *np.exp(-times)], atol=0.035)
+
+
 def test_times_rounded_down_give_the_effect_and_the_steps_of_those_rounded_up(grouped):
     model = og.fit(FORMULA, recorded(4000).assign(time=lambda d: d.time - 1), "cox")
     found, expected = effect_and_curve(model, [1, 2]), effect_and_curve(grouped, [2, 3])

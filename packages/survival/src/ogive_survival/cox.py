@@ -18,6 +18,8 @@ from ogive_survival.quadrature import Quadrature
 from ogive_survival.ties import NO_SHIFTS, Grouped, GroupedLikelihood, shifts_for
 
 NODES_AT_ONCE = 200_000
+NARROW = 0.01
+"""The quadrature takes an event as exact if its interval is under this share of its time."""
 
 
 class Cox(HazardFamily):
@@ -83,7 +85,7 @@ class Cox(HazardFamily):
         function: RowLikelihood
         if self.shifts.size:
             grouped = Grouped.of(spells, self.shifts)
-            stop, (quadrature, function) = grouped.end, self.for_ties(grouped, strata)
+            stop, (quadrature, function) = grouped.end, self.for_ties(grouped, spells.exact, strata)
             # By the same rule as the hazard, so that their ratio holds however narrow it is.
             data.append(function.interval @ np.ones(len(quadrature.times)))
         else:
@@ -97,10 +99,16 @@ class Cox(HazardFamily):
         ]
         return Part(function, data, predictors, rows.weights, sums=[(0, 1)])
 
-    def for_ties(self, grouped: Grouped, strata: Array) -> tuple[Quadrature, GroupedLikelihood]:
+    def for_ties(
+        self, grouped: Grouped, event: Array, strata: Array
+    ) -> tuple[Quadrature, GroupedLikelihood]:
         """One set of nodes serves the spells that rows survive, and the intervals of events."""
         entries, stops = np.concatenate(grouped[:2]), np.concatenate(grouped[1:])
-        both, count = Quadrature.of_tied(self.grid, entries, stops, np.tile(strata, 2)), len(strata)
+        # A heap's interval takes the nodes of the panels that it fills, so that those who survive
+        # it pay for all the hazard that its events gain by.
+        narrow = grouped.end - grouped.stop < NARROW * (grouped.end - self.origin.time)
+        pinned, count = np.append(event & narrow, np.zeros_like(event)), len(strata)
+        both = Quadrature.of_tied(self.grid, entries, stops, np.tile(strata, 2), pinned)
         sums, spans = both.pool.rows, both.pool.spans
         function = GroupedLikelihood(Pool(sums[:count], spans), Pool(sums[count:], spans))
         return dataclasses.replace(both, owner=both.owner % count), function

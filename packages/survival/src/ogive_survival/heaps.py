@@ -21,7 +21,7 @@ MOSTLY = (0.3, 0.6)
 FEW = (1.5, 3)
 """The events to spare from which a heap counts at all, and fully."""
 POINTS = 400
-"""The events are summarised by this many quantiles."""
+"""The events are summarised by at most this many points."""
 REACH = (4, 8)
 """A heap spreads back freely past exact events, and no further, up to these times its number."""
 BARRIER = 4000
@@ -31,6 +31,15 @@ BARRIER = 4000
 def ramp(values: ArrayLike, lower: float, upper: float) -> Array:
     """0 up to `lower`, 1 from `upper` on, and a line between."""
     return np.clip((np.asarray(values) - lower) / (upper - lower), 0, 1)
+
+
+def quantile_points(weights: Array) -> tuple[Array, Array]:
+    """The positions of evenly spaced quantiles, and the weight for which each stands."""
+    # The odd levels keep a round number of events off the steps of the quantile function.
+    step = weights.sum() / POINTS
+    found = np.cumsum(weights).searchsorted(step * (np.arange(POINTS) + 0.5001))
+    points, repeats = np.unique(found, return_counts=True)
+    return points, step * repeats
 
 
 class Counts(NamedTuple):
@@ -57,7 +66,7 @@ class Counts(NamedTuple):
 
 
 class Heaps(NamedTuple):
-    """A summary of the events at their quantiles, with time counted from the origin."""
+    """A summary of the events by a few hundred points, with time counted from the origin."""
 
     times: Array
     events: Array
@@ -75,10 +84,7 @@ class Heaps(NamedTuple):
         """A time is in a heap if far more events are near it than lie just before or after."""
         times, codes = np.unique(times, return_inverse=True)
         weights = np.bincount(codes, weights)
-        counts, cumulative = Counts.of(times, weights), np.cumsum(weights)
-        # The odd levels keep a round number of events off the steps of the quantile function.
-        levels = (np.arange(POINTS) + 0.5001) / POINTS * counts.total
-        points, repeats = np.unique(cumulative.searchsorted(levels), return_counts=True)
+        counts = Counts.of(times, weights)
         tolerances = TOLERANCES * np.minimum(times, np.ptp(times) + 1e-3 * times[-1])
 
         def survey(chosen: Array | slice) -> tuple[Array, Array, Array]:
@@ -89,24 +95,25 @@ class Heaps(NamedTuple):
             return near, beside, ramp(1 - 2 * beside / near, 0, 0.5) * ramp(near - 2 * beside, *FEW)
 
         # Exact times crowd a little by chance, which must change nothing.
+        points, shares = quantile_points(weights)
         near, beside, strengths = survey(points)
-        heaped = np.average(strengths.max(axis=0), weights=repeats)
+        heaped = np.average(strengths.max(axis=0), weights=shares)
         coarse = np.maximum(ramp((near - 3 * beside).max(), *COARSE), ramp(heaped, *MOSTLY))
         if not coarse:
             return None
         near, _, strengths = survey(slice(None))
         strength = strengths.max(axis=0)
-        # The widest tolerance at which a point is in a heap is the one that counts.
-        shares = strengths[:, points] / np.where(strength, strength, 1)[points]
-        shares[-1] = 1
-        return cls(
-            times[points],
-            repeats * counts.total / POINTS,
-            coarse * strength[points],
-            (shares * near[:, points]).max(axis=0),
-            (shares * tolerances[:, points]).max(axis=0),
-            Counts.of(times, weights * (1 - coarse * strength)),
-        )
+        # The widest tolerance at which a time is in a heap is the one that counts.
+        relative = strengths / np.where(strength, strength, 1)
+        relative[-1] = 1
+        size, tolerance = (relative * near).max(axis=0), (relative * tolerances).max(axis=0)
+        # Half of the points go evenly to the heaps, so that small ones are not missed.
+        importance = 1 / counts.total + strength / size / (weights @ (strength / size))
+        points, shares = quantile_points(weights * importance)
+        strength *= coarse
+        exact = Counts.of(times, weights * (1 - strength))
+        events = shares / importance[points]
+        return cls(times[points], events, strength[points], size[points], tolerance[points], exact)
 
     def count(self, most: float) -> int:
         """As how many distinct times they count: one for each heap, and a share of `most` for the
@@ -115,13 +122,25 @@ class Heaps(NamedTuple):
         return round(self.events @ (self.strength / self.size) + most * ramp(exact, 0, 0.9))
 
     def widths(self) -> Array:
-        """How far back each point's heap reaches: to the heap before it, or to the origin, unless
-        many exact events lie between."""
+        """How far back each point's heap reaches: to the heap before it, or to the origin, or to
+        where times were still recorded exactly."""
+        # A row is a point, and a column is an earlier one that its heap would have to pass.
         earlier = ramp((self.times[:, None] - self.times) / self.tolerance[:, None], 3, 4)
         resistance = 1 + BARRIER * self.strength * self.size / self.size[:, None]
         passed = np.cumsum((self.events * earlier * resistance)[:, ::-1], axis=1)[:, ::-1]
-        open_share = np.tril(1 - ramp(passed / self.size[:, None], *REACH))
-        return self.strength * (open_share @ np.diff(self.times, prepend=0))
+        closed = np.maximum(ramp(passed / self.size[:, None], *REACH), self.past_exact_times())
+        return self.strength * (np.tril(1 - closed) @ np.diff(self.times, prepend=0))
+
+    def past_exact_times(self) -> Array:
+        """From 0 to 1, once the exact events on the way back from a heap are far more than those of
+        the first half of that way foretold."""
+        until = self.exact.until(self.times - self.tolerance, self.times + self.tolerance)
+        start = (self.times - 4 * self.tolerance)[:, None]
+        at_start = np.interp(start, self.times, until)
+        half = at_start - np.interp((start + self.times) / 2, self.times, until)
+        surplus = np.where(self.times < start, at_start - until - 5 * half - FEW[1], 0)
+        share = np.maximum.accumulate(surplus[:, ::-1], axis=1)[:, ::-1] / self.size[:, None]
+        return ramp(share, 0.01, 0.05)
 
     def early_width(self, share: float) -> float:
         """The mean of `widths` over this share of the events, from the first on."""

@@ -9,7 +9,7 @@ from ogive.data import refuse
 from ogive.families import Intervals
 from ogive_survival.heaps import ramp
 
-DECADES = (2, 3)
+DECADES = (2.5, 3.5)
 """Events begin to count as being at the origin, and fully do, if the next are 10 to these powers
 as far from it."""
 EVIDENCE = (28, 40)

@@ -21,17 +21,23 @@ class Quadrature:
     pool: Pool
 
     @classmethod
-    def of(cls, grid: Grid, entry: Array, stop: Array, strata: Array) -> "Quadrature":
+    def of(
+        cls, grid: Grid, entry: Array, stop: Array, strata: Array, pinned: Array | None = None
+    ) -> "Quadrature":
         """Rows with one code in `strata`, from 0 on, have one integrand and share the panels that
         they cross. The broken panels at a row's two ends get nodes of their own, so no row's
-        integral depends on the other rows, and every weight is positive."""
+        integral depends on the other rows, and every weight is positive. The rows that are
+        `pinned`, by default all, have a node at their stop."""
         (head, start), (tail, end) = grid.locate(entry), grid.locate(stop)
         late = np.flatnonzero((entry > grid.edges[0]) & (head < tail))
         first, rows = head.copy(), np.arange(len(stop))
         first[late] += 1
         # With a node at the event itself, no hazard can gain by rising there unseen.
-        last_times, last_weights = grid.rule(tail, np.where(head == tail, start, 0), end, RADAU)
+        broken = tail, np.where(head == tail, start, 0), end
+        last_times, last_weights = grid.rule(*broken, RADAU)
         last_times[:, -1] = grid.level(np.nextafter(stop, -np.inf))
+        if pinned is not None:
+            last_times[~pinned], last_weights[~pinned] = grid.rule(*(c[~pinned] for c in broken))
         first_times, first_weights = grid.rule(head[late], start[late], np.ones(len(late)))
 
         crossing = np.flatnonzero(first < tail)
@@ -63,13 +69,16 @@ class Quadrature:
         return cls(np.vstack([times, last_times, first_times]).ravel(), owner, Pool(sums, spans))
 
     @classmethod
-    def of_tied(cls, grid: Grid, entry: Array, stop: Array, strata: Array) -> "Quadrature":
+    def of_tied(
+        cls, grid: Grid, entry: Array, stop: Array, strata: Array, pinned: Array
+    ) -> "Quadrature":
         """Likewise, but equal spells share all their nodes, and empty ones have none."""
         used = np.flatnonzero(stop > entry)
-        spells = pd.DataFrame({"entry": entry, "stop": stop, "stratum": strata}).iloc[used]
+        spells = pd.DataFrame({"entry": entry, "stop": stop, "stratum": strata, "pinned": pinned})
+        spells = spells.iloc[used]
         codes = spells.groupby(list(spells), sort=False).ngroup().to_numpy()
         chosen = used[np.unique(codes, return_index=True)[1]]
-        distinct = cls.of(grid, entry[chosen], stop[chosen], strata[chosen])
+        distinct = cls.of(grid, entry[chosen], stop[chosen], strata[chosen], pinned[chosen])
         copies = sparse.csr_array((np.ones(len(used)), (used, codes)), (len(stop), len(chosen)))
         pool = Pool(copies @ distinct.pool.rows, distinct.pool.spans)
         return cls(distinct.times, chosen[distinct.owner], pool)

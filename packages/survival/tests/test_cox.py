@@ -255,6 +255,7 @@ def test_every_engine(name):
     [
         (["Surv(time, event) ~ 1", "gamma ~ x:time"], "gamma is constant over time.*x:time"),
         ("Surv(time - start, event) ~ s(time)", r"time is part of the time.*s\(time - start\)"),
+        ("Surv(5, event) ~ x", "must come from a column"),
         ("Surv(sqrt(time), event) ~ s(time)", "time is part of the time"),
         (["Surv(time / 7, event) ~ 1", "gamma ~ log(time)"], "gamma is constant over time"),
         ("Surv(time - 1, event) ~ x", "needs numbers above 0"),

@@ -180,6 +180,7 @@ def test_the_plot_draws_the_numbers(weibull):
         (lambda m: m.survival(NEW, 5, given=[1, 2, 3]), "one number for each of the 2 rows"),
         (lambda m: m.survival(NEW, 5, given=[1, np.inf]), "must hold finite times, not inf"),
         (lambda m: m.survival(NEW, 5, given="horTh"), "'horTh' of given= must hold finite times"),
+        (lambda m: m.survival(NEW, np.datetime64("2020-01-01")), "times must be a finite number"),
         (lambda m: m.survival(NEW, 5, given="tme"), "'tme'.*time"),
         (lambda m: m.quantiles(NEW, 50, given=1), "between 0 and 1"),
         (lambda m: m.plot("survival"), "686 rows. Pass a few"),

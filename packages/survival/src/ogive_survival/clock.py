@@ -35,6 +35,8 @@ class Clock(NamedTuple):
         if (inner := as_call(time)) and inner.function == "I":
             time = inner.arguments[0]
         columns = rows.scope.columns(time)
+        if not columns:
+            raise FormulaError(f"The time in {left} must come from a column of the data.")
         if isinstance(parse(time), ast.Name):
             return cls(time, columns)
         if len(columns) == 1 and (line := line_through(rows, columns[0], time)):

@@ -2,7 +2,7 @@
 
 They give a frame with an `estimate` for each row and time; `interval=0.95` adds `lower` and
 `upper`. With `given`, the subject is known to have survived until that time: one for all
-rows, one for each, or the name of a column. Times may be dates or durations, which count in days.
+rows, one for each, or the name of a column. If the model's time is a date, times may be dates too.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from ogive.families import Distribution
 from ogive.results import Feature
 from ogive_survival import areas
 from ogive_survival.hazard_family import HazardFamily
-from ogive_survival.observed import check_continuous, in_days, numbers
+from ogive_survival.observed import as_times, check_continuous, is_dated, numbers
 
 POINTS = 100
 
@@ -108,8 +108,8 @@ def read_given(fit: Fit, data: Any, given: Any) -> Given:
         return None
     table = None if data is None else Table(data)
     index = fit.request(fit.model, None).index if table is None else table.index
-    name = "given"
-    if isinstance(given, str) and ((table and given in table) or np.isnan(in_days(given)).all()):
+    name, dated = "given", is_dated(fit)
+    if isinstance(given, str) and np.isnan(as_times(given, dated)).all():
         name = f"The column {given!r} of given="
         if table is not None:
             given = table.series(given).set_axis(index)
@@ -118,11 +118,11 @@ def read_given(fit: Fit, data: Any, given: Any) -> Given:
         else:
             raise DataError(f"given={given!r} is no column that the model uses. Pass data.")
     if not isinstance(given, pd.Series) and np.size(given) == 1:
-        return numbers(name, given).item()
+        return numbers(name, given, dated).item()
     if isinstance(given, pd.Series) and given.index.is_unique and index.isin(given.index).all():
         given = given.reindex(index)
     series = aligned(given, index, name)
-    values = in_days(series)
+    values = as_times(series, dated)
     if (wrong := ~np.isfinite(values) & series.notna().to_numpy()).any():
         raise DataError(f"{name} must hold finite times, not {series[wrong].tolist()[0]!r}.")
     return values
@@ -159,7 +159,7 @@ def tabulate(
     function: Curve,
 ) -> pd.DataFrame:
     check_continuous(fit)
-    points = numbers(f"{name}s", values)
+    points = numbers(f"{name}s", values, name == "time" and is_dated(fit))
     by_row = given if isinstance(given, np.ndarray) else None
     feature = Feature(name, lambda at, own=given: function(at, points[:, None], own), by_row=by_row)
     table = fit.feature(feature, data, interval=interval)

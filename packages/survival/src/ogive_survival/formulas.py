@@ -61,7 +61,7 @@ def with_log_spacing(formula: Formula, clock: Clock) -> Formula:
     def respaced(factor: str) -> str:
         call = as_call(factor)
         plain = call and set(call.options) <= {"k", "by", "shrink", "df"}
-        in_time = call and call.function == "s" and call.arguments in zip(clock.units)
+        in_time = call and call.function == "s" and call.arguments in [*zip(clock.units)]
         return f"{factor[:-1]}, spacing='log')" if plain and in_time else factor
 
     return Formula(formula.left, tuple(tuple(map(respaced, term)) for term in formula.terms))

@@ -36,6 +36,7 @@ STEEP = 0.75
 """With this share of the events in a spline's first interval, equal intervals cannot follow."""
 EARLY = 0.05
 FEWEST_BEFORE_KNEE = 8
+"""A baseline does not look into the first such share of the times, nor into so few."""
 
 
 class LogScale(Identity):
@@ -147,7 +148,7 @@ class HazardFamily(Family):
     def early_time(self, left: str, rows: Rows) -> float:
         """That by which a small share of the rows has ended, and at least a few."""
         # The odd level keeps a round number of rows off the steps of the quantile function.
-        level = min(max(EARLY, (FEWEST_BEFORE_KNEE - 0.5) / rows.size[1]) + 1e-5, 1)
+        level = min(max(EARLY, (FEWEST_BEFORE_KNEE - 0.5) / max(rows.size)) + 1e-5, 1)
         [time] = rows.quantiles(lambda own: (self.spells(left, own).lower, own.weights), [level])
         return float(time)
 

@@ -23,9 +23,9 @@ FEW = (1.5, 3)
 POINTS = 400
 """The events are summarised by at most this many points."""
 REACH = (4, 8)
-"""A heap spreads back freely past exact events, and no further, up to these times its number."""
+"""Exact events begin to stop a heap's spreading, and fully do, at these multiples of its size."""
 BARRIER = 4000
-"""A heap stops a later one from spreading past it, unless it is under about 5% of that one."""
+"""A heap stops a later one from spreading past it, unless it is under about 4% of that one."""
 
 
 def ramp(values: ArrayLike, lower: float, upper: float) -> Array:
@@ -56,9 +56,8 @@ class Counts(NamedTuple):
         return cls(times, np.append(0, np.cumsum(counts[:-1] * np.diff(times))), counts[-1])
 
     def integral(self, at: Array) -> Array:
-        return np.interp(at, self.times, self.integrals) + self.total * (at - self.times[-1]).clip(
-            0
-        )
+        beyond = np.maximum(at - self.times[-1], 0)
+        return np.interp(at, self.times, self.integrals) + self.total * beyond
 
     def until(self, lower: Array, upper: Array) -> Array:
         """The number of events up to a time, averaged over the times from `lower` to `upper`."""
@@ -119,7 +118,8 @@ class Heaps(NamedTuple):
         """As how many distinct times they count: one for each heap, and a share of `most` for the
         events outside heaps."""
         exact = 1 - np.average(self.strength, weights=self.events)
-        return round(self.events @ (self.strength / self.size) + most * ramp(exact, 0, 0.9))
+        heaps = self.events @ (self.strength / self.size)
+        return round(float(heaps + most * ramp(exact, 0, 0.9)))
 
     def widths(self) -> Array:
         """How far back each point's heap reaches: to the heap before it, or to the origin, or to

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ogive import Fit
 from ogive.arrays import Array
-from ogive.data import Labels, as_days, convert
+from ogive.data import as_days
 from ogive.errors import DataError, OgiveError, counted
 from ogive.families import Intervals
 from ogive.results import Request
@@ -60,28 +60,32 @@ def check_continuous(fit: Fit) -> None:
         )
 
 
-def in_days(values: Any) -> Array:
-    """Numbers as they are, dates and durations in days, and NaN for anything else."""
-    series = pd.Series(values if np.ndim(values) else [values])
-    column = convert(series, "times")[0]
-    if not isinstance(column, Labels):
-        return column.astype(float)
+def is_dated(fit: Fit) -> bool:
+    """Whether the model's time is a column of dates."""
+    return fit.model.scope.kinds.get(fit.model.response_label) == "date"
+
+
+def as_times(values: Any, dated: bool) -> Array:
+    """Numbers as they are, dates as days if time is `dated`, and NaN for anything else."""
+    series = pd.Series(values if np.ndim(values) else [values]).infer_objects()
+    if series.dtype.kind in "iuf":
+        return series.to_numpy(float, na_value=np.nan)
     text = series.astype(str)
-    dated = text.where(text.str.match(r"\d{4}-\d\d-\d\d"))
-    return as_days(pd.to_datetime(dated, format="ISO8601", errors="coerce", utc=True))
+    text = text.where(text.str.match(r"\d{4}-\d\d-\d\d") & dated)
+    return as_days(pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True))
 
 
-def numbers(name: str, values: Any) -> Array:
-    array = in_days(values) if np.ndim(values) <= 1 and np.size(values) else np.array([np.nan])
-    if not np.isfinite(array).all():
+def numbers(name: str, values: Any, dated: bool = False) -> Array:
+    flat = np.ndim(values) <= 1 and np.size(values)
+    if not (flat and np.isfinite(array := as_times(values, dated)).all()):
         raise OgiveError(f"{name} must be a finite number or a list of them, not {values!r}.")
     return array
 
 
-def one_time(name: str, value: Any) -> float | None:
-    if value is not None and np.size(value) > 1:
+def one_time(name: str, value: float | None) -> float | None:
+    if value is not None and len(numbers(name, value)) > 1:
         raise OgiveError(f"{name} must be one time, not {value!r}.")
-    return None if value is None else numbers(name, value).item()
+    return value
 
 
 def exposures(fit: Fit, data: Any, spells: Spells) -> Array:

@@ -27,7 +27,7 @@ class Origin(NamedTuple):
     """Nobody is at risk before `time`, the earliest entry.
 
     A hazard gives no events without time at risk. So those recorded at the origin, and all other
-    times before it, move to `instant`: halfway to the next events. The order of times is kept.
+    times before `instant`, move to that: halfway to the next events. The order of times is kept.
     """
 
     time: float = 0.0

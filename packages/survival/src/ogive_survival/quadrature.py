@@ -33,11 +33,12 @@ class Quadrature:
         first, rows = head.copy(), np.arange(len(stop))
         first[late] += 1
         # With a node at the event itself, no hazard can gain by rising there unseen.
-        broken = tail, np.where(head == tail, start, 0), end
-        last_times, last_weights = grid.rule(*broken, RADAU)
+        begin = np.where(head == tail, start, 0)
+        last_times, last_weights = grid.rule(tail, begin, end, RADAU)
         last_times[:, -1] = grid.level(np.nextafter(stop, -np.inf))
         if pinned is not None:
-            last_times[~pinned], last_weights[~pinned] = grid.rule(*(c[~pinned] for c in broken))
+            free = ~pinned
+            last_times[free], last_weights[free] = grid.rule(tail[free], begin[free], end[free])
         first_times, first_weights = grid.rule(head[late], start[late], np.ones(len(late)))
 
         crossing = np.flatnonzero(first < tail)

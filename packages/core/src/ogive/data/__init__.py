@@ -10,7 +10,7 @@ from ogive.data.rows import Rows, aligned, read_weights
 from ogive.data.sample import Resolution, Sample
 from ogive.data.scope import Profile, Scope
 from ogive.data.shapes import is_shape, named_features, rings_of
-from ogive.data.table import Table, as_dates, as_days, convert, source_for
+from ogive.data.table import Table, as_dates, as_days, source_for
 
 __all__ = [
     "FUNCTIONS",
@@ -35,7 +35,6 @@ __all__ = [
     "blurred",
     "category_codes",
     "check_no_unit",
-    "convert",
     "group_folds",
     "in_one_partition",
     "is_interval",

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ogive.hooks import hookimpl
     from ogive.registry import plugins
     from ogive.results import Fit, load
-    from ogive.selection import compare, cross_validate
+    from ogive.selection import anova, compare, cross_validate
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,6 +33,7 @@ __all__ = [
     "Fit",
     "FormulaError",
     "OgiveError",
+    "anova",
     "compare",
     "cross_validate",
     "datasets",
@@ -55,7 +56,7 @@ _HOMES = {
     "hooks": ["hookimpl"],
     "registry": ["plugins"],
     "results": ["Fit", "load"],
-    "selection": ["compare", "cross_validate"],
+    "selection": ["anova", "compare", "cross_validate"],
 }
 
 

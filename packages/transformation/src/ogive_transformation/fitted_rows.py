@@ -1,29 +1,13 @@
-"""What inference from the scores needs: the rows that were fitted, and groups of them."""
+"""Groups of the fitted rows, as the clusters and blocks of inference from the scores."""
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
 from ogive.data import Labels, Table, aligned
-from ogive.errors import DataError, OgiveError, counted
-from ogive.results import Fit, Request
-
-
-def fitted_rows(fit: Fit, data: Any, asked: str) -> Request:
-    if fit.estimate.kind != "mode":
-        raise OgiveError(
-            f"{asked} needs a maximum of the likelihood, and this fit is by "
-            f'{fit.estimate.method}. Fit with engine="newton".'
-        )
-    request = fit.observed(data)
-    if data is not None and not np.isclose(fit.loglik(data), fit.loglik(), 1e-7):
-        raise DataError(
-            f"{asked} needs the rows and the weights that were fitted, and data has others. "
-            "Leave data out, or pass the fitted data with its weights as a column."
-        )
-    return request
+from ogive.errors import DataError, counted
+from ogive.results import Request
 
 
 def group_codes(request: Request, data: Any, given: Any, option: str) -> Array:

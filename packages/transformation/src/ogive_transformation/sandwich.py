@@ -11,8 +11,8 @@ from ogive.arrays import Array, dense
 from ogive.errors import OgiveError
 from ogive.models import Likelihood, positions
 from ogive.parallel import serial_blas
-from ogive.results import Fit, Request, score_table
-from ogive_transformation.fitted_rows import fitted_rows, group_codes
+from ogive.results import Fit, Request, fitted_rows, score_table
+from ogive_transformation.fitted_rows import group_codes
 
 
 def sandwich(fit: Fit, terms: Any = None, *, cluster: Any = None, data: Any = None) -> pd.DataFrame:

@@ -13,8 +13,7 @@ from ogive.engines import normal_multiple
 from ogive.errors import OgiveError, check_choice, check_count
 from ogive.models import labelled
 from ogive.parallel import serial_blas
-from ogive.results import Fit
-from ogive_transformation.fitted_rows import fitted_rows
+from ogive.results import Fit, fitted_rows
 from ogive_transformation.null_fits import Null, NullFits
 from ogive_transformation.permutation import Permutation, find_blocks, permuter, place_among
 

@@ -11,8 +11,8 @@ from scipy import special
 from ogive.arrays import Array, Matrix, dense
 from ogive.data import Rows
 from ogive.engines.satterthwaite import satterthwaite
-from ogive.errors import OgiveError
 from ogive.engines.variance_parameters import STEP
+from ogive.errors import OgiveError
 from ogive.linalg import Factor, Symmetric
 from ogive.models import Model
 from ogive.terms import Term
@@ -37,6 +37,8 @@ def normal_multiple(level: float) -> float:
 
 def t_multiple(level: float, df: Array | float) -> Array:
     """Likewise, if the standard error is an estimate with `df` degrees of freedom."""
+    if np.size(df) > 1 and np.min(df) == np.max(df):
+        df = np.min(df)
     known = np.isinf(df)
     multiple = special.stdtrit(np.where(known, 1, df), central_levels(level)[1])
     return np.where(known, normal_multiple(level), multiple)

@@ -1,5 +1,7 @@
 """The degrees of freedom of estimated variances, and the tests that allow for them."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 from scipy import special
 
@@ -10,7 +12,7 @@ MOST_DF = 1e10
 
 
 def satterthwaite(variances: Array, errors: Array) -> Array:
-    """2v² / Var(v) for each variance v (Satterthwaite, 1946), and at least one. Each row of `errors`
+    """2v² / Var(v) for each variance v (Satterthwaite, 1946), and at least one. A row of `errors`
     has the standard deviations that one independent source adds to the variances."""
     noise, doubled = np.square(errors).sum(axis=0), 2 * np.square(variances)
     df = np.divide(doubled, noise, np.full(len(noise), np.inf), where=noise * MOST_DF > doubled)
@@ -25,8 +27,17 @@ def joint_df(df: Array) -> float:
     return float(np.inf if np.isinf(df).all() else 2 + 1 / np.mean(1 / (df - 2)))
 
 
-def f_test(chi_square: float, df: float, denominator_df: float) -> tuple[float, float]:
-    """The statistic F = χ² / df and its p-value; with a known scale, χ² itself."""
-    if np.isinf(denominator_df):
-        return float(chi_square), float(special.chdtrc(df, chi_square))
-    return float(chi_square / df), float(special.fdtrc(df, denominator_df, chi_square / df))
+class Test(NamedTuple):
+    statistic: float
+    """F; or chi-square, if the variances are known and `denominator_df` is infinite."""
+    df: float
+    denominator_df: float
+    p_value: float
+
+    @classmethod
+    def of(cls, chi_square: float, df: float, denominator_df: float) -> Self:
+        if np.isinf(denominator_df):
+            statistic, p_value = chi_square, special.chdtrc(df, chi_square)
+        else:
+            statistic, p_value = chi_square / df, special.fdtrc(df, denominator_df, chi_square / df)
+        return cls(float(statistic), float(df), float(denominator_df), float(p_value))

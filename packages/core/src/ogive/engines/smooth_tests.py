@@ -8,7 +8,7 @@ import dataclasses
 import functools
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -17,11 +17,11 @@ from scipy.sparse.linalg import LinearOperator, cg
 from ogive.arrays import Array, Matrix, dense
 from ogive.engines.estimate import Estimate, Smooth
 from ogive.engines.fellner_schall import Working
-from ogive.engines.satterthwaite import f_test, joint_df, satterthwaite
+from ogive.engines.satterthwaite import Test, joint_df, satterthwaite
 from ogive.engines.search import Search
 from ogive.engines.variance_parameters import STEP
 from ogive.linalg import Cholesky, Symmetric
-from ogive.models import Block, Prior
+from ogive.models import Prior
 from ogive.terms import Lasso
 from ogive.terms.term import MOST_COEFFICIENTS
 
@@ -33,18 +33,6 @@ MOST_EXACT_COLUMNS = 300
 PROBE_ENTRIES = 200_000
 MOST_ITERATIONS = 30
 """Of conjugate gradients. They approach the statistic from below."""
-
-
-class Test(NamedTuple):
-    statistic: float
-    df: float
-    denominator_df: float
-    p_value: float
-
-    @classmethod
-    def of(cls, chi_square: float, df: float, denominator_df: float) -> Self:
-        statistic, p_value = f_test(chi_square, df, denominator_df)
-        return cls(statistic, float(df), denominator_df, p_value)
 
 
 NO_EVIDENCE = Test(0.0, 0.0, math.inf, 1.0)
@@ -66,7 +54,7 @@ class Evidence:
         return working.mode + (quadratic.within_inequalities(step, working.factor)[0] - step)
 
     def balanced(self, prior: Prior) -> Self:
-        """With a penalty that is as large as the term's curvature, and favours none of its parts."""
+        """With a penalty as large as the term's curvature, which favours none of its parts."""
         quadratic, sp = self.working.quadratic, self.working.sp.copy()
         information = quadratic.curvature.block(prior.columns).trace()
         sp[prior.sp] = prior.penalty.balanced(information)

@@ -3,6 +3,7 @@
 from ogive.results.criteria import Criterion
 from ogive.results.features import Feature
 from ogive.results.fit import Fit
+from ogive.results.fitted_rows import fitted_rows
 from ogive.results.kinds import MODE, SAMPLED, Kind
 from ogive.results.prediction import Predictions
 from ogive.results.record import Record
@@ -22,6 +23,7 @@ __all__ = [
     "Record",
     "Request",
     "Summary",
+    "fitted_rows",
     "formatted",
     "load",
     "notes",

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from ogive.arrays import Array, Matrix
-from ogive.engines.estimate import central_levels, normal_multiple
+from ogive.engines.estimate import central_levels
 from ogive.errors import DataError, check_choice
 from ogive.models import Model
 from ogive.parallel import serial_blas, spread
@@ -86,7 +86,8 @@ def by_delta_method(sides: list[Predictions], of: Any, kind: str, level: float) 
     model, estimate = sides[0].model, sides[0].estimate
     if not estimate.has_spread:
         return without_interval(sides, of, kind, level)
-    multiple, feature = normal_multiple(level), Feature.read(model, of)
+    central_levels(level)
+    feature = Feature.read(model, of)
     lengths = [len(side.request.index) for side in sides]
     with np.errstate(all="ignore"):
         values = [feature.one_per_row(side.distribution()) for side in sides]
@@ -94,13 +95,12 @@ def by_delta_method(sides: list[Predictions], of: Any, kind: str, level: float) 
         if kind == "ratio":
             slopes = [slope / value for slope, value in zip(slopes, values, strict=True)]
         centre = values[0] / values[1] if kind == "ratio" else values[0] - values[1]
-        error = np.full(len(centre), np.nan)
+        ends = np.full((2, len(centre)), np.nan)
         for rows in pieces(np.flatnonzero(np.isfinite(centre)), estimate.width):
             first, second = (
                 jacobian(side, slope, rows % count)
                 for side, slope, count in zip(sides, slopes, lengths, strict=True)
             )
-            error[rows] = estimate.standard_errors(first - second)
-        ends = np.outer([-multiple, multiple], error)
+            ends[:, rows] = estimate.reach(first - second, level)
         lower, upper = np.sort(centre * np.exp(ends) if kind == "ratio" else centre + ends, axis=0)
     return np.array([centre, lower, upper])

@@ -18,12 +18,14 @@ from ogive.errors import OgiveError, check_choice, check_count, check_options
 from ogive.families import Distribution
 from ogive.models import Likelihood
 from ogive.registry import installed
-from ogive.results import chains, criteria, curves, export, residuals, storage
+from ogive.results import chains, criteria, curves, export, residuals, storage, term_tests
 from ogive.results.contrast import contrast
 from ogive.results.criteria import Criterion
 from ogive.results.feature_table import feature_table
 from ogive.results.fitted import Fitted, Terms
 from ogive.results.kinds import kind_of
+from ogive.results.marginal import marginal_loglik
+from ogive.results.residual_scale import residual_scale, scale_reach
 from ogive.results.scores import score_table
 from ogive.results.summary import Summary
 
@@ -87,6 +89,14 @@ class Fit(Fitted):
         """Tables that print as text or in a notebook. Each is also a data frame."""
         return kind_of(self.estimate).summarise(self)
 
+    def anova(self) -> pd.DataFrame:
+        """A test that each term is zero, given the others that do not contain it (type II).
+
+        The `statistic` is an F, or a chi-square where `denominator_df` is infinite. Penalised terms
+        have the tests of the summary.
+        """
+        return term_tests.anova(self.model, self.at_mode("anova()"))
+
     def coef(self, data: Any = None) -> Any:
         """A series by (parameter, name), in the data's units; with `data`, a row for each row.
 
@@ -110,8 +120,15 @@ class Fit(Fitted):
 
     def confint(self, level: float = 0.95) -> pd.DataFrame:
         """An interval for each coefficient."""
-        (lower, upper), estimate = self.estimate.reach(self.model.to_data_units, level), self.coef()
-        return pd.DataFrame({"lower": estimate + lower, "upper": estimate + upper})
+        reach, estimate = self.estimate.reach(self.model.to_data_units, level), self.coef()
+        if residual_scale(self.model, self.estimate):
+            reach[:, -1] = scale_reach(self.estimate, level)
+        return pd.DataFrame({"lower": estimate + reach[0], "upper": estimate + reach[1]})
+
+    def marginal_loglik(self) -> float:
+        """The log-likelihood with the penalised coefficients integrated out. Under REML, so are the
+        fixed effects of the first parameter. The summary says which it is."""
+        return marginal_loglik(self, "marginal_loglik()")
 
     def loglik(self, data: Any = None) -> float:
         """The log-likelihood of the complete rows, with the fit's column of weights if present."""

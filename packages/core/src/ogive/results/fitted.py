@@ -44,6 +44,15 @@ class Fitted:
             )
         return self.estimate
 
+    def at_mode(self, asked: str) -> Estimate:
+        """The estimate, for a call named `asked` that needs a maximum of the likelihood."""
+        if self.estimate.kind != Estimate.kind:
+            raise OgiveError(
+                f"{asked} needs a maximum of the likelihood, and this fit is by "
+                f'{self.estimate.method}. Fit with engine="newton".'
+            )
+        return self.estimate
+
     def as_aliased(self) -> Self:
         """The fit that gives every row a number, with its aliased coefficients at zero."""
         return dataclasses.replace(self, model=dataclasses.replace(self.model, null_spaces=()))

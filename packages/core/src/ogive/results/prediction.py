@@ -9,11 +9,12 @@ import pandas as pd
 from ogive.arrays import Array, Matrix
 from ogive.data import Rows
 from ogive.engines import Estimate
-from ogive.engines.estimate import normal_multiple
+from ogive.engines.estimate import t_multiple
 from ogive.families import Distribution
 from ogive.models import Model
 from ogive.results import uncertainty
 from ogive.results.request import Request
+from ogive.results.residual_scale import residual_scale, scale_quantiles, scale_reach, stretches
 
 SPARSE_WIDTH = 20
 """A row has about this many of a sparse term's coefficients at most."""
@@ -50,19 +51,33 @@ class Predictions:
         running = sum(min(term.size, SPARSE_WIDTH) if term.sparse else term.size for term in terms)
         return self.request.map(evaluate, self.count, 1 + self.count * running // 8)
 
+    def errors_and_df(self, with_df: bool = True) -> tuple[Array, Array]:
+        given = self.model, self.estimate, self.request, self.units
+        return uncertainty.errors_and_df(*given, with_df)
+
     def standard_errors(self) -> Array:
-        return uncertainty.standard_errors(self.model, self.estimate, self.request, self.units)
+        return self.errors_and_df(with_df=False)[0]
+
+    def reach(self, level: float) -> list[Array]:
+        """From each predictor to the ends of its interval, with shape (2, row) or (2, 1)."""
+        scale = residual_scale(self.model, self.estimate)
+        return [
+            scale_reach(self.estimate, level)[:, None]
+            if name == scale
+            else np.outer([-1, 1], t_multiple(level, df) * errors)
+            for name, errors, df in zip(self.model.outputs, *self.errors_and_df(), strict=True)
+        ]
 
     def summaries(self, scale: str, interval: float | None) -> Array:
         """For each parameter, its value in every row, then the ends of any interval."""
-        reach = None if interval is None else normal_multiple(interval) * self.standard_errors()
+        reach = None if interval is None else self.reach(interval)
         table = []
         for k, (eta, link) in enumerate(zip(self.predictors(), self.links, strict=True)):
             show: Callable[[Array], Array] = link.parameter if scale == "parameter" else np.asarray
             with np.errstate(over="ignore"):
                 table.append([show(eta)])
                 if reach is not None:
-                    table[k].extend(np.sort([show(eta - reach[k]), show(eta + reach[k])], axis=0))
+                    table[k].extend(np.sort([show(eta + end) for end in reach[k]], axis=0))
         return np.array(table)
 
     def table(self, scale: str, interval: float | None) -> pd.DataFrame:
@@ -86,8 +101,20 @@ class Predictions:
         return uncertainty.coefficient_draws(self.estimate, self.units, count, rng)
 
     def predictor_draws(self, shared: Any, rng: np.random.Generator) -> Array:
-        """With shape (parameter, chain, draw, row)."""
-        return uncertainty.draws(self.model, self.estimate, self.request, shared, rng)
+        """With shape (parameter, chain, draw, row). Where variances are estimates, each draw
+        has its own error in them, which gives a row the t distribution of its interval."""
+        model, estimate = self.model, self.estimate
+        if uncertainty.knows_variances(model, estimate, self.request.rows):
+            return uncertainty.draws(model, estimate, self.request, shared, rng)
+        levels = rng.uniform(size=shared.shape[1])
+        eta = uncertainty.draws(model, estimate, self.request, shared, rng)
+        scale, dfs = residual_scale(model, estimate), self.errors_and_df()[1]
+        for name, own, centre, df in zip(model.outputs, eta, self.predictors(), dfs, strict=True):
+            if name == scale:
+                own[:] = centre + scale_quantiles(estimate, levels)[:, None]
+            else:
+                own[:] = centre + (own - centre) * stretches(df, levels)
+        return eta
 
     def draws(self, count: int, rng: np.random.Generator) -> dict[str, Array]:
         eta = self.predictor_draws(self.shared_draws(count, rng), rng)

@@ -44,7 +44,7 @@ def summarise(fit: "Fit") -> SampledSummary:
         pd.DataFrame({"value": summary.overview(fit) | totals(fit, estimate)}),
         coefficient_table(fit, diagnostics),
         smooth_table(fit, diagnostics),
-        summary.variation_table(fit),
+        summary.variation_table(fit)[["estimate"]],
         summary.notes(fit),
         diagnostics,
         pd.DataFrame({"acceptance": pd.Series(estimate.acceptance, dtype=float)}),

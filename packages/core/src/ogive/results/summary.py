@@ -11,21 +11,24 @@ from scipy import special
 
 from ogive.errors import counted, listing
 from ogive.models import labelled
+from ogive.results.marginal import criterion
 
 if TYPE_CHECKING:
     from ogive.results.fit import Fit
 
 MOST_LISTED = 40
+ENDS = ["lower", "upper"]
 
 
 @dataclass(frozen=True, eq=False)
 class Summary:
     overview: pd.DataFrame
     coefficients: pd.DataFrame
-    """Those of the unpenalised terms, with Wald tests, and the largest of a lasso."""
+    """Those of the unpenalised terms, and the largest of a lasso. Where `df` is finite, `z` is a t
+    statistic."""
     smooths: pd.DataFrame
     random_effects: pd.DataFrame
-    """Their standard deviations and correlations."""
+    """Their standard deviations and correlations, with 95% intervals."""
     notes: tuple[str, ...]
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -34,7 +37,7 @@ class Summary:
             "Smooth terms": self.smooths,
             "Random effects": self.random_effects,
         }
-        return {title: formatted(table) for title, table in tables.items() if len(table)}
+        return {title: formatted(headed(table)) for title, table in tables.items() if len(table)}
 
     def __str__(self) -> str:
         lines = [f"{name:<15} {value}" for name, value in self.overview["value"].items()]
@@ -57,6 +60,19 @@ class Summary:
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
+def headed(table: pd.DataFrame) -> pd.DataFrame:
+    """Statistics go by the name of their distribution, and columns that say nothing are dropped."""
+    if "z" in table:
+        finite = np.isfinite(table["df"]).any()
+        return table.rename(columns={"z": "t"}) if finite else table.drop(columns="df")
+    if "denominator_df" in table:
+        finite = np.isfinite(table["denominator_df"][table["p_value"].notna()])
+        if not finite.any():
+            return table.drop(columns="denominator_df")
+        return table.rename(columns={"statistic": "F"}) if finite.all() else table
+    return table.drop(columns=[end for end in table.filter(ENDS) if table[end].isna().all()])
+
+
 def formatted(table: pd.DataFrame) -> pd.DataFrame:
     def text(name: str, value: Any) -> str:
         if isinstance(value, tuple):
@@ -69,13 +85,18 @@ def formatted(table: pd.DataFrame) -> pd.DataFrame:
             return f"{value:.3f}"
         if name == "p_value":
             return "<1e-16" if value < 1e-16 else f"{value:.2g}"
-        return f"{value:.2f}" if name in ("z", "edf", "statistic") else f"{value:.4g}"
+        if name.endswith("df") and value >= 1000:
+            return f"{value:,.0f}"
+        return f"{value:.2f}" if name in ("z", "t", "F", "edf", "statistic") else f"{value:.4g}"
 
     return pd.DataFrame({n: [text(n, v) for v in table[n]] for n in table}, table.index)
 
 
 def summarise(fit: "Fit") -> Summary:
     criteria = {"AIC": f"{fit.aic():.2f}", "BIC": f"{fit.bic():.2f}"}
+    if fit.estimate.smooths and not np.isnan(fit.estimate.marginal):
+        value = f"{fit.marginal_loglik():.2f} (marginal log-likelihood)"
+        criteria = {criterion(fit.estimate): value} | criteria
     tables = coefficient_table(fit), smooth_table(fit), variation_table(fit)
     return Summary(pd.DataFrame({"value": overview(fit) | criteria}), *tables, notes(fit))
 
@@ -94,22 +115,25 @@ def smooth_table(fit: "Fit") -> pd.DataFrame:
     amounts = [smooth.sp[: shown[smooth.parameter, smooth.label]] for smooth in smooths]
     return pd.DataFrame(
         [
-            (sp[0] if len(sp) == 1 else sp, s.edf, s.statistic, s.df, s.p_value)
+            (sp[0] if len(sp) == 1 else sp, s.edf, s.statistic, s.df, s.denominator_df, s.p_value)
             for sp, s in zip(amounts, smooths, strict=True)
         ],
         labelled([(smooth.parameter, smooth.label) for smooth in smooths], ["parameter", "term"]),
-        ["sp", "edf", "statistic", "df", "p_value"],
+        ["sp", "edf", "statistic", "df", "denominator_df", "p_value"],
     )
 
 
 def variation_table(fit: "Fit") -> pd.DataFrame:
     entries = {
-        (smooth.parameter, f"{smooth.label} {name}"): value
+        (smooth.parameter, f"{smooth.label} {name}"): (
+            value,
+            *smooth.intervals.get(name, [np.nan] * 2),
+        )
         for smooth in fit.estimate.smooths
         for name, value in smooth.variation.items()
     }
     index = labelled(list(entries), ["parameter", "name"])
-    return pd.DataFrame({"estimate": list(entries.values())}, index)
+    return pd.DataFrame(list(entries.values()), index, ["estimate", *ENDS], float)
 
 
 def overview(fit: "Fit") -> dict[str, Any]:
@@ -151,9 +175,12 @@ def coefficient_table(fit: "Fit") -> pd.DataFrame:
     estimate = fit.coef().iloc[shown]
     if not fit.estimate.has_spread:
         return estimate.to_frame()
-    error = fit.estimate.standard_errors(fit.model.to_data_units[shown])
-    error[~(fit.estimate.free[shown] & np.isin(shown, unpenalised(fit)))] = np.nan
+    units = fit.model.to_data_units[shown]
+    error, df = fit.estimate.standard_errors(units), fit.estimate.tested_df(units)
+    untested = ~(fit.estimate.free[shown] & np.isin(shown, unpenalised(fit)))
+    error[untested] = df[untested] = np.nan
     z = estimate / error
+    p_value = 2 * np.where(np.isinf(df), special.ndtr(-z.abs()), special.stdtr(df, -z.abs()))
     return pd.DataFrame(
-        {"estimate": estimate, "std_error": error, "z": z, "p_value": 2 * special.ndtr(-z.abs())}
+        {"estimate": estimate, "std_error": error, "z": z, "df": df, "p_value": p_value}
     )

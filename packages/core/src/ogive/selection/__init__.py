@@ -1,6 +1,7 @@
-"""Choosing among models: folds, scores on held-out rows, and the comparison of families."""
+"""Choosing among models: likelihood-ratio tests, held-out scores, and ranking families."""
 
 from ogive.selection.comparison import compare
+from ogive.selection.likelihood_ratio import anova
 from ogive.selection.validation import Validation, cross_validate
 
-__all__ = ["Validation", "compare", "cross_validate"]
+__all__ = ["Validation", "anova", "compare", "cross_validate"]

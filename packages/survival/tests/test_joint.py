@@ -76,20 +76,14 @@ def test_the_likelihood_is_the_stated_one():
 def test_the_gradient_is_that_of_the_value(visits):
     posterior = og.frame([*SMOOTH, "alpha ~ years"], visits[:200], JOINT).posterior()
     rng, block = np.random.default_rng(0), posterior.everything
-
-    def variances(predictor, combinations=None):
-        spreads = np.full(predictor.rows, 0.4)
-        return (spreads if combinations is None else combinations @ spreads) ** 2
-
     at, direction = rng.normal(size=(2, posterior.model.size)) * [[0.05], [1e-6]]
     at += posterior.start()
-    averaged = posterior.likelihood.averaged(at, variances)
-    for likelihood in (posterior.likelihood, averaged):
-        slope = likelihood.gradient(at, block.terms) @ direction[block.index]
-        change = likelihood.value(at + direction) - likelihood.value(at - direction)
-        assert change / 2 == pytest.approx(slope, rel=1e-5)
-    ends = [averaged.gradient(at + sign * direction, block.terms) for sign in (-1, 1)]
-    bend = averaged.information(at, block.terms) @ direction[block.index]
+    likelihood = posterior.likelihood
+    slope = likelihood.gradient(at, block.terms) @ direction[block.index]
+    change = likelihood.value(at + direction) - likelihood.value(at - direction)
+    assert change / 2 == pytest.approx(slope, rel=1e-5)
+    ends = [likelihood.gradient(at + sign * direction, block.terms) for sign in (-1, 1)]
+    bend = likelihood.information(at, block.terms) @ direction[block.index]
     np.testing.assert_allclose((ends[0] - ends[1]) / 2, bend, atol=1e-3 * np.abs(bend).max())
 
 

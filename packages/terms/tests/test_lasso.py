@@ -36,7 +36,8 @@ def test_soft_thresholding_in_the_units_of_the_data(any_mode_engine):
 )
 def test_the_approximation_is_near_the_exact_solution(term, data):
     amount = 1 if "adaptive" in term else 30
-    near, exact = (og.fit(f"y ~ {term}, sp={amount})", data, engine=e) for e in ("newton", "lasso"))
+    formula, family = f"y ~ {term}, sp={amount})", og.family("gaussian").fixed(sigma=1.2)
+    near, exact = (og.fit(formula, data, family, engine) for engine in ("newton", "lasso"))
     np.testing.assert_allclose(near.coef(), exact.coef(), atol=5e-3)
     assert near.coef().all()
 

@@ -46,19 +46,16 @@ def fit(data, neighbors, options="", **arguments):
 
 
 def test_it_is_the_dense_solution_that_sums_to_zero(regions):
-    model = fit(regions, TOUCHING, ", sp=3", engine=og.engine("newton", tolerance=1e-12))
+    family, engine = og.family("gaussian").fixed(sigma=0.7), og.engine("newton", tolerance=1e-12)
+    model = fit(regions, TOUCHING, ", sp=3", family=family, engine=engine)
     indicators = np.eye(len(CELLS))[regions.region]
     allowed = linalg.null_space(indicators.sum(axis=0)[None])
-    x = np.column_stack([np.ones(500), indicators @ allowed]) / model.predict().sigma[0]
+    x = np.column_stack([np.ones(500), indicators @ allowed]) / 0.7
     penalty = np.pad(3 * allowed.T @ (np.diag(ADJACENCY.sum(axis=0)) - ADJACENCY) @ allowed, (1, 0))
     covariance, back = np.linalg.inv(x.T @ x + penalty), linalg.block_diag(1, allowed)
-    assert_same(
-        model.coef()["mu"], back @ covariance @ x.T @ regions.y / model.predict().sigma[0], 1e-4
-    )
-    assert_same(model.edf - 1, np.trace(covariance @ x.T @ x), 1e-4)
-    joint = model.vcov().to_numpy()
-    given_sigma = joint[:-1, :-1] - np.outer(joint[-1, :-1], joint[-1, :-1]) / joint[-1, -1]
-    assert_same(given_sigma, back @ covariance @ back.T, 1e-4)
+    assert_same(model.coef()["mu"], back @ covariance @ x.T @ regions.y / 0.7, 1e-4)
+    assert_same(model.edf, np.trace(covariance @ x.T @ x), 1e-4)
+    assert_same(model.vcov(), back @ covariance @ back.T, 1e-4)
 
 
 @pytest.mark.parametrize(

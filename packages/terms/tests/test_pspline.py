@@ -22,7 +22,8 @@ def textbook(x, y, k, order, ratio, by=1.0):
 
 @pytest.mark.parametrize(("k", "order"), [(4, 2), (12, 1), (20, 2), (150, 3)])
 def test_it_is_b_splines_with_a_difference_penalty(k, order, data):
-    fitted = og.fit(f"y ~ s(x, k={k}, order={order}, sp=30)", data).predict()
+    engine = og.engine("newton", tolerance=1e-12)
+    fitted = og.fit(f"y ~ s(x, k={k}, order={order}, sp=30)", data, engine=engine).predict()
     x, y = data.x.to_numpy(), data.y.to_numpy()
     assert_same(fitted.mu, textbook(x, y, k, order, 30 * fitted.sigma[0] ** 2), 1e-5)
 
@@ -107,7 +108,7 @@ def test_a_common_value_is_no_crowd(x):
 def test_unequal_intervals_leave_lines_free_and_continue_them(term):
     data, new = CROWDED["incomes"], {"x": [-3, 0.5, 1.1 * CROWDED["incomes"].x.max()]}
     stiff = og.fit(f"y ~ {term}(x, spacing='quantile', sp=1e12)", data)
-    assert_same(stiff.predict(new), og.fit("y ~ x", data).predict(new), 1e-5)
+    assert_same(stiff.predict(new).mu, og.fit("y ~ x", data).predict(new).mu, 1e-5)
 
 
 def test_pieces_on_unequal_intervals_are_b_splines():

@@ -1,7 +1,7 @@
 """The log-likelihood of a hazard: event * log h(stop), less the integral of h while at risk."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,44 +19,40 @@ class HazardLikelihood:
     """
 
     pool: Pool
-    power: Array | float = field(default=1.0, kw_only=True)
-    """Multiplies each row's constant in the integral, for a likelihood that is averaged."""
 
-    def moving(self, predictors: Sequence[Array], at_nodes: bool) -> Array:
+    def moving(self, predictors: Sequence[Array]) -> Array:
         return predictors[0]
 
-    def slopes(self, predictors: Sequence[Array], at_nodes: bool) -> list[Array | float]:
+    def slopes(self, predictors: Sequence[Array]) -> list[Array | float]:
         """The derivative of `moving` by each of its predictors."""
         return [1.0]
 
-    def bends(
-        self, predictors: Sequence[Array], at_nodes: bool
-    ) -> dict[tuple[int, int], Array | float]:
+    def bends(self) -> dict[tuple[int, int], float]:
         """Its second derivatives that are not zero, keyed by (i, j) with i <= j."""
         return {}
 
     def loglik(self, data: Data, predictors: Sequence[Array]) -> Array:
         constant, at_stop, at_nodes = split(predictors)
-        hazard = np.exp(self.moving(at_nodes, True))
-        cumulative = np.exp(self.power * constant) * integrate(self.pool, hazard, len(constant))
-        return data[0] * (constant + self.moving(at_stop, False)) - cumulative
+        hazard = np.exp(self.moving(at_nodes))
+        cumulative = np.exp(constant) * integrate(self.pool, hazard, len(constant))
+        return data[0] * (constant + self.moving(at_stop)) - cumulative
 
     def expand(self, data: Data, predictors: Sequence[Array]) -> Derivatives:
         (event,), (constant, at_stop, at_nodes) = data, split(predictors)
-        risk, hazard = np.exp(self.power * constant), np.exp(self.moving(at_nodes, True))
+        risk, hazard = np.exp(constant), np.exp(self.moving(at_nodes))
         cumulative, first = risk * (self.pool @ hazard), 1 + len(at_stop)
-        slopes, bends = self.slopes(at_nodes, True), self.bends(at_nodes, True)
+        slopes, bends = self.slopes(at_nodes), self.bends()
         rates = [hazard * slope for slope in slopes]
         score = [
-            event - self.power * cumulative,
-            *(event * slope for slope in self.slopes(at_stop, False)),
+            event - cumulative,
+            *(event * slope for slope in self.slopes(at_stop)),
             *(Pooled(-risk, self.pool, rate) for rate in rates),
         ]
-        weights: dict[tuple[int, int], Any] = {(0, 0): self.power**2 * cumulative}
-        for (j, k), bend in self.bends(at_stop, False).items():
+        weights: dict[tuple[int, int], Any] = {(0, 0): cumulative}
+        for (j, k), bend in bends.items():
             weights[1 + j, 1 + k] = -event * bend
         for k, rate in enumerate(rates):
-            weights[0, first + k] = Pooled(self.power * risk, self.pool, rate)
+            weights[0, first + k] = Pooled(risk, self.pool, rate)
             for j in range(k + 1):
                 second = rate * slopes[j] + (hazard * bends[j, k] if (j, k) in bends else 0)
                 weights[first + j, first + k] = Pooled(risk, self.pool, second)

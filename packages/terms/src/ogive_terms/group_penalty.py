@@ -13,6 +13,7 @@ from ogive.terms import Penalty
 LEAST_FLEXIBILITY = 1e-4
 NO_FLEXIBILITY = 1e-2
 """Degrees of freedom, below which a variance counts as zero."""
+LARGE_SPREAD = 15.0
 STEP = 1e-5
 LEVELS = np.array([0.025, 0.975])
 
@@ -44,6 +45,16 @@ class Independent(Penalty):
     @property
     def groups(self) -> int:
         return int(np.count_nonzero(self.diagonals[0]))
+
+    def squared_covariance(self, sp: Array) -> Array:
+        """The square of a group's covariance, spread over the entries of the `pattern`."""
+        return (sp**-2.0 * self.groups / self.diagonals.sum(axis=1)) @ self.diagonals
+
+    def weak_prior(self, sp: Array, unit: float) -> tuple[float, Array]:
+        """-(sd / 15)⁴, where sd² is the sum of the variances. Without it, groups that are all
+        successes or all failures would have no finite spread."""
+        total, limit = np.trace(self.covariance(sp)), (LARGE_SPREAD * unit) ** 4
+        return -(total**2) / limit, 4 * total / limit * self.squared_covariance(sp) / self.groups
 
     def reliabilities(self, sp: Array, covariance: Matrix) -> Array:
         """For each variance t, the mean share t / (t + e), where e is the error with which a group
@@ -98,6 +109,9 @@ class Correlated(Independent):
     @property
     def groups(self) -> int:
         return self.size // len(self.names)
+
+    def squared_covariance(self, sp: Array) -> Array:
+        return np.tile(np.linalg.matrix_power(self.covariance(sp), 2).ravel(), self.groups)
 
     def reliabilities(self, sp: Array, covariance: Matrix) -> Array:
         units, width = self.to_data_units, len(self.names)

@@ -74,7 +74,6 @@ class Transformation(Family):
         self.parameters, self.support = self.form.parameters, self.basis.support
         if conditional:
             self.groups, self.hidden = {"baseline": list(self.parameters)}, ()
-            self.rough_weights = True
         elif learnt:
             self.shares_level, self.running = {"shift": "baseline"}, (FUNCTIONS_OF_Y,)
         super().__init__()

@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive.arrays import Array, dense
 from ogive.data import Rows
-from ogive.engines import Newton, Search
+from ogive.engines import SCORING_SWEEPS, Newton, Search
 from ogive.errors import DataError, OgiveError, listing
 from ogive.models import Posterior
 from ogive.results import Fit
@@ -58,7 +58,6 @@ class NullFits:
         loglik = self.posterior.likelihood.value(coefficients)
         search = Search(self.posterior, coefficients, self.fit.estimate.sp, loglik, [self.others])
         search.adjust(self.adjustment)
-        search.exact = self.fit.model.family.rough_weights
         return search
 
     def active(self, search: Search) -> Array:
@@ -113,7 +112,8 @@ class NullFits:
         if not np.isfinite(search.loglik) or not self.others.index.size:
             return bool(np.isfinite(search.loglik))
         try:
-            for _ in range(MOST_ITERATIONS):
+            for iteration in range(MOST_ITERATIONS):
+                search.exact = iteration >= SCORING_SWEEPS
                 before, gain = search.loglik, search.step(self.others).gain
                 if gain < TOLERANCE:
                     return True

@@ -6,12 +6,13 @@ from ogive.engines.fellner_schall import Working
 from ogive.engines.engine import Engine, Run
 from ogive.engines.estimate import Estimate, Smooth, central_levels, normal_multiple, t_multiple
 from ogive.engines.loop import State, Update, sweeps
-from ogive.engines.mode import Backfit, ModeEngine, Newton
+from ogive.engines.mode import SCORING_SWEEPS, Backfit, ModeEngine, Newton
 from ogive.engines.quadratic import TRUST_RADIUS, Quadratic
 from ogive.engines.search import Search
 from ogive.engines.sequence import run_engines
 
 __all__ = [
+    "SCORING_SWEEPS",
     "TRUST_RADIUS",
     "Backfit",
     "Engine",

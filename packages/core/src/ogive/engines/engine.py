@@ -31,7 +31,7 @@ class Engine(ABC):
     grows = False
     """Whether it can fit a `Growing` term."""
     integrates = False
-    """Whether it integrates random effects out, as a `Latent` likelihood needs."""
+    """Whether it integrates random effects out, as some families need."""
     out_of_core = False
     """Whether it needs only the likelihood's sums, and neither its chunks nor `posterior.rows`."""
     intervals = True

@@ -8,6 +8,7 @@ matters where a smooth tends to a straight line and the plain update crawls.
 
 import functools
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -65,6 +66,8 @@ class Integral(NamedTuple):
     outer: Array
     skew: Array | None
     """The gradient of -log|H| / 2 by the inner coefficients, as their weights follow them."""
+    units: Mapping[int, float]
+    """Of each penalty whose variances have a weak prior, by its number."""
     moments: Moments | None = None
 
 
@@ -101,13 +104,15 @@ class Working:
         return mean, mean + 2 * self.quadratic.factor(self.sp, integral.outer).solve(integral.skew)
 
     def covariance(self, prior: Prior) -> Matrix:
-        """That of the penalty's coefficients."""
+        """That of the penalty's coefficients. A weak prior on their variance acts like less of it."""
         if prior not in self.covariances:
             covariance = self.factor.covariance(prior.columns, prior.penalty.pattern)
-            if self.integral and self.integral.moments and prior.penalty.is_random:
-                rows, columns = (prior.columns.start + own for own in covariance.tocoo().coords)
-                covariance = covariance.copy()
-                covariance.data += self.integral.moments.covariance[rows, columns]
+            if self.integral and prior.number in self.integral.units and prior.penalty.is_sparse:
+                unit, moments = self.integral.units[prior.number], self.integral.moments
+                covariance.data -= prior.penalty.weak_prior(self.sp[prior.sp], unit)[1]
+                if moments:
+                    places = (prior.columns.start + own for own in covariance.tocoo().coords)
+                    covariance.data += moments.covariance[*places]
             self.covariances[prior] = covariance
         return self.covariances[prior]
 

@@ -33,7 +33,6 @@ class Integration:
         random = tuple(dict.fromkeys(s.columns for s, p in posterior.penalties if p.is_random))
         exact = set(random) <= set(location) and is_quadratic(posterior, location, start)
         inner, reached = np.zeros(posterior.model.size, bool), penalised(posterior)
-        reached &= not (random and posterior.likelihood.is_latent)
         integrated = reached & (bool(random) or criterion in ("reml", "ml"))
         if not reached.any():
             inner[:] = True

@@ -46,6 +46,10 @@ class MarginalLikelihood:
         self.priors = weak_priors(posterior, integration.location) if is_penalised else []
         self.is_plain = not (self.groups or self.priors)
         """Whether it is just the penalised log-likelihood."""
+        random = (
+            [] if integration.exact else [p for p in self.everything.priors if p.penalty.is_random]
+        )
+        self.units = {prior.number: posterior.scale(prior.parameter) for prior in random}
         self.moved, self.nobs = np.inf, posterior.nobs
         """How far the search has come since the `slopes` were taken."""
         zero = np.zeros(posterior.model.size)
@@ -56,7 +60,9 @@ class MarginalLikelihood:
 
     def integral(self, group: Block, skew: Array | None) -> Integral:
         plan = self.integration
-        return Integral(plan.held(group, plan.integrated), plan.held(group, plan.inner), skew)
+        return Integral(
+            plan.held(group, plan.integrated), plan.held(group, plan.inner), skew, self.units
+        )
 
     def value(self, search: Search) -> float:
         """Up to a constant, which holds log|S|₊ of the penalties that V does not choose."""
@@ -64,6 +70,8 @@ class MarginalLikelihood:
         own = search.coefficients[self.everything.index]
         value = search.loglik - own @ self.everything.pull(own, sp) / 2
         value += sum(prior.value(search.coefficients) for prior in self.priors)
+        for prior in (prior for prior in self.everything.priors if prior.number in self.units):
+            value += prior.penalty.weak_prior(sp[prior.sp], self.units[prior.number])[0]
         for group in self.groups:
             chosen = (p for p in group.priors if p.penalty.is_chosen)
             value += sum(prior.penalty.log_determinant(sp[prior.sp]) for prior in chosen) / 2

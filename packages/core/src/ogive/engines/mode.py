@@ -5,7 +5,6 @@ import dataclasses
 import numpy as np
 
 from ogive.engines.ascent import Ascent
-from ogive.engines.averaging import average, random_effects
 from ogive.engines.engine import Engine, Run
 from ogive.engines.estimate import Estimate
 from ogive.engines.integration import Integration, penalised
@@ -18,7 +17,9 @@ from ogive.engines.smoothness import CRITERIA, Smoothness
 from ogive.errors import DataError, OgiveError, check_choice, check_count
 from ogive.models import Block, Posterior
 
-ROUGH_SWEEPS = 8
+SCORING_SWEEPS = 8
+"""After these, steps use the observed information. The expected one is safer far from the mode, but
+much too small for a shape that the rows say little about."""
 STALE = 0.005
 """The gradient of log|H| is renewed once its error may be this share of the remaining distance."""
 
@@ -61,8 +62,6 @@ class ModeEngine(Engine):
         measured = self.climb(search, smoothness, monitor, run)
         free = any(penalty.is_free for _, penalty in posterior.penalties)
         method = self.name + f", smoothness by {self.criterion}" * free
-        if search.posterior is not posterior:  # it was averaged
-            search.loglik = posterior.likelihood.value(search.coefficients)
         value, restricted = report(search, measured, marginal)
         estimate = approximate(search, marginal, smoothness.by_marginal, monitor, method)
         return dataclasses.replace(estimate, marginal=value, restricted=restricted)
@@ -74,8 +73,6 @@ class ModeEngine(Engine):
         for group in search.groups:
             schedule += [(group, smoothness), (group, measure)]
             schedule += [(block, self.update) for block in self.blocks(search.posterior, group)]
-        if latent := random_effects(search.posterior):
-            schedule.insert(0, (latent[0], average))
         try:
             if begun := search.sp.any():
                 marginal.differentiate(search)
@@ -97,7 +94,7 @@ class ModeEngine(Engine):
                     distance = ascent.after_sweep(distance)
                 if marginal.uses_quadrature or ascent.refusals or error > STALE * distance:
                     marginal.differentiate(search)
-                search.exact = sweep >= ROUGH_SWEEPS
+                search.exact = sweep >= SCORING_SWEEPS
         except BreakdownError:
             if not monitor.distances:
                 raise DataError(
@@ -126,8 +123,6 @@ def report(
     posterior, reached = search.posterior, penalised(search.posterior)
     if not reached.any():
         return search.loglik, ()
-    if posterior.likelihood.is_latent:
-        return np.nan, ()
     if not marginal.groups:  # another criterion chose the smoothness
         plan = Integration.of(posterior, search.coefficients, "reml")
         marginal = MarginalLikelihood(posterior, dataclasses.replace(plan, groups=search.groups))

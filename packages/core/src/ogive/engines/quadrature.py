@@ -1,4 +1,4 @@
-"""Adaptive Gauss-Hermite quadrature (Liu and Pierce, 1994) over the effects of one grouping.
+"""Adaptive quadrature (Liu and Pierce, 1994) over the effects of one grouping.
 
 Each group's effects b have an integral of their own, with the nodes b = u + Rz, where u is their
 mode and RR' the inverse of their curvature. One node gives Laplace's approximation. The gradient of
@@ -27,9 +27,26 @@ from ogive.models import Block, Chunk, Columns, Posterior
 POINTS = (1, 3, 5, 9, 17, 33, 65)
 """For each of a group's effects."""
 MOST_NODES = 300
+MOST_HERMITE_POINTS = 9
+REACH = 12.0
 NEGLIGIBLE = 0.02
 """A squared distance in standard errors."""
 MOST_SWEEPS_ON_A_RULE = 6
+
+
+def normal_rule(points: int) -> tuple[Array, Array]:
+    """Nodes and weights for the standard normal: Gauss-Hermite's, if there are few.
+
+    Many are needed only where a group's posterior has a cliff on one side and a long tail on the
+    other. The trapezoid rule in arcsinh z resolves both with fewer.
+    """
+    if points <= MOST_HERMITE_POINTS:
+        nodes, weights = special.roots_hermitenorm(points)
+        return nodes, weights / weights.sum()
+    steps = np.linspace(-1, 1, points) * np.arcsinh(REACH)
+    nodes = np.sinh(steps)
+    weights = special.softmax(np.log(np.cosh(steps)) - nodes**2 / 2)
+    return nodes / np.sqrt(weights @ nodes**2), weights
 
 
 class Quadrature:
@@ -221,9 +238,9 @@ class Integrand:
         self.root = vectors / np.sqrt(np.abs(values))[:, None]
 
         width = quadrature.slots.shape[1]
-        points, weights = special.roots_hermitenorm(self.points)
+        points, weights = normal_rule(self.points)
         self.z = z = np.array(list(itertools.product(points, repeat=width)))
-        log_weights = np.log(list(itertools.product(weights / weights.sum(), repeat=width)))
+        log_weights = np.log(list(itertools.product(weights, repeat=width)))
         roots = np.zeros((width, len(self.coefficients)))
         roots[:, quadrature.effects] = [quadrature.flat(self.root[:, :, k]) for k in range(width)]
         self.nodes = Nodes(self.coefficients, roots, z, quadrature.effects, quadrature.cluster)

@@ -1,17 +1,15 @@
 """The state of a search for the mode, and its safeguarded IWLS update."""
 
 import copy
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from ogive.arrays import Array, Matrix
+from ogive.arrays import Array
 from ogive.engines.loop import State
 from ogive.engines.quadratic import TRUST_RADIUS, Quadratic, Step
 from ogive.engines.weak_prior import WeakPrior
-from ogive.families import Predictor
 from ogive.linalg import Symmetric
 from ogive.models import Block
 
@@ -110,21 +108,6 @@ class Search(State):
             quadratic = self.observed(quadratic) if self.exact else quadratic
             self.steps[block] = quadratic.step(self.sp)
         return self.steps[block]
-
-    def variances(self, block: Block) -> Callable[..., Array]:
-        """What a block of sparse terms adds to the variance of a predictor in each of its rows,
-        or in `combinations` of those, given the other coefficients."""
-        factor, size = self.quadratic(block).factor(self.sp), len(self.coefficients)
-        terms, index = block.terms, block.index
-
-        def of(predictor: Predictor, combinations: Matrix = None) -> Array:
-            designs = {term: design for term, design in predictor.designs.items() if term in terms}
-            if not designs and combinations is None:
-                return np.zeros(predictor.rows)
-            matrix = Predictor(predictor.rows, designs).sparse_matrix(size)[:, index]
-            return factor.variances(matrix if combinations is None else combinations @ matrix)
-
-        return of
 
     def observed(self, quadratic: Quadratic) -> Quadratic:
         block, likelihood = quadratic.block, self.posterior.likelihood

@@ -45,7 +45,7 @@ def check_order(model: Model, engines: Sequence[Engine]) -> None:
 
 def check_integration(posterior: Posterior, engines: Sequence[Engine]) -> None:
     unable = [engine.name for engine in engines if not engine.integrates]
-    if unable and posterior.likelihood.is_latent:
+    if unable and posterior.model.family.needs_integration:
         raise OgiveError(
             f"The {posterior.model.family.name} family is biased unless its random effects are "
             f'integrated out, which the {unable[0]} engine does not do. Use "newton" or "mcmc"; '

@@ -14,12 +14,10 @@ from ogive.families.numerics.nodes import pick
 from ogive.families.parts import (
     Data,
     Derivatives,
-    Latent,
     Part,
     Predictor,
     PredictorBuilder,
     RowLikelihood,
-    Variances,
 )
 from ogive.families.pieces import assemble, observed_on
 from ogive.families.pooled import Blur, Pool, Pooled
@@ -44,7 +42,6 @@ __all__ = [
     "Family",
     "Identity",
     "Intervals",
-    "Latent",
     "Link",
     "Modified",
     "Part",
@@ -55,7 +52,6 @@ __all__ = [
     "ProbabilityLink",
     "RowLikelihood",
     "Support",
-    "Variances",
     "assemble",
     "observe",
     "observed_on",

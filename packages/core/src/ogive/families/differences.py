@@ -66,6 +66,8 @@ def observe(
     """The observed weights, by differences of the score."""
     if working.observed:
         return working
+    if working.observe:
+        return working.observe()
     weights: dict[tuple[int, int], Array] = {}
     for k, eta in enumerate(predictors):
         # The weights of a negated part are negative.

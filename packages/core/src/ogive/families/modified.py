@@ -25,7 +25,7 @@ class Modified(Family):
         self.columns, self.learning_rate = base.columns, base.learning_rate
         self.shares_level, self.hidden = base.shares_level, base.hidden
         self.running, self.unit = base.running, base.unit
-        self.rough_weights, self.rough_density = base.rough_weights, base.rough_density
+        self.rough_density = base.rough_density
 
     @property
     def arguments(self) -> list[str]:

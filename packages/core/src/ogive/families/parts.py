@@ -8,10 +8,9 @@ predictor can stand on the rows and another on nodes that the rows share: see `p
 """
 
 import dataclasses
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -37,6 +36,8 @@ class Derivatives:
     """Whether the weights are fit for standard errors. If not, core differences the score."""
     loglik: Callable[[], Array] | None = None
     """Gives each row's log-likelihood, if the derivatives have done most of that work."""
+    observe: Callable[[], "Derivatives"] | None = None
+    """Gives the observed weights, if differences of the score cannot."""
 
 
 class RowLikelihood(Protocol):
@@ -44,27 +45,6 @@ class RowLikelihood(Protocol):
         """Each row's log-likelihood; not finite where the predictors are impossible."""
 
     def expand(self, data: Data, predictors: Sequence[Array]) -> Derivatives: ...
-
-
-class Variances(Protocol):
-    def __call__(self, combinations: Matrix = None) -> Array:
-        """Of a predictor's random effects in each of its rows, or in `combinations` of those."""
-
-
-class Latent(ABC):
-    """A `RowLikelihood` whose mode is biased unless one predictor's random effects are integrated
-    out. Mode engines then climb its average over their Gaussian approximation."""
-
-    latent: ClassVar[int]
-    """The position of that predictor."""
-
-    @abstractmethod
-    def averaged(self, predictors: Sequence[Array], variances: Variances) -> RowLikelihood:
-        """One with the derivatives of that average, if the predictor has these variances."""
-
-    def with_observed_weights(self) -> RowLikelihood | None:
-        """One with exact second derivatives, if differences of the score cannot give them."""
-        return None
 
 
 @dataclass(frozen=True)

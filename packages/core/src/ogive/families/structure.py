@@ -26,9 +26,8 @@ class Structure:
     """A noticeable change in a parameter with units, where the start's curvature gives none."""
     needs_warm_up = True
     """Whether coupled parameters are first fitted singly, lest one explain another's effects."""
-    rough_weights = False
-    """Whether its weights can be far from the true curvature even at the mode. A search that does
-    not settle soon then takes its steps by the observed information."""
+    needs_integration = False
+    """Whether it is biased unless an engine integrates its random effects out."""
 
     # Parameters that are functions, such as a hazard or a transformation
 

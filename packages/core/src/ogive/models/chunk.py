@@ -1,17 +1,16 @@
 """One part of the likelihood on one chunk of rows: the unit of work for a thread."""
 
-import copy
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ogive.arrays import Array, Matrix, dense
 from ogive.designs import Dense, Design
-from ogive.families import Derivatives, Latent, Part, Pooled, Predictor, observe
+from ogive.families import Derivatives, Part, Pooled, Predictor, observe
 from ogive.linalg import Assembly, Symmetric
 
 Columns: TypeAlias = tuple[range, ...]
@@ -49,23 +48,6 @@ class Chunk:
     def fork(self) -> "Chunk":
         """A copy for a long run of values and gradients."""
         return Chunk(written_out_if_small(self.part, self.sparse_terms), self.sparse_terms)
-
-    def averaged(self, coefficients: Array, variances: Callable[..., Array]) -> "Chunk":
-        """A copy whose `Latent` likelihood is averaged, given a predictor's `variances`."""
-        function = self.part.function
-        if not isinstance(function, Latent):
-            return self
-        self.move_to(coefficients)
-        twin = copy.copy(self)
-        own = functools.partial(variances, self.part.predictors[function.latent])
-        twin.part = dataclasses.replace(self.part, function=function.averaged(self.predictors, own))
-        twin.expansion = None
-        self.forget()  # it rests while its twin works
-        return twin
-
-    def forget(self) -> None:
-        self.coefficients, self.predictors = None, [np.empty(0)] * len(self.predictors)
-        self.expansion = None
 
     def narrowed(self, chosen: Mapping[range, Array]) -> "Chunk":
         """With only some columns of some terms, which move to the front of those terms' ranges."""
@@ -122,11 +104,6 @@ class Chunk:
 
     def observed(self, coefficients: Array) -> Derivatives:
         part = self.part
-        if isinstance(part.function, Latent) and (exact := part.function.with_observed_weights()):
-            self.move_to(coefficients)
-            predictors = self.predictors
-            self.forget()  # this is the last pass, and the one that sets the peak of memory
-            return exact.expand(part.data, predictors)
         working = self.derivatives(coefficients)
         unit_free = [predictor.unit_free for predictor in part.predictors]
         return observe(part.function, part.data, self.predictors, unit_free, working)

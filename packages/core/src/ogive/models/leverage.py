@@ -1,17 +1,18 @@
 """The gradient of -tr(ΣH) / 2 by the coefficients, where H = X'WX moves with the weights W.
 
 At Σ = (H + S)⁻¹ it is the gradient of -log|H + S| / 2. Each row adds minus half its leverage, times
-the slope of the logarithm of its weight.
+the slope of the logarithm of its weight. Those slopes come from differences.
 """
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from ogive.arrays import Array
+from ogive.arrays import Array, Matrix
 from ogive.designs import row_products
 from ogive.families import Pooled
 from ogive.linalg import Symmetric
@@ -21,15 +22,17 @@ STEP = 1e-4
 """Of a predictor, as a share of the change that one row can just detect."""
 
 
-class RowCovariances:
-    """Those of the predictors in each row, given the covariance of each block's coefficients."""
+class Covariances:
+    """Those between a chunk's predictors, given the covariance of each block's coefficients."""
 
     def __init__(self, chunk: Chunk, blocks: Sequence[tuple[Columns, Symmetric]]) -> None:
-        self.placed = [(chunk.place(terms), covariance) for terms, covariance in blocks]
-        self.rows, self.entries = chunk.joined[0].rows, functools.cache(lambda d: d.entries())
-        self.of = functools.cache(self.compute)
+        self.chunk, self.placed = chunk, [(chunk.place(terms), own) for terms, own in blocks]
+        self.entries = functools.cache(lambda design: design.entries())
+        self.alike = functools.cache(self.between_alike)
+        self.across = functools.cache(lambda j, k: list(self.between_rows_and_nodes(j, k)))
 
-    def compute(self, j: int, k: int) -> Array | float:
+    def between_alike(self, j: int, k: int) -> Array | float:
+        """Of two predictors on the rows, or of two at the nodes."""
         total: Any = 0.0
         for placed, covariance in self.placed:
             pairs = (
@@ -38,30 +41,66 @@ class RowCovariances:
                 else itertools.product(placed[j], placed[k])
             )
             for (rows, left), (columns, right) in pairs:
-                middle = covariance.between(rows, columns)
-                product = row_products(left, middle, right, self.rows, self.entries)
+                middle, count = covariance.between(rows, columns), self.chunk.joined[j].rows
+                product = row_products(left, middle, right, count, self.entries)
                 total += 2 * product if j == k and rows != columns else product
+        return total
+
+    def between_rows_and_nodes(self, j: int, k: int) -> Iterator[tuple[Matrix, Matrix]]:
+        """Narrow or sparse pairs A and B, such that the covariance is the sum of the AB'."""
+        for placed, covariance in self.placed:
+            for columns, right in placed[k]:
+                at_nodes, narrow = right.matrix(), []
+                for rows, left in placed[j]:
+                    middle = covariance.between(rows, columns)
+                    if sparse.issparse(at_nodes) and not sparse.issparse(middle):
+                        yield left.matrix(), at_nodes @ middle.T
+                    else:
+                        narrow.append(left.matrix() @ middle)
+                if narrow:
+                    yield sum(narrow), at_nodes
+
+    def shares(self, j: int, k: int, weight: Pooled, by_node: bool) -> Array | float:
+        """The covariance times a pooled weight, summed for each node or for each row."""
+        by_row, pool = self.chunk.weighted(weight.by_row), weight.pool
+        if self.chunk.joined[j].at_nodes:
+            at_nodes = weight.by_node * self.alike(j, k)
+            return at_nodes * (pool.transposed @ by_row) if by_node else by_row * (pool @ at_nodes)
+        total: Any = 0.0
+        for left, right in self.across(j, k):
+            left, right = left * by_row[:, None], right * weight.by_node[:, None]
+            product = right * (pool.transposed @ left) if by_node else left * (pool @ right)
+            total += product.sum(axis=1)
         return total
 
 
 def leverage_gradient(
     chunk: Chunk, coefficients: Array, terms: Columns, blocks: Sequence[tuple[Columns, Symmetric]]
 ) -> Array:
-    """By the coefficients of `terms`. Predictors at nodes are taken to have no variance."""
+    """By the coefficients of `terms`. A pooled weight is taken to move with its own node alone."""
     part, weights = chunk.part, chunk.derivatives(coefficients).weights
-    covariances, on_rows = RowCovariances(chunk, blocks), len(chunk.on_rows)
-    scores: list[Any] = [0.0] * len(part.predictors)
-    for by in (k for k in range(on_rows) if (k, k) in weights):
-        size = abs(float(np.mean(weights[by, by])))
-        step = STEP / np.sqrt(max(size, 1.0 if part.predictors[by].unit_free else 1e-300))
+    covariances, scores = Covariances(chunk, blocks), [0.0] * len(part.predictors)
+    for by, predictor in enumerate(part.predictors):
+        if (by, by) not in weights:
+            continue
+        size = abs(chunk.weighted(weights[by, by]).sum()) / chunk.weighted(1.0).sum()
+        step = STEP / np.sqrt(max(size, 1.0 if predictor.unit_free else 1e-300))
         moved = [eta + step if k == by else eta for k, eta in enumerate(chunk.predictors)]
         for (j, k), after in part.function.expand(part.data, moved).weights.items():
-            before = weights.get((j, k), 0.0)
-            if isinstance(after, Pooled) and j < on_rows:
-                # Third derivatives are symmetric, so this is also that of (j, by) by the nodes.
-                shared = chunk.weighted(covariances.of(min(j, by), max(j, by)))
-                scores[k] -= (after.total(shared) - before.total(shared)) / (2 * step)
-            elif k < on_rows and np.any(change := after - before):
-                change = np.where(np.isfinite(change), change, 0) / (step * (1 + (j == k)))
-                scores[by] -= chunk.weighted(covariances.of(j, k) * change)
+            before, change = weights.get((j, k), 0.0), None
+            if isinstance(after, Pooled):
+                new, old = (
+                    covariances.shares(j, k, w, predictor.at_nodes) for w in (after, before)
+                )
+                change = new - old
+                if not (predictor.at_nodes or part.predictors[j].at_nodes):
+                    # Third derivatives are symmetric: this is how the weight (j, by) follows k.
+                    shared = chunk.weighted(covariances.alike(min(j, by), max(j, by)))
+                    scores[k] -= (after.total(shared) - before.total(shared)) / (2 * step)
+            elif not predictor.at_nodes and np.any(rise := after - before):
+                change = chunk.weighted(
+                    covariances.alike(j, k) * np.where(np.isfinite(rise), rise, 0)
+                )
+            if change is not None:
+                scores[by] -= change / (step * (1 + (j == k)))
     return chunk.sum_scores(terms, scores)

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 from ogive.arrays import Array
 from ogive.data import Rows, add
-from ogive.families import Latent
 from ogive.linalg import Symmetric
 from ogive.models.chunk import Chunk, Columns
 from ogive.models.lookahead import Lookahead
@@ -56,15 +55,8 @@ class Likelihood:
         """A copy for another thread, which shares the designs but not what they last gave."""
         return self.changed(Chunk.fork)
 
-    @property
-    def is_latent(self) -> bool:
-        return bool(self.total(lambda chunk: isinstance(chunk.part.function, Latent)))
-
     def has_observed_weights(self, coefficients: Array) -> bool:
         return not self.total(lambda chunk: int(not chunk.derivatives(coefficients).observed))
-
-    def averaged(self, coefficients: Array, variances: Callable[..., Array]) -> Self:
-        return self.changed(lambda chunk: chunk.averaged(coefficients, variances))
 
     def total(self, function: Callable[[Chunk], Any]) -> Any:
         if self.in_memory:

@@ -180,6 +180,11 @@ class Penalty:
             values = np.linalg.eigvalsh(matrix)[self.size - self.rank :]
         return int(np.sum(values > 0)), float(np.log(values[values > 0]).sum())
 
+    def weak_prior(self, sp: Array, unit: float) -> tuple[float, Array | float]:
+        """The log density of a prior that keeps variances finite, if there is one; and twice its
+        derivative by each entry of the `pattern`. `unit` is a large effect on the predictor."""
+        return 0.0, 0.0
+
     def intervals(
         self, sp: Array, root: Array, covariance: Matrix
     ) -> dict[str, tuple[float, float]]:

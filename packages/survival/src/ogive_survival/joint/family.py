@@ -40,7 +40,7 @@ class Joint(HazardFamily):
         "alpha": "identity",
     }
     moving = ("lambda", "alpha", "mu")
-    long_frame = True
+    long_frame = needs_integration = True
     carried: Sequence[str] = ()
     """The covariates of the hazard and of mu."""
     fineness = 0.5  # subjects share no nodes, so each costs far more than in the Cox model
@@ -185,7 +185,7 @@ class Joint(HazardFamily):
             *self.in_time(self.rows_at(own, self.grid.level(spells.stop)), predictor),
             *(dataclasses.replace(p, at_nodes=True) for p in self.in_time(nodes, predictor)),
         ]
-        function = Events(quadrature.pool, quadrature.owner, own.ranks(self.subject))
+        function = Events(quadrature.pool)
         return Part(function, [spells.event], predictors, own.weights, spells.row, [(0, 1)])
 
     def in_time(self, rows: Rows, predictor: PredictorBuilder) -> list[Predictor]:

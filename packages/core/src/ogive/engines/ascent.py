@@ -31,12 +31,12 @@ class Ascent:
         self.everything, self.chosen = search.posterior.everything, chosen & bool(marginal.groups)
         self.history: deque[tuple[Array, Array]] = deque(maxlen=MEMORY)
         self.origin, self.distance = search.copy(), np.inf
-        self.refusals = 0
+        self.refused = False
 
     def restart(self) -> None:
         """From where the search stands, as when the objective has changed."""
         self.history.clear()
-        self.refusals = 0
+        self.refused = False
         self.origin, self.distance = self.search.copy(), np.inf
 
     def after_sweep(self, distance: float) -> float:
@@ -46,17 +46,24 @@ class Ascent:
         self.history.append((end, search.coefficients - origin.coefficients))
         plain = search.copy()
         plain.steps = dict(search.steps)
-        if not self.marginal.is_plain:
+        slow, self.refused = distance > SLOW * self.distance, False
+        if self.marginal.is_plain:  # then each update was accepted on the objective
+            leapt = slow and self.leap(plain, self.value(search))
+        else:
             origin.sp = np.where(self.chosen, origin.sp, search.sp)
-            before, after = self.value(origin), self.value(search)
-            if not after > before - SLACK:
-                after = self.shorten(before)
-            elif after > before + 1:
-                # A smooth that has just turned straight moves far in its new standard errors.
-                distance = min(distance, 2 * (after - before))
-        else:  # The objective is the penalised likelihood, on which each update was accepted.
-            after = self.value(search)
-        if distance > SLOW * self.distance and not self.leap(plain, after):
+            before = self.value(origin)
+            # The marginal likelihood cannot tell so short a sweep from none.
+            leapt = slow and distance < SLACK and self.leap(plain, before - SLACK)
+            if not leapt:
+                after = self.value(search)
+                if not after > before - SLACK:
+                    after, self.refused = self.shorten(before), True
+                elif after > before + 1:
+                    # A smooth that has just turned straight moves far in its new standard errors.
+                    distance = min(distance, 2 * (after - before))
+                slow = distance > SLOW * self.distance
+                leapt = slow and distance >= SLACK and self.leap(plain, after - SLACK)
+        if slow and not leapt:
             self.history = deque(list(self.history)[-2:], maxlen=MEMORY)
         self.origin, self.distance = search.copy(), distance
         return distance
@@ -70,7 +77,6 @@ class Ascent:
 
     def shorten(self, before: float) -> float:
         search, origin, after = self.search, self.origin, -np.inf
-        self.refusals += 1
         for halvings in range(1, MOST_HALVINGS):
             sp = np.where(self.chosen, np.sqrt(search.sp) * np.sqrt(origin.sp), search.sp)
             search.jump((search.coefficients + origin.coefficients) / 2, sp)
@@ -90,7 +96,7 @@ class Ascent:
             return False
         trial = self.search.copy()
         trial.jump(coefficients, sp)
-        if leapt := self.value(trial) > needed - SLACK * (not self.marginal.is_plain):
+        if leapt := self.value(trial) > needed:
             vars(self.search).update(vars(trial))
         return leapt
 

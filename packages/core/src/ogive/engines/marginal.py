@@ -11,7 +11,7 @@ Lagrange multiplier that makes this stationary in u. That differs from V only in
 """
 
 from collections.abc import Container
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,7 @@ from ogive.linalg import Factor, Symmetric
 from ogive.models import Block, Posterior, leverage_gradient
 
 
-@dataclass(frozen=True, eq=False)
-class Slopes:
+class Slopes(NamedTuple):
     """What the gradient of V has beyond that of the penalised log-likelihood."""
 
     adjustment: Array
@@ -52,6 +51,8 @@ class MarginalLikelihood:
         self.units = {prior.number: posterior.scale(prior.parameter) for prior in random}
         self.moved, self.nobs = np.inf, posterior.nobs
         """How far the search has come since the `slopes` were taken."""
+        self.effect: float | None = None
+        """How far they move the optimum."""
         zero = np.zeros(posterior.model.size)
         self.slopes = Slopes(zero, zero, {g: self.integral(g, None) for g in self.groups})
 
@@ -77,7 +78,9 @@ class MarginalLikelihood:
             value += sum(prior.penalty.log_determinant(sp[prior.sp]) for prior in chosen) / 2
             value -= self.factor(search, group, plan.integrated).log_determinant() / 2
             value += self.slopes.multiplier[group.index] @ search.quadratic(group).slope(sp)
-        return float(value + (self.quadrature.at(search).gain if self.uses_quadrature else 0))
+        if self.quadrature and self.uses_quadrature:
+            value += self.quadrature.at(search).gains.sum()
+        return float(value)
 
     @property
     def uses_quadrature(self) -> bool:
@@ -108,21 +111,33 @@ class MarginalLikelihood:
             integrals[group] = integrals[group]._replace(moments=integrand.moments())
         self.slopes = Slopes(adjustment, multiplier, integrals)
         search.adjust(adjustment)
-        self.moved = 0.0
+        self.moved, self.effect = 0.0, self.effect_of_slopes(search)
+
+    def effect_of_slopes(self, search: Search) -> float:
+        effect, (adjustment, multiplier, _) = 0.0, self.slopes
+        for group in self.integration.groups:
+            if (own := adjustment[group.index]).any():
+                effect += own @ search.quadratic(group).factor(search.sp).solve(own)
+            coefficients, shift = search.coefficients[group.index], multiplier[group.index]
+            for part, matrix in group.penalties(search.sp) if shift.any() else ():
+                pull = matrix @ coefficients[part]
+                effect += (pull @ shift[part]) ** 2 / (pull @ coefficients[part] / 2 + 0.01)
+        return float(effect)
 
     def error_after(self, distance: float, edf: float) -> float:
         """About how far the age of the `slopes` puts the optimum off, once a sweep has gone a
         further `distance`. Both are squared, in standard errors.
 
-        The leverages add up to edf, so without any slopes it is edf² / n: next to nothing with
+        The leverages add up to edf, so the slopes matter by about edf² / n: next to nothing with
         many rows.
         """
         self.moved += distance
-        return min(edf / self.nobs, 1) * min(self.moved, edf) * (not self.is_plain)
+        effect = edf**2 / self.nobs if self.effect is None else self.effect
+        return effect * min(self.moved / max(edf, 1), 1) * (not self.is_plain)
 
-    def refine(self, distance: float, refusals: int) -> bool:
+    def refine(self, search: Search) -> bool:
         """Whether it has taken up a finer rule of quadrature."""
-        return self.quadrature is not None and self.quadrature.refine(distance, refusals)
+        return self.quadrature is not None and self.quadrature.refine(search)
 
     def gradient(self, search: Search, penalties: Container[int]) -> tuple[Array, Array]:
         """By the outer coefficients, and by the log smoothing parameters of some `penalties`."""
@@ -149,7 +164,8 @@ class MarginalLikelihood:
             rank, log_determinant = penalty.normaliser(sp, equalities)
             total += log_determinant - (penalty.log_determinant(sp) if penalty.is_chosen else 0)
             flat -= rank
-        return float(total + flat * np.log(2 * np.pi)) / 2
+        error = self.quadrature.error if self.quadrature else 0.0
+        return float(total + flat * np.log(2 * np.pi)) / 2 + error
 
     def covariance(self, search: Search, group: Block) -> Symmetric | None:
         """H⁻¹ over all the group's columns, less any part that quadrature stands in for."""

@@ -20,6 +20,8 @@ from ogive.models import Block, Posterior
 SCORING_SWEEPS = 8
 """After these, steps use the observed information. The expected one is safer far from the mode, but
 much too small for a shape that the rows say little about."""
+NEAR = 3.0
+"""The distance at which the rule of quadrature is chosen. It is checked again at the end."""
 STALE = 0.005
 """The gradient of log|H| is renewed once its error may be this share of the remaining distance."""
 
@@ -74,7 +76,9 @@ class ModeEngine(Engine):
             schedule += [(group, smoothness), (group, measure)]
             schedule += [(block, self.update) for block in self.blocks(search.posterior, group)]
         try:
-            if begun := search.sp.any():
+            # A first sweep that sets the smoothing parameters has no objective to be compared with.
+            fresh, refined = int(not (search.sp.any() or marginal.is_plain)), False
+            if search.sp.any():
                 marginal.differentiate(search)
             else:
                 warm_up(search, smoothness)
@@ -83,16 +87,17 @@ class ModeEngine(Engine):
                 distance = search.distance() + smoothness.gains.sum()
                 error = marginal.error_after(distance, smoothness.edf)
                 monitor.distances.append(distance + error)
-                if marginal.refine(distance, ascent.refusals) or (
-                    sweep == 1 and not (begun or marginal.is_plain)
-                ):
+                settled, near = monitor.is_settled(), distance < NEAR or sweep == SCORING_SWEEPS
+                due = settled or ascent.refused or (near and not refined)
+                refined |= due
+                if (due and marginal.refine(search)) or sweep == fresh:
                     ascent.restart()
-                elif monitor.is_settled():
+                elif settled:
                     monitor.outcome = Outcome.CONVERGED
                     break
                 else:
                     distance = ascent.after_sweep(distance)
-                if marginal.uses_quadrature or ascent.refusals or error > STALE * distance:
+                if marginal.uses_quadrature or ascent.refused or error > STALE * distance:
                     marginal.differentiate(search)
                 search.exact = sweep >= SCORING_SWEEPS
         except BreakdownError:

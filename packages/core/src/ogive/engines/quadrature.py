@@ -27,11 +27,11 @@ from ogive.models import Block, Chunk, Columns, Posterior
 POINTS = (1, 3, 5, 9, 17, 33, 65)
 """For each of a group's effects."""
 MOST_NODES = 300
-MOST_HERMITE_POINTS = 9
+MOST_HERMITE_POINTS = 17
 REACH = 12.0
-NEGLIGIBLE = 0.02
-"""A squared distance in standard errors."""
-MOST_SWEEPS_ON_A_RULE = 6
+TOLERANCE = 0.004
+"""For the groups' errors in log-likelihood, added up, over the root of their number. An estimate is
+then off by about a fiftieth of its standard error."""
 
 
 def normal_rule(points: int) -> tuple[Array, Array]:
@@ -60,8 +60,8 @@ class Quadrature:
         self.slots = np.full((len(sizes), sizes.max()), len(cluster))
         self.slots[np.arange(sizes.max()) < sizes[:, None]] = order
         self.last: Integrand | None = None
-        self.sweeps = 0
-        """On the first of the `rules`, which is the one in use."""
+        self.error = 0.0
+        """That of the log marginal likelihood by the first of the `rules`, which is in use."""
 
     @classmethod
     def of(cls, posterior: Posterior, integration: Integration) -> "Quadrature | None":
@@ -88,28 +88,24 @@ class Quadrature:
     def points(self) -> int:
         return self.rules[0]
 
-    def refine(self, distance: float, refusals: int) -> bool:
-        """Go on to the next rule once the search has all but settled on this one, until a rule no
-        longer moves the estimate. Return whether it did."""
-        self.sweeps += 1
-        if self.sweeps == 1 and self.points > 1 and distance < NEGLIGIBLE:
-            del self.rules[1:]
-        if len(self.rules) == 1:
-            return False
-        if distance > NEGLIGIBLE / 4 and self.sweeps < MOST_SWEEPS_ON_A_RULE and not refusals:
-            return False
-        self.rules, self.sweeps = self.rules[1:], 0
-        return True
+    def refine(self, search: Search) -> bool:
+        """Take up the first rule that the next one confirms. Return whether that is a new one."""
+        before, gains = self.points, self.at(search).gains if self.points > 1 else 0.0
+        while len(self.rules) > 1:
+            finer = Integrand(self, search, self.rules[1])
+            errors = finer.gains - gains
+            if np.abs(errors).sum() < TOLERANCE * np.sqrt(len(errors)):
+                self.error = errors.sum()
+                break
+            self.rules, self.last, self.error, gains = self.rules[1:], finer, 0.0, finer.gains
+        return self.points > before
 
     def at(self, search: Search) -> "Integrand":
         last = self.last
         if not (
-            last
-            and last.coefficients is search.coefficients
-            and np.array_equal(last.sp, search.sp)
-            and last.points == self.points
+            last and last.coefficients is search.coefficients and np.array_equal(last.sp, search.sp)
         ):
-            self.last = last = Integrand(self, search)
+            self.last = last = Integrand(self, search, self.points)
         return last
 
     def blocks(self, matrix: Matrix) -> Array:
@@ -224,8 +220,8 @@ def finite(values: Any) -> Any:
 class Integrand:
     """The posterior of every group's effects, at the nodes."""
 
-    def __init__(self, quadrature: Quadrature, search: Search) -> None:
-        self.quadrature, self.points, group = quadrature, quadrature.points, quadrature.group
+    def __init__(self, quadrature: Quadrature, search: Search, points: int) -> None:
+        self.quadrature, group = quadrature, quadrature.group
         self.coefficients, self.sp = search.coefficients, search.sp.copy()
         self.posterior, self.quadratic = search.posterior, search.quadratic(group)
         tail = slice(group.dense_size, len(group.index))
@@ -238,8 +234,8 @@ class Integrand:
         self.root = vectors / np.sqrt(np.abs(values))[:, None]
 
         width = quadrature.slots.shape[1]
-        points, weights = normal_rule(self.points)
-        self.z = z = np.array(list(itertools.product(points, repeat=width)))
+        scores, weights = normal_rule(points)
+        self.z = z = np.array(list(itertools.product(scores, repeat=width)))
         log_weights = np.log(list(itertools.product(weights, repeat=width)))
         roots = np.zeros((width, len(self.coefficients)))
         roots[:, quadrature.effects] = [quadrature.flat(self.root[:, :, k]) for k in range(width)]
@@ -258,8 +254,8 @@ class Integrand:
         masses = np.exp(heights - top)
         totals = masses.sum(axis=0)
         self.masses = masses / totals
-        self.gain = float(np.sum(top + np.log(totals)))
-        """Of the log marginal likelihood, over Laplace's approximation."""
+        self.gains = top + np.log(totals)
+        """Of each group's log marginal likelihood, over Laplace's approximation."""
 
     @functools.cached_property
     def to_mode(self) -> Array:

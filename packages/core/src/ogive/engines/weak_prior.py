@@ -1,10 +1,11 @@
 """The weak prior that gives the marginal likelihood a maximum in every scale and shape.
 
-For each parameter besides the location that has a log or logit link, its log density is
+For each parameter besides the location, its log density is
 
     -mean(cosh(η - m)) / 5² - cosh((m - m₀) / 2) / 15²,
 
-where m is the mean of the predictor η over the rows, and m₀ the value without covariates. Near its
+where m is the mean of the predictor η over the rows, and m₀ the value without covariates. Without a
+log or logit link, η counts in units of the change that one row can just detect. Near its
 centre it is normal, with standard deviations of 5 and 30. A row that is fitted exactly gains only
 in proportion to -η, so the exponential tails always stop a scale that would collapse.
 """
@@ -47,7 +48,8 @@ def moments(
 class WeakPrior:
     """That of one parameter's dense `terms`."""
 
-    def __init__(self, posterior: Posterior, terms: Columns, start: Array) -> None:
+    def __init__(self, posterior: Posterior, terms: Columns, start: Array, unit: float) -> None:
+        self.unit = unit
         self.posterior, self.terms, self.columns = posterior, terms, positions(terms)
         self.means, self.count = np.zeros(len(self.columns)), 1.0
         count, sums, _ = self.mean_moments(start, np.ones_like, 1)
@@ -57,12 +59,12 @@ class WeakPrior:
         self.gram = posterior.gram[np.ix_(own, own)] / self.count * bool(count)
 
     def mean(self, coefficients: Array) -> float:
-        return float(self.means @ coefficients[self.columns])
+        return float(self.means @ coefficients[self.columns]) / self.unit
 
     def mean_moments(
         self, coefficients: Array, function: Callable[[Array], Array], order: int
     ) -> list[Any]:
-        given = self.terms, coefficients, self.mean(coefficients), function, order
+        given = self.terms, coefficients / self.unit, self.mean(coefficients), function, order
         totals = self.posterior.likelihood.total(lambda chunk: moments(chunk, *given))
         return [total / self.count for total in totals]
 
@@ -77,7 +79,7 @@ class WeakPrior:
         gradient = np.zeros(len(coefficients))
         gradient[self.columns] = (VARIATION * total - LEVEL * level) * self.means
         gradient[self.columns] -= VARIATION * by_column
-        return gradient * self.posterior.free
+        return gradient * self.posterior.free / self.unit
 
     def curvature(
         self, coefficients: Array, block: Block, exact: bool
@@ -93,15 +95,15 @@ class WeakPrior:
         level = np.cosh((self.mean(coefficients) - self.origin) / 2) / 4
         matrix = VARIATION * (gram - across - across.T)
         matrix += LEVEL * level * np.outer(self.means, self.means)
-        return [(slice(there[0], there[-1] + 1), matrix[np.ix_(here, here)])]
+        return [(slice(there[0], there[-1] + 1), matrix[np.ix_(here, here)] / self.unit**2)]
 
 
 def weak_priors(posterior: Posterior, location: Columns) -> list[WeakPrior]:
-    links, guarded = posterior.model.family.links, set(posterior.dense_terms) - set(location)
-    sets = [
-        own
+    guarded = set(posterior.dense_terms) - set(location)
+    sets = {
+        parameter: own
         for parameter, terms in posterior.terms_by_parameter.items()
-        if links[parameter].unit_free and (own := tuple(t for t in terms if t in guarded))
-    ]
+        if (own := tuple(term for term in terms if term in guarded))
+    }
     start = posterior.start() if sets else np.empty(0)
-    return [WeakPrior(posterior, terms, start) for terms in sets]
+    return [WeakPrior(posterior, own, start, posterior.scale(name)) for name, own in sets.items()]

@@ -99,10 +99,10 @@ def test_ctrl_c_stops_a_fit_within_one_batch_of_subjects(monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(joint, "SUBJECTS_AT_ONCE", 10)
-    monkeypatch.setattr(Events, "averaged", interrupted)
+    monkeypatch.setattr(Events, "expand", interrupted)
     with pytest.raises(KeyboardInterrupt):
         fit()
-    assert [len(np.unique(batch.subject)) for batch in batches] == [10]
+    assert [batch.pool.rows.shape[0] for batch in batches] == [10]
 
 
 @pytest.mark.parametrize(

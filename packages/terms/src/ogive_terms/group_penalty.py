@@ -13,7 +13,6 @@ from ogive.terms import Penalty
 LEAST_FLEXIBILITY = 1e-4
 NO_FLEXIBILITY = 1e-2
 """Degrees of freedom, below which a variance counts as zero."""
-LARGE_SPREAD = 15.0
 STEP = 1e-5
 LEVELS = np.array([0.025, 0.975])
 
@@ -45,16 +44,6 @@ class Independent(Penalty):
     @property
     def groups(self) -> int:
         return int(np.count_nonzero(self.diagonals[0]))
-
-    def squared_covariance(self, sp: Array) -> Array:
-        """The square of a group's covariance, spread over the entries of the `pattern`."""
-        return (sp**-2.0 * self.groups / self.diagonals.sum(axis=1)) @ self.diagonals
-
-    def weak_prior(self, sp: Array, unit: float) -> tuple[float, Array]:
-        """-(sd / 15)⁴, where sd² is the sum of the variances. Without it, groups that are all
-        successes or all failures would have no finite spread."""
-        total, limit = np.trace(self.covariance(sp)), (LARGE_SPREAD * unit) ** 4
-        return -(total**2) / limit, 4 * total / limit * self.squared_covariance(sp) / self.groups
 
     def reliabilities(self, sp: Array, covariance: Matrix) -> Array:
         """For each variance t, the mean share t / (t + e), where e is the error with which a group
@@ -110,8 +99,8 @@ class Correlated(Independent):
     def groups(self) -> int:
         return self.size // len(self.names)
 
-    def squared_covariance(self, sp: Array) -> Array:
-        return np.tile(np.linalg.matrix_power(self.covariance(sp), 2).ravel(), self.groups)
+    def weak_prior(self, sp: Array, weak: Array) -> float:
+        return -(float(weak[0] * np.trace(self.covariance(sp))) ** 2)
 
     def reliabilities(self, sp: Array, covariance: Matrix) -> Array:
         units, width = self.to_data_units, len(self.names)
@@ -175,7 +164,9 @@ class Correlated(Independent):
     def log_determinant(self, sp: Array) -> float:
         return self.groups * float(self.log_precision(sp).trace())
 
-    def propose(self, sp: Array, covariance: Matrix, left: Array, right: Array) -> Array:
+    def propose(
+        self, sp: Array, covariance: Matrix, left: Array, right: Array, weak: Array
+    ) -> tuple[Array, float]:
         """A step of Fisher scoring. It is taken in axes in which every direction is equally well
         determined; there, clipping eigenvalues also finds an optimum at a correlation of one."""
         width = len(self.names)
@@ -183,6 +174,8 @@ class Correlated(Independent):
         flexibility = np.eye(width) - root @ covariance.data.reshape(-1, width, width) @ root
         mean = flexibility.mean(axis=0)
         scatter = root @ left.reshape(-1, width).T @ right.reshape(-1, width) @ root
+        prior = self.covariance(sp)
+        scatter -= 4 * weak[0] ** 2 * prior.trace() * prior  # the weak prior's pull
         # A direction that fixed effects repeat has no flexibility, and stays where it is.
         mean = of_eigenvalues(mean, lambda values: np.maximum(values, 1e-10))
         even = of_eigenvalues(mean, lambda values: values**-0.5)
@@ -191,8 +184,11 @@ class Correlated(Independent):
         values, vectors = linalg.eigh(mean + surprise / max(imbalance, 1))
         current = np.diag(vectors.T @ mean @ vectors)
         floor = np.clip(LEAST_FLEXIBILITY / self.groups, current / 20, current)
-        inverse_root = root @ np.linalg.solve(even, vectors) / np.sqrt(np.maximum(values, floor))
-        return self.smoothing(of_eigenvalues(inverse_root @ inverse_root.T, np.log))
+        values = np.maximum(values, floor)
+        inverse_root = root @ np.linalg.solve(even, vectors) / np.sqrt(values)
+        change = (vectors * values) @ vectors.T - mean
+        distance = self.groups * imbalance * np.vdot(change, change) / 2
+        return self.smoothing(of_eigenvalues(inverse_root @ inverse_root.T, np.log)), distance
 
     def describe(self, sp: Array) -> dict[str, float]:
         covariance = self.reported_covariance(sp)

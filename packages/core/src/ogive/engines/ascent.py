@@ -39,8 +39,7 @@ class Ascent:
         self.refused = False
         self.origin, self.distance = self.search.copy(), np.inf
 
-    def after_sweep(self, distance: float) -> float:
-        """Return how far the sweep has come, squared and in standard errors."""
+    def after_sweep(self, distance: float) -> None:
         search, origin = self.search, self.origin
         end = np.concatenate([search.coefficients, np.log(search.sp[self.chosen])])
         self.history.append((end, search.coefficients - origin.coefficients))
@@ -58,15 +57,10 @@ class Ascent:
                 after = self.value(search)
                 if not after > before - SLACK:
                     after, self.refused = self.shorten(before), True
-                elif after > before + 1:
-                    # A smooth that has just turned straight moves far in its new standard errors.
-                    distance = min(distance, 2 * (after - before))
-                slow = distance > SLOW * self.distance
                 leapt = slow and distance >= SLACK and self.leap(plain, after - SLACK)
         if slow and not leapt:
             self.history = deque(list(self.history)[-2:], maxlen=MEMORY)
         self.origin, self.distance = search.copy(), distance
-        return distance
 
     def value(self, search: Search) -> float:
         try:

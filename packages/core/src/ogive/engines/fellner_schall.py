@@ -8,7 +8,6 @@ matters where a smooth tends to a straight line and the plain update crawls.
 
 import functools
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -66,8 +65,8 @@ class Integral(NamedTuple):
     outer: Array
     skew: Array | None
     """The gradient of -log|H| / 2 by the inner coefficients, as their weights follow them."""
-    units: Mapping[int, float]
-    """Of each penalty whose variances have a weak prior, by its number."""
+    weak: Array
+    """The smoothing parameters below which a weak prior holds them back."""
     moments: Moments | None = None
 
 
@@ -104,15 +103,12 @@ class Working:
         return mean, mean + 2 * self.quadratic.factor(self.sp, integral.outer).solve(integral.skew)
 
     def covariance(self, prior: Prior) -> Matrix:
-        """That of the penalty's coefficients. A weak prior on their variance acts like less of it."""
+        """That of the penalty's coefficients."""
         if prior not in self.covariances:
             covariance = self.factor.covariance(prior.columns, prior.penalty.pattern)
-            if self.integral and prior.number in self.integral.units and prior.penalty.is_sparse:
-                unit, moments = self.integral.units[prior.number], self.integral.moments
-                covariance.data -= prior.penalty.weak_prior(self.sp[prior.sp], unit)[1]
-                if moments:
-                    places = (prior.columns.start + own for own in covariance.tocoo().coords)
-                    covariance.data += moments.covariance[*places]
+            if self.integral and self.integral.moments and prior.penalty.is_random:
+                places = (prior.columns.start + own for own in covariance.tocoo().coords)
+                covariance.data += self.integral.moments.covariance[*places]
             self.covariances[prior] = covariance
         return self.covariances[prior]
 
@@ -145,13 +141,23 @@ class Working:
         flexibility = max(component.rank - shrunk, TINY)
         return flexibility, (shrunk - squared - component.rank_slope) / flexibility
 
-    def marginal(self, prior: Prior, component: Component) -> Balance:
+    def weak(self, prior: Prior) -> Array:
+        return (self.integral.weak if self.integral else 0 * self.sp)[prior.sp]
+
+    def marginal(self, prior: Prior) -> list[Balance]:
         """The gradient of the marginal likelihood is half of the saving less the cost."""
+        sp = self.sp[prior.sp]
+        pairs = zip(prior.penalty.components(sp), 4 * (self.weak(prior) / sp) ** 2, strict=True)
+        return [self.marginal_balance(prior, *pair) for pair in pairs]
+
+    def marginal_balance(self, prior: Prior, component: Component, held: float) -> Balance:
+        """`held` is what the weak prior adds to the saving."""
         flexibility, slope = self.flexibility(prior, component)
         left, right = (vector[prior.columns] for vector in self.scatter)
         pull = component.matrix @ left
         slope += 1 - 2 * float(pull @ self.spread(prior, pull)) / max(float(left @ pull), TINY)
-        return Balance(flexibility, flexibility, float(right @ pull), slope)
+        saving = flexibility + held
+        return Balance(flexibility, saving, float(right @ pull), slope + 2 * held / saving)
 
     def gradient(self, prior: Prior) -> Array:
         """That of the marginal likelihood, by each log smoothing parameter of any penalty."""
@@ -161,7 +167,8 @@ class Working:
         def expected_log_prior(sp: Array) -> float:
             matrix = penalty.matrix(sp)
             roughness = trace_of_product(covariance, matrix) + left @ (matrix @ right)
-            return (penalty.log_determinant(sp) - roughness) / 2
+            weak = penalty.weak_prior(sp, self.weak(prior))
+            return (penalty.log_determinant(sp) - roughness) / 2 + weak
 
         ratios = np.exp(LOG_STEP * np.eye(len(sp)))
         rises = [expected_log_prior(sp * r) - expected_log_prior(sp / r) for r in ratios]

@@ -82,8 +82,9 @@ def smoothness_widening(search: Search, group: Block, prior: Prior, working: Wor
     components = prior.penalty.components(search.sp[prior.sp])
     moves = np.zeros((len(search.coefficients), len(components)))
     own = search.coefficients[group.index[prior.columns]]
-    for number, component in enumerate(components):
-        balance = working.marginal(prior, component)
+    for number, (component, balance) in enumerate(
+        zip(components, working.marginal(prior), strict=True)
+    ):
         curvature = max(balance.flexibility * balance.slope / 2, 0) + LEAST_CURVATURE
         pull = np.zeros(len(group.index))
         pull[prior.columns] = component.matrix @ own / np.sqrt(curvature)

@@ -21,7 +21,7 @@ from ogive.engines.integration import Integration
 from ogive.engines.quadratic import Quadratic
 from ogive.engines.quadrature import Quadrature
 from ogive.engines.search import Search
-from ogive.engines.weak_prior import weak_priors
+from ogive.engines.weak_prior import weak_priors, weakest_sp
 from ogive.linalg import Factor, Symmetric
 from ogive.models import Block, Posterior, leverage_gradient
 
@@ -45,10 +45,9 @@ class MarginalLikelihood:
         self.priors = weak_priors(posterior, integration.location) if is_penalised else []
         self.is_plain = not (self.groups or self.priors)
         """Whether it is just the penalised log-likelihood."""
-        random = (
-            [] if integration.exact else [p for p in self.everything.priors if p.penalty.is_random]
-        )
-        self.units = {prior.number: posterior.scale(prior.parameter) for prior in random}
+        self.weak = np.zeros(posterior.sp_starts[-1])
+        if self.groups:
+            self.weak = weakest_sp(posterior, integration.location if integration.exact else ())
         self.moved, self.nobs = np.inf, posterior.nobs
         """How far the search has come since the `slopes` were taken."""
         self.effect: float | None = None
@@ -62,7 +61,7 @@ class MarginalLikelihood:
     def integral(self, group: Block, skew: Array | None) -> Integral:
         plan = self.integration
         return Integral(
-            plan.held(group, plan.integrated), plan.held(group, plan.inner), skew, self.units
+            plan.held(group, plan.integrated), plan.held(group, plan.inner), skew, self.weak
         )
 
     def value(self, search: Search) -> float:
@@ -71,11 +70,10 @@ class MarginalLikelihood:
         own = search.coefficients[self.everything.index]
         value = search.loglik - own @ self.everything.pull(own, sp) / 2
         value += sum(prior.value(search.coefficients) for prior in self.priors)
-        for prior in (prior for prior in self.everything.priors if prior.number in self.units):
-            value += prior.penalty.weak_prior(sp[prior.sp], self.units[prior.number])[0]
         for group in self.groups:
-            chosen = (p for p in group.priors if p.penalty.is_chosen)
-            value += sum(prior.penalty.log_determinant(sp[prior.sp]) for prior in chosen) / 2
+            for prior in (prior for prior in group.priors if prior.penalty.is_chosen):
+                value += prior.penalty.log_determinant(sp[prior.sp]) / 2
+                value += prior.penalty.weak_prior(sp[prior.sp], self.weak[prior.sp])
             value -= self.factor(search, group, plan.integrated).log_determinant() / 2
             value += self.slopes.multiplier[group.index] @ search.quadratic(group).slope(sp)
         if self.quadrature and self.uses_quadrature:

@@ -84,7 +84,7 @@ class ModeEngine(Engine):
                 warm_up(search, smoothness)
             ascent = Ascent(search, marginal, smoothness.by_marginal)
             for sweep in sweeps(search, schedule, self.max_iterations, run.progress, self.name):
-                distance = search.distance() + smoothness.gains.sum()
+                distance = smoothness.distance(search)
                 error = marginal.error_after(distance, smoothness.edf)
                 monitor.distances.append(distance + error)
                 settled, near = monitor.is_settled(), distance < NEAR or sweep == SCORING_SWEEPS
@@ -96,7 +96,7 @@ class ModeEngine(Engine):
                     monitor.outcome = Outcome.CONVERGED
                     break
                 else:
-                    distance = ascent.after_sweep(distance)
+                    ascent.after_sweep(distance)
                 if marginal.uses_quadrature or ascent.refused or error > STALE * distance:
                     marginal.differentiate(search)
                 search.exact = sweep >= SCORING_SWEEPS

@@ -29,7 +29,7 @@ POINTS = (1, 3, 5, 9, 17, 33, 65)
 MOST_NODES = 300
 MOST_HERMITE_POINTS = 17
 REACH = 12.0
-TOLERANCE = 0.004
+TOLERANCE = 0.002
 """For the groups' errors in log-likelihood, added up, over the root of their number. An estimate is
 then off by about a fiftieth of its standard error."""
 

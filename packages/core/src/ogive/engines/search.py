@@ -39,6 +39,7 @@ class Search(State):
         self.adjustment = np.zeros(len(self.coefficients))
         """The gradient of the marginal likelihood, less that of the penalised log-likelihood. The
         updates climb the latter plus this linear term."""
+        self.informations: dict[Block, tuple[Array, Symmetric]] = {}
         self.last_sound = self.coefficients
         """The latest coefficients at which the derivatives were finite."""
 
@@ -87,16 +88,16 @@ class Search(State):
             if not (np.isfinite(gradient.sum()) and curvature.is_finite()):
                 raise BreakdownError
             own, self.last_sound = self.coefficients[block.index], self.coefficients
-            quadratic = Quadratic(block, own, gradient, self.steadied(block, curvature, False))
+            quadratic = Quadratic(
+                block, own, gradient, self.with_priors(block, curvature.reflected(), False)
+            )
             self.quadratics[block] = self.coefficients, quadratic
             self.steps.pop(block, None)
         return self.quadratics[block][1]
 
-    def steadied(self, block: Block, curvature: Symmetric, exact: bool) -> Symmetric:
-        priors = [
-            m for prior in self.priors for m in prior.curvature(self.coefficients, block, exact)
-        ]
-        return curvature.reflected().plus(priors) if priors else curvature.reflected()
+    def with_priors(self, block: Block, curvature: Symmetric, exact: bool) -> Symmetric:
+        parts = [m for p in self.priors for m in p.curvature(self.coefficients, block, exact)]
+        return curvature.plus(parts) if parts else curvature
 
     def adjusted(self, block: Block) -> Quadratic:
         quadratic = self.quadratic(block)
@@ -111,14 +112,15 @@ class Search(State):
 
     def observed(self, quadratic: Quadratic) -> Quadratic:
         block, likelihood = quadratic.block, self.posterior.likelihood
-        exact = block.restrict(likelihood.information(self.coefficients, block.terms))
-        if not exact.is_finite():
-            return quadratic
-        return replace(quadratic, curvature=self.steadied(block, exact, True), factored={})
-
-    def distance(self) -> float:
-        """From the mode when the groups were last measured, squared and in standard errors."""
-        return sum(self.steps[group].gain for group in self.groups)
+        if self.informations.get(block, (None,))[0] is not self.coefficients:
+            exact = block.restrict(likelihood.information(self.coefficients, block.terms))
+            exact = (
+                self.with_priors(block, exact.reflected(), True)
+                if exact.is_finite()
+                else quadratic.curvature
+            )
+            self.informations = {block: (self.coefficients, exact)}
+        return replace(quadratic, curvature=self.informations[block][1], factored={})
 
     def attempt(self, block: Block, change: Array, needed: float = 0.0) -> tuple[bool, float]:
         """Move if the log posterior gains what is `needed`. Return whether it did, and the gain."""

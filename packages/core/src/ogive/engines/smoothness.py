@@ -29,8 +29,8 @@ class Smoothness:
         posterior = search.posterior
         self.criterion, self.marginal, self.nobs = criterion, marginal, posterior.nobs
         self.flexibility = np.zeros(len(posterior.penalties))
-        self.gains = np.zeros(len(posterior.penalties))
-        """How far each penalty was from its optimum, squared and in standard errors."""
+        self.distances: dict[Block, float] = {}
+        """From the optimum, before the update: squared, and in standard errors."""
         self.floor = np.zeros(len(search.sp))
         self.unpenalised = posterior.everything.unpenalised
         self.by_marginal = np.zeros(len(search.sp), bool)
@@ -44,6 +44,14 @@ class Smoothness:
     def edf(self) -> float:
         return self.unpenalised + self.flexibility.sum()
 
+    def distance(self, search: Search) -> float:
+        """g'H⁻¹g, for the gradient g in the coefficients and the smoothing parameters.
+
+        A lasso has no such gradient. Its distance is the move that its update asks of them.
+        """
+        gains = ((self.distances.get(g, np.inf), search.steps[g].gain) for g in search.groups)
+        return sum(before if before < np.inf else after for before, after in gains)
+
     def __call__(self, search: Search, block: Block) -> None:
         if not block.priors:
             return
@@ -52,6 +60,7 @@ class Smoothness:
         new = [prior for prior in block.priors if not self.floor[prior.sp.start]]
         for prior in new:
             self.begin(search, quadratic, prior)
+            search.steps.pop(block, None)
         priors = [prior for prior in block.priors if prior.penalty.fixed_sp is None]
         if len(priors) < len(block.priors) or (new and inherited):
             working = Working(quadratic, search.sp)
@@ -59,7 +68,9 @@ class Smoothness:
                 self.flexibility[prior.number] = prior.penalty.rank - working.shrunk(prior)
         if priors:
             integral = self.marginal.slopes.integrals.get(block)
-            search.sp = self.solve(quadratic, priors, search.sp, integral)
+            unsettled = search.step(block).gain
+            search.sp, gain = self.solve(quadratic, priors, search.sp, integral)
+            self.distances[block] = unsettled + gain
             search.steps.pop(block, None)
 
     def begin(self, search: Search, quadratic: Quadratic, prior: Prior) -> None:
@@ -72,25 +83,26 @@ class Smoothness:
 
     def solve(
         self, quadratic: Quadratic, priors: list[Prior], sp: Array, integral: Integral | None
-    ) -> Array:
+    ) -> tuple[Array, float]:
+        """Better smoothing parameters, and how far the present ones are from the best."""
         places = positions(range(prior.sp.start, prior.sp.stop) for prior in priors)
         sp, radius, last = sp.copy(), np.full(len(places), LARGEST_STEP), np.zeros(len(places))
+        distances = []
         # The moments from quadrature hold only at the smoothing parameters that gave them.
-        for number in range(1 if integral and integral.moments else MOST_ROUNDS):
+        for _ in range(1 if integral and integral.moments else MOST_ROUNDS):
             workings = Working(quadratic, sp), Working(quadratic, sp, integral)
             proposals, unrest, gains = zip(
                 *(self.propose(workings[int(self.by_marginal[p.sp.start])], p) for p in priors),
                 strict=True,
             )
-            if number == 0:
-                self.gains[[prior.number for prior in priors]] = gains
+            distances.append(sum(gains))
             wanted = np.log(np.maximum(np.concatenate(proposals), self.floor[places]) / sp[places])
             radius = np.where(wanted * last < 0, np.abs(last) / 2, radius)
             last = wanted.clip(-radius, radius)
             sp[places] *= np.exp(last)
             if min(max(unrest), np.abs(last).max()) < SETTLED:
                 break
-        return sp
+        return sp, distances[0]
 
     def propose(self, working: Working, prior: Prior) -> tuple[Array, float, float]:
         """A penalty's next smoothing parameters, the largest step that cannot wait, and the gain."""
@@ -99,10 +111,11 @@ class Smoothness:
             balances = [working.given_df(prior)]
         elif self.by_marginal[prior.sp.start]:
             left, right = (vector[prior.columns] for vector in working.scatter)
-            if (own := penalty.propose(sp, working.covariance(prior), left, right)) is not None:
+            covariance = working.covariance(prior)
+            if own := penalty.propose(sp, covariance, left, right, working.weak(prior)):
                 self.flexibility[prior.number] = penalty.rank - working.shrunk(prior)
-                return own, np.abs(np.log(own / sp)).max(), 0.0
-            balances = [working.marginal(prior, part) for part in penalty.components(sp)]
+                return own[0], np.abs(np.log(own[0] / sp)).max(), own[1]
+            balances = working.marginal(prior)
         else:
             weigh, price = working.information_criterion, self.price_of_a_degree_of_freedom()
             balances = [weigh(prior, part, price) for part in penalty.components(sp)]
@@ -110,7 +123,7 @@ class Smoothness:
         steps = [balance.step() for balance in balances]
         if isinstance(penalty, Lasso):
             moved = reweigh(working, prior, penalty, steps[0])
-            return moved, np.abs(np.log(moved / sp)).max(), 0.0
+            return moved, np.abs(np.log(moved / sp)).max(), np.inf
         # A nearly straight smooth can finish straightening in later sweeps.
         unrest = max(
             abs(step) if balance.flexibility > NEARLY_STRAIGHT else -step

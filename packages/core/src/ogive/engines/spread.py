@@ -37,8 +37,7 @@ def find_spread(search: Search, marginal: MarginalLikelihood, chosen: Array | No
     if chosen is not None and plan.random and marginal.groups:
         spread = with_random_effects(search, marginal, chosen)
     else:
-        observed = not (plan.exact and marginal.groups)
-        precision, factor = find_precision(search, observed)
+        precision, factor = find_precision(search, marginal, chosen is not None)
         spread = Spread(precision, factor, *map(no_columns, (search.sp, everything.index)))
     return with_bias(search, spread) if search.posterior.lassos else spread
 
@@ -47,35 +46,44 @@ def no_columns(rows: Array) -> Array:
     return np.zeros((len(rows), 0))
 
 
-def penalised(search: Search, curvature: Symmetric, sp: Array) -> Symmetric:
-    everything, sp = search.posterior.everything, sp.copy()
+def penalised(search: Search, curvature: Symmetric, sp: Array | None = None) -> Symmetric:
+    everything, sp = search.posterior.everything, (search.sp if sp is None else sp).copy()
     for prior in everything.priors:
         sp[prior.sp] = prior.penalty.for_spread(sp[prior.sp])
-    priors = [m for p in search.priors for m in p.curvature(search.coefficients, everything, False)]
-    return Quadratic(everything, sp, sp, curvature.plus(priors)).precision(sp)
+    return Quadratic(everything, sp, sp, curvature).precision(sp)
 
 
 def working_precision(search: Search, coefficients: Array, sp: Array) -> Symmetric:
     likelihood, everything = search.posterior.likelihood, search.posterior.everything
     curvature = everything.restrict(likelihood.quadratic(coefficients, everything.terms)[1])
-    return penalised(search, curvature.reflected(), sp)
+    return penalised(search, search.with_priors(everything, curvature.reflected(), False), sp)
 
 
 def observed_precision(search: Search) -> Symmetric:
     likelihood, everything = search.posterior.likelihood, search.posterior.everything
     information = likelihood.information(search.coefficients, everything.terms)
-    return penalised(search, everything.restrict(information), search.sp)
+    return penalised(search, search.with_priors(everything, everything.restrict(information), True))
 
 
-def find_precision(search: Search, observed: bool) -> tuple[Symmetric, Factor]:
+def find_precision(
+    search: Search, marginal: MarginalLikelihood, converged: bool
+) -> tuple[Symmetric, Factor]:
     """The information plus the penalties; away from a maximum, the working curvature."""
-    equalities = search.posterior.everything.equalities
-    if observed:
+    everything, likelihood = search.posterior.everything, search.posterior.likelihood
+    if converged and marginal.groups and everything.dense_size == len(everything.index):
+        observed = len(search.groups) == 1 and likelihood.has_observed_weights(search.coefficients)
+        if observed or marginal.integration.exact:
+            # The last sweep has found it, within a sliver of a standard error from here.
+            whole = np.zeros((len(everything.index),) * 2)
+            for group in search.groups:
+                own = np.searchsorted(everything.index, group.index)
+                whole[np.ix_(own, own)] = search.quadratics[group][1].curvature.dense
+            return penalised(search, Symmetric(whole)).robust_factor(everything.equalities)
+    with contextlib.suppress(np.linalg.LinAlgError):
         precision = observed_precision(search)
-        with contextlib.suppress(np.linalg.LinAlgError):
-            return precision, precision.factor(equalities)
-    at = search.last_sound if observed else search.coefficients
-    return working_precision(search, at, search.sp).robust_factor(equalities)
+        return precision, precision.factor(everything.equalities)
+    working = working_precision(search, search.last_sound, search.sp)
+    return working.robust_factor(everything.equalities)
 
 
 def with_random_effects(search: Search, marginal: MarginalLikelihood, chosen: Array) -> Spread:
@@ -90,9 +98,10 @@ def with_random_effects(search: Search, marginal: MarginalLikelihood, chosen: Ar
     if marginal.uses_quadrature:
         information = marginal.quadrature.at(search).information()
         head = Symmetric(information).only(search.posterior.free[search.posterior.dense_columns])
-        at_mode = penalised(
-            search, dataclasses.replace(precision, dense=head.dense), search.sp
-        ).dense
+        whole = search.with_priors(
+            everything, dataclasses.replace(precision, dense=head.dense), True
+        )
+        at_mode = penalised(search, whole).dense
     columns = everything.index[outer]
     information, root = profile(variances.information(columns, at_mode), len(outer))
 

@@ -1,4 +1,4 @@
-"""The weak prior that gives the marginal likelihood a maximum in every scale and shape.
+"""The weak priors that give the marginal likelihood a maximum.
 
 For each parameter besides the location, its log density is
 
@@ -8,8 +8,12 @@ where m is the mean of the predictor η over the rows, and m₀ the value withou
 log or logit link, η counts in units of the change that one row can just detect. Near its
 centre it is normal, with standard deviations of 5 and 30. A row that is fitted exactly gains only
 in proportion to -η, so the exponential tails always stop a scale that would collapse.
+
+A smoothing parameter has the log density -(sd / 15)⁴, where sd is the spread of the effect that its
+penalty allows. Without it, rows that are all zeros or all ones would send an effect to infinity.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -21,6 +25,7 @@ from ogive.models import Block, Chunk, Columns, Posterior, positions
 
 VARIATION = 5.0**-2
 LEVEL = 15.0**-2
+LARGE_EFFECT = 15.0
 
 
 def moments(
@@ -107,3 +112,16 @@ def weak_priors(posterior: Posterior, location: Columns) -> list[WeakPrior]:
     }
     start = posterior.start() if sets else np.empty(0)
     return [WeakPrior(posterior, own, start, posterior.scale(name)) for name, own in sets.items()]
+
+
+def weakest_sp(posterior: Posterior, exempt: Columns) -> Array:
+    """The smoothing parameters that allow a `LARGE_EFFECT`; zero for the `exempt` terms."""
+    weakest, scale = np.zeros(posterior.sp_starts[-1]), functools.cache(posterior.scale)
+    for prior, (summand, penalty) in zip(
+        posterior.everything.priors, posterior.penalties, strict=True
+    ):
+        if penalty.is_chosen and summand.columns not in exempt:
+            mean_square = posterior.squares(summand)[penalty.columns].sum() / posterior.nobs
+            precision = mean_square / (LARGE_EFFECT * scale(summand.parameter)) ** 2
+            weakest[prior.sp] = prior.penalty.balanced(prior.penalty.size * precision)
+    return weakest

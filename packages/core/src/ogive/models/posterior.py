@@ -119,6 +119,12 @@ class Posterior:
         gram, whole = self.likelihood.gram((term,)), slice(0, len(term))
         return float(np.sqrt(gram.block(whole).trace() / abs(information.block(whole).trace())))
 
+    def squares(self, summand: Summand) -> Array:
+        """The diagonal of a term's X'X."""
+        if summand.term.sparse:
+            return self.likelihood.gram((summand.columns,)).parts()[-1].diagonal()
+        return self.gram.diagonal()[np.searchsorted(self.dense_columns, summand.columns)]
+
     def penalised_gram(self) -> Array:
         """The dense terms' X'X plus penalties of its size: singular where the posterior is flat."""
         block = self.block(self.dense_terms)

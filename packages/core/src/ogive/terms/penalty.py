@@ -139,9 +139,13 @@ class Penalty:
             for value, matrix, share in zip(sp, self.matrices, shares, strict=True)
         ]
 
-    def propose(self, sp: Array, covariance: Matrix, left: Array, right: Array) -> Array | None:
-        """Smoothing parameters with a higher marginal likelihood, for a penalty that is not a sum
-        of components. The posterior mean of bb' is the `covariance` plus `left` times `right`'."""
+    def propose(
+        self, sp: Array, covariance: Matrix, left: Array, right: Array, weak: Array
+    ) -> tuple[Array, float] | None:
+        """Smoothing parameters with a higher marginal likelihood, and their squared distance in
+        standard errors, for a penalty that is not a sum of components.
+
+        The posterior mean of bb' is the `covariance` plus `left` times `right`'."""
         return None
 
     @property
@@ -180,10 +184,9 @@ class Penalty:
             values = np.linalg.eigvalsh(matrix)[self.size - self.rank :]
         return int(np.sum(values > 0)), float(np.log(values[values > 0]).sum())
 
-    def weak_prior(self, sp: Array, unit: float) -> tuple[float, Array | float]:
-        """The log density of a prior that keeps variances finite, if there is one; and twice its
-        derivative by each entry of the `pattern`. `unit` is a large effect on the predictor."""
-        return 0.0, 0.0
+    def weak_prior(self, sp: Array, weak: Array) -> float:
+        """The log density of a prior that keeps the smoothing parameters above about `weak`."""
+        return -float(np.sum((weak / sp) ** 2))
 
     def intervals(
         self, sp: Array, root: Array, covariance: Matrix

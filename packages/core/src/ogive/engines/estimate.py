@@ -37,11 +37,14 @@ def normal_multiple(level: float) -> float:
 
 def t_multiple(level: float, df: Array | float) -> Array:
     """Likewise, if the standard error is an estimate with `df` degrees of freedom."""
-    if np.size(df) > 1 and np.min(df) == np.max(df):
-        df = np.min(df)
-    known = np.isinf(df)
-    multiple = special.stdtrit(np.where(known, 1, df), central_levels(level)[1])
-    return np.where(known, normal_multiple(level), multiple)
+    z, df = normal_multiple(level), np.asarray(df, float)
+    if df.size > 1 and df.min() == df.max():
+        df = df.min(keepdims=True)
+    # With many, Fisher's (1925) expansion has nine digits and takes a tenth of the time.
+    multiple = np.array(z + ((z**3 + z) / 4 + (5 * z**5 + 16 * z**3 + 3 * z) / 96 / df) / df)
+    few = df < NEARLY_NORMAL
+    multiple[few] = special.stdtrit(df[few], central_levels(level)[1])
+    return multiple
 
 
 def diagonal(parts: tuple[Matrix, ...]) -> Array:
@@ -66,7 +69,7 @@ class Smooth:
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
     """At 95%, for each of those."""
     variation_df: float = math.inf
-    """Those of the variance between groups: the effective number of groups, less one."""
+    """Those of the variance between groups: the number of groups, less one."""
     denominator_df: float = math.inf
 
 
@@ -186,25 +189,39 @@ class Estimate:
             return self.residual_df
         variances = self.factor.variances(own := matrix[:, self.index])
         rises = [factor.variances(own) - variances for factor in self.nudged_factors.values()]
-        return satterthwaite(variances, self.nudge_root[list(self.nudged_factors)].T @ rises)
+        df = satterthwaite(variances, self.nudge_root[list(self.nudged_factors)].T @ rises)
+        # Beside a variance near zero the delta method would leave a group's own effect one degree
+        # of freedom, and an interval wider than that of the group's rows by themselves.
+        random = [s for s in self.smooths if math.isfinite(s.variation_df)]
+        fewest = min((min(s.variation_df, s.denominator_df) for s in random), default=1)
+        if df.min(initial=fewest) < fewest:
+            of_groups = abs(own[:, self.width :]).sum(axis=1) > 0
+            df[of_groups] = np.maximum(df[of_groups], fewest)
+        return df
 
     def tested_df(self, matrix: Matrix) -> Array:
-        """The same for a few rows. It takes no further factor, and so leaves no parameter out."""
+        """The same for the few rows of a test, whose far tail needs even large ones."""
         if self.nudge_root is None:
             return np.full(matrix.shape[0], self.residual_df)
-        drifts = self.factor.solve(columns := dense(matrix[:, self.index]).T)
-        return satterthwaite(np.sum(columns * drifts, axis=0), self.precision_errors(drifts))
+        columns = dense(matrix[:, self.index]).T
+        errors = [np.sum(columns * own, axis=0) for own in self.covariance_errors(columns)]
+        return satterthwaite(np.sum(columns * self.factor.solve(columns), axis=0), np.array(errors))
 
-    def precision_errors(self, drifts: Array, across: bool = False) -> Array:
-        """How far one standard deviation of each source of error in the variances moves the
-        diagonal of W'PW, or `across` all of it. P is the precision, and W has the `drifts`."""
+    def covariance_errors(self, columns: Array) -> Array:
+        """How one standard deviation of each source of error in the variances moves V `columns`,
+        where V is the inverse of the precision."""
         assert self.nudge_root is not None
-        before, *after = (
-            drifts.T @ pulls if across else np.sum(drifts * pulls, axis=0)
-            for parts in (self.precision, *self.nudged_precisions)
-            for pulls in [Symmetric.of(parts) @ drifts]
-        )
-        return np.tensordot(self.nudge_root.T, after - before, 1)
+        drifts, factors = self.factor.solve(columns), self.nudged_factors
+        changes = [
+            factors[k].solve(columns) - drifts if k in factors else -self.factor.solve(pulls)
+            for k, pulls in enumerate(self.nudged_pulls(drifts))
+        ]
+        return np.tensordot(self.nudge_root.T, changes, 1)
+
+    def nudged_pulls(self, vectors: Array) -> list[Array]:
+        """What each nudge adds to the precision, times vectors."""
+        before = Symmetric.of(self.precision) @ vectors
+        return [Symmetric.of(parts) @ vectors - before for parts in self.nudged_precisions]
 
     def reach(self, matrix: Matrix, level: float) -> Array:
         """From `matrix @ coefficients` to each end of its interval, with shape (2, rows)."""

@@ -63,19 +63,35 @@ class Evidence:
     def penalty(self, prior: Prior) -> Matrix:
         return prior.penalty.matrix(self.working.sp[prior.sp])
 
-    def everywhere(self, drifts: Array) -> Array:
-        """Changes of the group's coefficients, as changes of all that are not aliased."""
-        padded = np.zeros((len(self.estimate.coefficients), drifts.shape[1]))
-        padded[self.working.quadratic.block.index] = drifts
-        return padded[self.estimate.index]
+    def errors(self, drifts: Array, least_size: int = 0) -> Array:
+        """Those of w'Pw for the precision P and each w of the `drifts`, with shape (source, drift).
+        They come from the scale, and from random effects with more than `least_size` coefficients.
 
-    def roughness_errors(self, prior: Prior, drift: Array) -> Array:
-        """Those of x'Sx, for the penalty's part x of the `drift`, from each source in `sp_root`."""
-        sp, roughness = self.estimate.sp[prior.sp], prior.penalty.roughness(drift[prior.columns])
+        If w is a term's x with the best response of the other terms, they are the errors of x'Ax.
+        """
+        estimate, block = self.estimate, self.working.quadratic.block
+        errors = np.zeros((self.sp_root.shape[1], drifts.shape[1]))
+        if estimate.nudge_root is not None:
+            padded = np.zeros((len(estimate.coefficients), drifts.shape[1]))
+            padded[block.index] = drifts
+            own = padded[estimate.index]
+            rises = [np.sum(own * pulls, axis=0) for pulls in estimate.nudged_pulls(own)]
+            errors += estimate.nudge_root.T @ rises
+        for prior in (prior for prior in block.priors if prior.penalty.is_random):
+            up, down = (self.roughness_errors(prior, drifts, step) for step in (STEP, -STEP))
+            # Near a correlation of one, the nudges' one-sided differences are far from the slope.
+            errors -= up * (estimate.nudge_root is not None)
+            errors += (up + down) / 2 * (prior.penalty.size > least_size)
+        return errors
+
+    def roughness_errors(self, prior: Prior, drifts: Array, step: float) -> Array:
+        """Those of x'Sx for one penalty's part x of each drift, by a `step` in each log sp."""
+        sp = self.estimate.sp[prior.sp]
         rises = [
-            roughness(sp * ratios) - roughness(sp) for ratios in np.exp(STEP * np.eye(len(sp)))
+            [roughness(sp * ratios) - roughness(sp) for ratios in np.exp(step * np.eye(len(sp)))]
+            for roughness in map(prior.penalty.roughness, drifts[prior.columns].T)
         ]
-        return np.array(rises) / STEP @ self.sp_root[prior.sp]
+        return (np.array(rises) / step @ self.sp_root[prior.sp]).T
 
 
 def with_tests(estimate: Estimate, search: Search, sp_root: Array) -> Estimate:
@@ -116,8 +132,8 @@ def rank_test(evidence: Evidence, prior: Prior) -> Test:
     squares = (root.whiten_gradient(evidence.mode[prior.columns]) @ axes) ** 2 / estimate.inflation
     df = np.full(len(squares), estimate.residual_df)
     if estimate.nudge_root is not None:
-        drifts = evidence.everywhere(working.drift(prior, root.colour(axes)))
-        df = satterthwaite(np.ones(len(df)), estimate.precision_errors(drifts))
+        errors = evidence.errors(working.drift(prior, root.colour(axes)))
+        df = satterthwaite(np.ones(len(df)), errors)
     tests = (
         with_share(Test.of(squares[:rank].sum(), rank, joint_df(df[:rank])), share)
         for rank, share in shares.items()
@@ -193,19 +209,12 @@ def information_df(evidence: Evidence, prior: Prior, score: Array) -> float:
     The variance of coarser groups is estimated from the very directions in which it matters, so
     that its error cannot pass for an effect.
     """
-    estimate, working = evidence.estimate, evidence.working
     if not evidence.sp_root.size:
-        return estimate.residual_df
-    drift = working.drift(prior, score)
-    random = (other for other in working.quadratic.block.priors if other.penalty.is_random)
-    by_term = {other: evidence.roughness_errors(other, drift) for other in random}
-    errors = sum(by_term.values(), np.zeros(evidence.sp_root.shape[1]))
-    if estimate.nudge_root is not None:  # these cover the scale too
-        errors = estimate.precision_errors(evidence.everywhere(drift[:, None]))[:, 0]
-    errors -= sum(own for other, own in by_term.items() if other.penalty.size <= prior.penalty.size)
-    effects = drift[prior.columns]
-    information = effects @ (score - evidence.penalty(prior) @ effects)
-    return float(satterthwaite(np.array([information]), errors[:, None])[0])
+        return evidence.estimate.residual_df
+    drift = evidence.working.drift(prior, score[:, None])
+    effects = drift[prior.columns, 0]
+    information = np.array([effects @ (score - evidence.penalty(prior) @ effects)])
+    return float(satterthwaite(information, evidence.errors(drift, prior.penalty.size))[0])
 
 
 def root_of(covariance: Array) -> Cholesky:

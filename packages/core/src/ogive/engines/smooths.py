@@ -19,7 +19,7 @@ def summarise(
     intervals, variation_df = {}, math.inf
     if penalty.is_random and penalty.is_free and spread.sp_root.size:
         intervals = penalty.intervals(sp, spread.sp_root[prior.sp], integrated.covariance(prior))
-        variation_df = max(float(edf) / len(penalty.margins), 1)
+        variation_df = max(penalty.rank / len(penalty.margins) - 1, 1)
     return Smooth(
         prior.parameter,
         penalty.label,

@@ -40,6 +40,7 @@ def contrast(
 ) -> pd.DataFrame:
     """`method` is `by_delta_method` or `by_draws`."""
     check_choice("kind of contrast", kind, ["difference", "ratio"])
+    central_levels(level)
     requests = [Request.read(model, data, model.response[1:]) for data in frames]
     lengths = [len(request.index) for request in requests]
     if lengths[0] != lengths[1] and 1 not in lengths:
@@ -86,7 +87,6 @@ def by_delta_method(sides: list[Predictions], of: Any, kind: str, level: float) 
     model, estimate = sides[0].model, sides[0].estimate
     if not estimate.has_spread:
         return without_interval(sides, of, kind, level)
-    central_levels(level)
     feature = Feature.read(model, of)
     lengths = [len(side.request.index) for side in sides]
     with np.errstate(all="ignore"):

@@ -32,9 +32,8 @@ def test_of(smooth: Smooth) -> Test:
 
 
 def contains(wider: Summand, summand: Summand) -> bool:
-    return wider.parameter == summand.parameter and {*wider.term.variables} > {
-        *summand.term.variables
-    }
+    inner, outer = set(summand.term.variables), set(wider.term.variables)
+    return wider.parameter == summand.parameter and inner < outer
 
 
 def wald_test(estimate: Estimate, summand: Summand, wider: list[Summand]) -> Test:
@@ -58,6 +57,7 @@ def denominator_df(estimate: Estimate, contrasts: Array) -> float:
     axes along which that variance is best and worst known, which no coding changes."""
     if estimate.nudge_root is None:
         return estimate.residual_df
-    errors = estimate.precision_errors(estimate.factor.solve(contrasts[:, estimate.index].T), True)
+    own = contrasts[:, estimate.index]
+    errors = own @ estimate.covariance_errors(own.T)
     axes = np.linalg.eigh(np.sum(errors @ errors, axis=0))[1]
     return joint_df(estimate.tested_df(axes.T @ contrasts))

@@ -60,6 +60,7 @@ def marginal(fit: Fit) -> float:
 
 def added_by(small: Fit, large: Fit) -> Size:
     nesting.check_same_data(small, large)
+    nesting.check_same_family(small.model.family, large.model.family)
     nesting.check_penalised_terms(small, large)
     if not nesting.has_all_terms(small, large):
         purpose = "to see whether the fits are nested"

@@ -1,5 +1,7 @@
 """Whether one model is a special case of another on the same rows, and what the larger adds."""
 
+import dataclasses
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +10,10 @@ from scipy import linalg
 from ogive.arrays import Array, dense
 from ogive.data import Labels, Rows
 from ogive.errors import DataError, OgiveError, listing
+from ogive.families import Family
 from ogive.models import Model, Summand
 from ogive.results import Fit
+from ogive.results.recipes import all_options
 from ogive.terms import Lasso, Penalty
 
 MOST_ROWS = 10_000
@@ -53,22 +57,32 @@ def not_nested(small: Fit, large: Fit, reason: str) -> OgiveError:
     )
 
 
+def check_same_family(first: Family, second: Family) -> None:
+    """With the same links, and the same options among those that are numbers or words."""
+    own, other = (
+        {key: value for key, value in all_options(family).items() if isinstance(value, str | Real)}
+        for family in (first, second)
+    )
+    differing = [key for key in own if other.get(key, own[key]) != own[key]]
+    if differing or repr(first) != repr(second):
+        raise OgiveError(
+            f"og.anova() needs fits of one family, but has {first!r} and {second!r}"
+            + f", which differ in {listing(differing)}" * bool(differing)
+            + ". Rank families with og.compare()."
+        )
+
+
 def check_same_data(small: Fit, large: Fit) -> None:
     """As far as fits without their rows can show."""
     first, second = small.model, large.model
-    if repr(first.family) != repr(second.family):
-        raise OgiveError(
-            f"anova() needs fits of one family, but has {first.family!r} and {second.family!r}. "
-            "Rank families with og.compare()."
-        )
     if first.response != second.response:
         raise DataError(
-            f"anova() needs fits to one response, but has {listing(first.response)} and "
+            f"og.anova() needs fits to one response, but has {listing(first.response)} and "
             f"{listing(second.response)}."
         )
     if not np.isclose(small.nobs, large.nobs, 1e-12):
         raise DataError(
-            f"anova() needs fits to the same rows and weights, but {name(small)} has "
+            f"og.anova() needs fits to the same rows and weights, but {name(small)} has "
             f"{small.nobs:,} observations and {name(large)} has {large.nobs:,}. If a variable has "
             "missing values, drop those rows before fitting either."
         )
@@ -77,10 +91,10 @@ def check_same_data(small: Fit, large: Fit) -> None:
     else:
         own, other = first.scope.profiles, second.scope.profiles
         ranges = {v: [(p[v].lower, p[v].upper) for p in (own, other)] for v in own if v in other}
-        differences = [variable for variable, (one, two) in ranges.items() if one != two]
+        differences = [variable for variable, ends in ranges.items() if ends[0] != ends[1]]
     if differences:
         raise DataError(
-            f"anova() needs fits to the same rows, in the same order, but those of {name(small)} "
+            f"og.anova() needs fits to the same rows, in the same order, but those of {name(small)} "
             f"and {name(large)} differ in {listing(differences)}."
         )
 
@@ -147,6 +161,12 @@ def has_all_terms(small: Fit, large: Fit) -> bool:
 def check_span(small: Fit, large: Fit, rows: tuple[Rows, Rows]) -> None:
     """The larger's unpenalised columns can express any predictor of the smaller's, as x and x² can
     express poly(x, 2)."""
+    strata = [
+        {variable for s in fit.model.summands if s.term.supplied for variable in s.term.variables}
+        for fit in (small, large)
+    ]
+    if missing := strata[0] - strata[1]:
+        raise not_nested(small, large, f"the latter's baseline lacks {listing(sorted(missing))}")
     few = [own.take(slice(0, None, 1 + own.count // MOST_ROWS)) for own in rows]
     for parameter in small.model.parameters:
         (columns, offset), (basis, other) = (
@@ -167,8 +187,9 @@ def check_span(small: Fit, large: Fit, rows: tuple[Rows, Rows]) -> None:
 def fixed_design(
     model: Model, fixed: Array, parameter: str, rows: Rows
 ) -> tuple[Array, Array | float]:
-    """One predictor's unpenalised columns, and its offset."""
-    predictor = model.predictor_builder()(parameter, rows)
+    """One predictor's unpenalised columns, without any that the family supplies, and its offset."""
+    summands = tuple(summand for summand in model.summands if not summand.term.supplied)
+    predictor = dataclasses.replace(model, summands=summands).predictor_builder()(parameter, rows)
     columns = [
         dense(design.matrix())[:, fixed[own]]
         for own, design in predictor.designs.items()

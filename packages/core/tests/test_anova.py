@@ -63,9 +63,9 @@ def test_a_known_scale_gives_the_wald_chi_square(data):
 
 
 def test_an_unpenalised_smooth_has_the_f_test_of_its_columns(data):
-    model = og.fit("y ~ z + s(x, k=6, sp=0)", data)
+    model = og.fit("y ~ z + s(x, k=6, sp=0)", data, engine=og.engine("newton", tolerance=1e-12))
     exact = og.anova(og.fit("y ~ z", data), model).p_value.iloc[-1]
-    assert_same(model.anova().p_value.iloc[-1], exact, 1e-3)
+    assert_same(model.anova().p_value.iloc[-1], exact, 1e-5)
 
 
 def test_a_new_group_has_the_prediction_interval_of_the_group_means():

@@ -42,10 +42,15 @@ def test_a_new_group_has_no_effect_and_a_wider_interval():
     assert_same(band["with"].mu[:3], band["without"].mu[:3])
     first, second, correlation = model.summary().random_effects.estimate
     added = first**2 + 4 * second**2 + 4 * correlation * first * second
-    variances = {key: (table.mu_upper - table.mu) ** 2 for key, table in band.items()}
-    assert_same(variances["with"][:3], variances["without"][:3] + added)
+    with_group, without = (
+        model.parameter_predictions(new, exclude=exclude).standard_errors()[0, :3] ** 2
+        for exclude in ((), "re(g)")
+    )
+    assert_same(with_group, without + added)
+    reach = band["with"].mu_upper - band["with"].mu
+    assert_same(reach[:3], stats.t.ppf(stats.norm.cdf(1), 59) * np.sqrt(with_group), 1e-3)
     draws = model.draws(new, draws=20_000)["mu"][0]
-    assert_same(draws.var(axis=0), variances["with"], 0.05)
+    assert_same(np.quantile(abs(draws - band["with"].mu.to_numpy()), level, axis=0), reach, 0.025)
     assert_same(draws[:, 0], draws[:, 1])
 
 

@@ -94,8 +94,8 @@ def check_same_data(small: Fit, large: Fit) -> None:
         differences = [variable for variable, ends in ranges.items() if ends[0] != ends[1]]
     if differences:
         raise DataError(
-            f"og.anova() needs fits to the same rows, in the same order, but those of {name(small)} "
-            f"and {name(large)} differ in {listing(differences)}."
+            "og.anova() needs fits to the same rows, in the same order, but those of "
+            f"{name(small)} and {name(large)} differ in {listing(differences)}."
         )
 
 

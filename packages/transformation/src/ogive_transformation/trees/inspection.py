@@ -42,7 +42,8 @@ def node(fit: Fit, number: int) -> Fit:
     precision = basis @ damped(tree.space, tree.curvature, tree.totals)[own] @ basis.T
     if tree.equalities.size:
         precision += STIFFNESS * precision.max() * (np.eye(len(basis)) - basis @ basis.T)
-    untested: dict[str, Any] = dict.fromkeys(["edf", "statistic", "df", "p_value"], math.nan)
+    of_root = ["edf", "statistic", "df", "denominator_df", "p_value"]
+    untested: dict[str, Any] = dict.fromkeys(of_root, math.nan)
     estimate = Estimate(
         coefficients=tree.space.coefficients(tree.u[[own]])[:, 0],
         index=tree.index,

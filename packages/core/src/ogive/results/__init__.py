@@ -3,7 +3,6 @@
 from ogive.results.criteria import Criterion
 from ogive.results.features import Feature
 from ogive.results.fit import Fit
-from ogive.results.fitted_rows import fitted_rows
 from ogive.results.kinds import MODE, SAMPLED, Kind
 from ogive.results.prediction import Predictions
 from ogive.results.record import Record
@@ -11,6 +10,7 @@ from ogive.results.request import Request
 from ogive.results.scores import score_table
 from ogive.results.storage import load
 from ogive.results.summary import Summary, formatted, notes, overview, unpenalised
+from ogive.results.training_rows import fitted_rows
 
 __all__ = [
     "MODE",

@@ -16,7 +16,7 @@ UNTESTED = Test(np.nan, 0.0, np.nan, np.nan)
 def anova(model: Model, estimate: Estimate) -> pd.DataFrame:
     smooths = {(smooth.parameter, smooth.label): smooth for smooth in estimate.smooths}
     plain = [s for s in model.summands if not (s.term.penalties() or s.term.supplied)]
-    tests = {}
+    tests: dict[tuple[str, str], Test] = {}
     for summand in model.summands:
         keys = [(summand.parameter, penalty.label) for penalty in summand.term.penalties()]
         tests |= {key: test_of(smooths[key]) for key in keys}

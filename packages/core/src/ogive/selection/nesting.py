@@ -102,7 +102,8 @@ def check_same_data(small: Fit, large: Fit) -> None:
 def differences_of(first: Rows, second: Rows) -> list[str]:
     def same(one: Array | Labels, two: Array | Labels) -> bool:
         if isinstance(one, Labels) and isinstance(two, Labels):
-            return np.array_equal(*(np.array(own.levels)[own.codes] for own in (one, two)))
+            one, two = (np.array(own.levels)[own.codes] for own in (one, two))
+            return np.array_equal(one, two)
         if isinstance(one, Labels) or isinstance(two, Labels):
             return False
         return np.array_equal(one, two, equal_nan=True)

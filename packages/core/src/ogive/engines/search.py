@@ -153,7 +153,7 @@ def iwls(search: Search, block: Block) -> None:
         summit = 0.5 * promised / (promised - gain) if np.isfinite(gain) else 0.0
         length *= min(max(summit, 0.2), 0.5)
     # Far from the mode, a scale on a log link shrinks by at most a constant factor per step.
-    while length >= 1 and gain > 0.8 * promised > 1:
+    while length >= 1 and not search.exact and gain > 0.8 * promised > 1:
         if not 0 < 2 * length * max(block.moves(step.change), default=0) <= TRUST_RADIUS:
             break
         promised = length * step.gain

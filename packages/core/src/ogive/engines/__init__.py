@@ -1,10 +1,10 @@
 """The engine contract, the backfitting loop, and the engines that find the posterior mode."""
 
-from ogive.engines.ascent import anderson
 from ogive.engines.adaptive import adapted
-from ogive.engines.fellner_schall import Working
+from ogive.engines.ascent import anderson
 from ogive.engines.engine import Engine, Run
 from ogive.engines.estimate import Estimate, Smooth, central_levels, normal_multiple, t_multiple
+from ogive.engines.fellner_schall import Working
 from ogive.engines.loop import State, Update, sweeps
 from ogive.engines.mode import SCORING_SWEEPS, Backfit, ModeEngine, Newton
 from ogive.engines.quadratic import TRUST_RADIUS, Quadratic

@@ -4,15 +4,16 @@ Correlated blocks, and weights that are only near the true curvature, make sweep
 The last few reveal where they are heading (Anderson, 1965).
 """
 
+import dataclasses
 from collections import deque
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.engines.fellner_schall import LARGEST_STEP
 from ogive.engines.marginal import MarginalLikelihood
-from ogive.engines.quadratic import TRUST_RADIUS
+from ogive.engines.quadratic import TRUST_RADIUS, Step
 from ogive.engines.search import BreakdownError, Search
+from ogive.models import Block
 
 MEMORY = 10
 SLOW = 0.05
@@ -20,6 +21,8 @@ SLOW = 0.05
 SLACK = 1e-3
 """A loss of marginal likelihood that is within the error of its value."""
 MOST_HALVINGS = 8
+MOST_LEAP = 10.0
+"""In a log smoothing parameter."""
 
 
 class Ascent:
@@ -30,34 +33,31 @@ class Ascent:
         self.search, self.marginal = search, marginal
         self.everything, self.chosen = search.posterior.everything, chosen & bool(marginal.groups)
         self.history: deque[tuple[Array, Array]] = deque(maxlen=MEMORY)
-        self.origin, self.distance = search.copy(), np.inf
-        self.refused = False
+        self.restart()
 
     def restart(self) -> None:
         """From where the search stands, as when the objective has changed."""
         self.history.clear()
-        self.refused = False
         self.origin, self.distance = self.search.copy(), np.inf
+        self.objective, self.refused = -np.inf, False
 
     def after_sweep(self, distance: float) -> None:
-        search, origin = self.search, self.origin
-        end = np.concatenate([search.coefficients, np.log(search.sp[self.chosen])])
-        self.history.append((end, search.coefficients - origin.coefficients))
-        plain = search.copy()
-        plain.steps = dict(search.steps)
-        slow, self.refused = distance > SLOW * self.distance, False
+        search, origin, steps = self.search, self.origin, dict(self.search.steps)
+        self.history.append((self.position(search), search.coefficients - origin.coefficients))
+        slow, self.refused, leapt = distance > SLOW * self.distance, False, False
         if self.marginal.is_plain:  # then each update was accepted on the objective
-            leapt = slow and self.leap(plain, self.value(search))
+            self.objective = self.value(search)
+            leapt = slow and self.leap(steps, self.objective)
         else:
             origin.sp = np.where(self.chosen, origin.sp, search.sp)
             before = self.value(origin)
             # The marginal likelihood cannot tell so short a sweep from none.
-            leapt = slow and distance < SLACK and self.leap(plain, before - SLACK)
-            if not leapt:
-                after = self.value(search)
-                if not after > before - SLACK:
-                    after, self.refused = self.shorten(before), True
-                leapt = slow and distance >= SLACK and self.leap(plain, after - SLACK)
+            if not (slow and distance < SLACK and (leapt := self.leap(steps, before - SLACK))):
+                self.objective = self.value(search)
+                if self.objective < before - SLACK:
+                    self.shorten(before)
+                if slow and distance >= SLACK:
+                    leapt = self.leap(steps, self.objective - SLACK)
         if slow and not leapt:
             self.history = deque(list(self.history)[-2:], maxlen=MEMORY)
         self.origin, self.distance = search.copy(), distance
@@ -69,29 +69,54 @@ class Ascent:
             return -np.inf
         return value if np.isfinite(value) else -np.inf
 
-    def shorten(self, before: float) -> float:
-        search, origin, after = self.search, self.origin, -np.inf
-        for halvings in range(1, MOST_HALVINGS):
-            sp = np.where(self.chosen, np.sqrt(search.sp) * np.sqrt(origin.sp), search.sp)
-            search.jump((search.coefficients + origin.coefficients) / 2, sp)
-            if (after := self.value(search)) > before - SLACK * 4**halvings:
-                break
-        return after
+    def position(self, search: Search) -> Array:
+        """The coefficients b, the penalties' gradient Sb, and the chosen log smoothing parameters."""
+        pull = self.everything.pull(search.coefficients[self.everything.index], search.sp)
+        return np.concatenate([search.coefficients, pull, np.log(search.sp[self.chosen])])
 
-    def leap(self, plain: Search, needed: float) -> bool:
+    def at(self, position: Array) -> Search:
+        """The search at a mixture of positions. A mode follows the smoothing parameters along a
+        curve, on which it is Sb that changes about linearly."""
+        trial, everything = self.search.copy(), self.everything
+        size, pull = len(trial.coefficients), np.zeros(len(trial.coefficients))
+        coefficients, pulls, logs = np.split(position.copy(), [size, size + len(everything.index)])
+        pull[everything.index] = pulls
+        trial.sp[self.chosen] = np.exp(logs)
+        for group in (group for group in trial.groups if self.chosen[group.sp_index].any()):
+            own = coefficients[group.index]
+            quadratic = dataclasses.replace(trial.quadratics[group][1], coefficients=own)
+            factor = quadratic.factor(trial.sp)
+            change = factor.solve(pull[group.index] - group.pull(own, trial.sp))
+            if max(group.moves(change), default=0) < 1:  # or else the quadratic model is no guide
+                coefficients[group.index] += quadratic.within_inequalities(change, factor)[0]
+        trial.jump(coefficients, trial.sp)
+        return trial
+
+    def adopt(self, trial: Search, value: float) -> None:
+        vars(self.search).update(vars(trial))
+        self.objective = value
+
+    def shorten(self, before: float) -> None:
+        start, end = self.position(self.origin), self.position(self.search)
+        self.search.quadratics, self.refused = dict(self.origin.quadratics), True
+        for halvings in range(1, MOST_HALVINGS):
+            trial = self.at(start + (end - start) / 2**halvings)
+            if (value := self.value(trial)) > before - SLACK * 4**halvings:
+                return self.adopt(trial, value)
+        return self.adopt(self.origin, before)
+
+    def leap(self, steps: dict[Block, Step], needed: float) -> bool:
         """Try that mixture of the last sweeps' ends which a sweep would move least."""
         ends, moves = (np.array(side).T for side in zip(*self.history, strict=True))
-        moves = np.vstack([plain.steps[g].factor.whiten(moves[g.index]) for g in plain.groups])
-        leap, size, everything = anderson(ends, moves), len(plain.coefficients), self.everything
-        coefficients, sp = plain.coefficients + leap[:size], plain.sp.copy()
-        sp[self.chosen] *= np.exp(leap[size:].clip(-LARGEST_STEP, LARGEST_STEP))
-        trusted = max(everything.moves(leap[everything.index]), default=0) <= TRUST_RADIUS
-        if not (leap.any() and trusted and everything.allows(coefficients[everything.index])):
+        moves = np.vstack([steps[g].factor.whiten(moves[g.index]) for g in self.search.groups])
+        leap, everything = anderson(ends, moves), self.everything
+        position, change = ends[:, -1] + leap, leap[everything.index]
+        trusted = max(everything.moves(change), default=0) <= TRUST_RADIUS
+        trusted &= np.abs(leap[len(leap) - self.chosen.sum() :]).max(initial=0) <= MOST_LEAP
+        if not (leap.any() and trusted and everything.allows(position[everything.index])):
             return False
-        trial = self.search.copy()
-        trial.jump(coefficients, sp)
-        if leapt := self.value(trial) > needed:
-            vars(self.search).update(vars(trial))
+        if leapt := (value := self.value(trial := self.at(position))) > needed:
+            self.adopt(trial, value)
         return leapt
 
 

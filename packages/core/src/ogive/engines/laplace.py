@@ -104,11 +104,9 @@ def note_limits(search: Search, factor: Factor) -> list[str]:
     """Name each parameter that the likelihood pushes towards zero, one or infinity."""
     posterior, everything = search.posterior, search.posterior.everything
     notes, released = [], np.zeros(len(search.coefficients))
-    pull = sum((prior.gradient(search.coefficients) for prior in search.priors), released)
-    for group in (group for group in search.groups if pull[group.index].any()):
-        released[group.index] = (
-            search.quadratics[group][1].factor(search.sp).solve(pull[group.index])
-        )
+    for group in search.groups:
+        if (pull := search.of_priors(group, search.coefficients)[0]).any():
+            released[group.index] = search.quadratics[group][1].factor(search.sp).solve(pull)
     for part, metric in everything.mean_squares:
         if not isinstance(metric, np.ndarray):
             continue

@@ -75,7 +75,9 @@ class MarginalLikelihood:
                 value += prior.penalty.log_determinant(sp[prior.sp]) / 2
                 value += prior.penalty.weak_prior(sp[prior.sp], self.weak[prior.sp])
             value -= self.factor(search, group, plan.integrated).log_determinant() / 2
-            value += self.slopes.multiplier[group.index] @ search.quadratic(group).slope(sp)
+            if (skew := self.slopes.integrals[group].skew) is not None:
+                slope = search.quadratic(group).slope(sp)
+                value += skew @ self.factor(search, group, plan.inner).solve(slope)
         if self.quadrature and self.uses_quadrature:
             value += self.quadrature.at(search).gains.sum()
         return float(value)
@@ -86,7 +88,7 @@ class MarginalLikelihood:
 
     def differentiate(self, search: Search) -> None:
         """Renew the `slopes`, and hand the search its adjustment."""
-        if self.is_plain:
+        if not self.groups:
             return
         plan, everything = self.integration, self.everything
         gradient = np.zeros(len(search.coefficients))
@@ -102,7 +104,6 @@ class MarginalLikelihood:
             if own.any():
                 skew = search.quadratic(group).curvature @ own + group.pull(own, search.sp)
             integrals[group] = self.integral(group, skew)
-        adjustment += sum(prior.gradient(search.coefficients) for prior in self.priors)
         if self.uses_quadrature:
             integrand, group = self.quadrature.at(search), self.quadrature.group
             adjustment += integrand.adjustment()
@@ -131,7 +132,7 @@ class MarginalLikelihood:
         """
         self.moved += distance
         effect = edf**2 / self.nobs if self.effect is None else self.effect
-        return effect * min(self.moved / max(edf, 1), 1) * (not self.is_plain)
+        return effect * min(self.moved / max(edf, 1), 1) * bool(self.groups)
 
     def refine(self, search: Search) -> bool:
         """Whether it has taken up a finer rule of quadrature."""

@@ -59,7 +59,7 @@ class ModeEngine(Engine):
         search.groups = integration.groups
         marginal = MarginalLikelihood(posterior, integration)
         search.priors = marginal.priors
-        monitor = Monitor(search, self.tolerance)
+        monitor = Monitor(self.tolerance)
         smoothness = Smoothness(self.criterion, search, marginal)
         measured = self.climb(search, smoothness, monitor, run)
         free = any(penalty.is_free for _, penalty in posterior.penalties)
@@ -86,8 +86,10 @@ class ModeEngine(Engine):
             for sweep in sweeps(search, schedule, self.max_iterations, run.progress, self.name):
                 distance = smoothness.distance(search)
                 error = marginal.error_after(distance, smoothness.edf)
-                monitor.distances.append(distance + error)
-                settled, near = monitor.is_settled(), distance < NEAR or sweep == SCORING_SWEEPS
+                settled, near = (
+                    monitor.is_settled(distance + error, ascent.objective),
+                    distance < NEAR or sweep == SCORING_SWEEPS,
+                )
                 due = settled or ascent.refused or (near and not refined)
                 refined |= due
                 if (due and marginal.refine(search)) or sweep == fresh:
@@ -97,6 +99,7 @@ class ModeEngine(Engine):
                     break
                 else:
                     ascent.after_sweep(distance)
+                    smoothness.adapt_radius(ascent.refused)
                 if marginal.uses_quadrature or ascent.refused or error > STALE * distance:
                     marginal.differentiate(search)
                 search.exact = sweep >= SCORING_SWEEPS
@@ -132,7 +135,10 @@ def report(
         plan = Integration.of(posterior, search.coefficients, "reml")
         marginal = MarginalLikelihood(posterior, dataclasses.replace(plan, groups=search.groups))
     restricted = np.flatnonzero(marginal.integration.integrated & posterior.free & ~reached)
-    return marginal.value(measured) + marginal.constant(measured), tuple(restricted.tolist())
+    try:
+        return marginal.value(measured) + marginal.constant(measured), tuple(restricted.tolist())
+    except BreakdownError:
+        return np.nan, ()
 
 
 def measure(search: Search, group: Block) -> None:

@@ -2,14 +2,14 @@
 
 import enum
 
-from ogive.engines.search import Search
+import numpy as np
 
-PATIENCE = 20
 BEST_RATE = 0.03
-FAR_AWAY = 30.0
-"""A predictor on a log or logit scale that has moved this far is heading for a limit."""
-TOLERANCE_AT_A_LIMIT = 1e-2
-SLACK_ON_A_RIDGE = 1e3
+PATIENCE = 20
+"""Sweeps."""
+NO_GAIN = 0.02
+STATIONARY = 0.25
+"""The distance of half a standard error."""
 
 
 class Outcome(enum.Enum):
@@ -21,14 +21,16 @@ class Outcome(enum.Enum):
 class Monitor:
     """A distance is g'H⁻¹g, for the gradient g of the objective and its working curvature H."""
 
-    def __init__(self, search: Search, tolerance: float) -> None:
-        self.search, self.tolerance = search, tolerance
-        self.origin = search.coefficients
+    def __init__(self, tolerance: float) -> None:
+        self.tolerance, self.outcome = tolerance, Outcome.UNFINISHED
         self.distances: list[float] = []
-        self.outcome = Outcome.UNFINISHED
+        self.values: list[float] = []
 
-    def is_settled(self) -> bool:
-        return self.remaining() < self.tolerance or self.on_a_ridge() or self.at_a_limit()
+    def is_settled(self, distance: float, value: float) -> bool:
+        """Given both from before the latest sweep."""
+        self.distances.append(distance)
+        self.values.append(value)
+        return self.remaining() < self.tolerance or self.is_stationary()
 
     def remaining(self) -> float:
         """The distance was measured before the last steps, which shrink it at the recent rate."""
@@ -37,19 +39,13 @@ class Monitor:
         first, second, last = self.distances[-3:]
         return last * min(max(last / second, second / first, BEST_RATE), 1)
 
-    def on_a_ridge(self) -> bool:
-        """Even exact steps only creep, all within a sliver of a standard error of the mode."""
-        if not self.search.exact or len(self.distances) < PATIENCE:
+    def is_stationary(self) -> bool:
+        """On a ridge, at a parameter's limit, or where rounding hides the rest of the way, the
+        gradient is small and the objective has stopped rising."""
+        if len(self.values) <= PATIENCE:
             return False
-        return max(self.distances[-PATIENCE // 2 :]) < SLACK_ON_A_RIDGE * self.tolerance
-
-    def at_a_limit(self) -> bool:
-        """The last crumbs of likelihood would need steps that overflow."""
-        if len(self.distances) < PATIENCE or max(self.distances[-3:]) > TOLERANCE_AT_A_LIMIT:
-            return False
-        everything = self.search.posterior.everything
-        travelled = (self.search.coefficients - self.origin)[everything.index]
-        return max(everything.moves(travelled), default=0) > FAR_AWAY
+        gain = max(self.values[-PATIENCE:]) - max(self.values[:-PATIENCE])
+        return gain < NO_GAIN and np.median(self.distances[-PATIENCE:]) < STATIONARY
 
     def explain(self) -> str:
         if self.outcome is Outcome.COLLAPSED:

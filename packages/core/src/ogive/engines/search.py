@@ -31,7 +31,6 @@ class Search(State):
     """Each block's latest quadratic model, and the coefficients at which it was made."""
     steps: dict[Block, Step] = field(default_factory=dict)
     priors: list[WeakPrior] = field(default_factory=list)
-    """Their curvature steadies the steps. Their gradient comes with the `adjustment`."""
     exact: bool = False
     """Whether steps use the observed information. Smoothing parameters never do."""
 
@@ -69,17 +68,32 @@ class Search(State):
         self.steps.clear()
 
     def log_posterior(self, block: Block, coefficients: Array, loglik: float) -> float:
-        linear = self.adjustment @ (coefficients - self.coefficients)
-        return super().log_posterior(block, coefficients, loglik) + float(linear)
+        linear = float(self.adjustment @ (coefficients - self.coefficients))
+        priors = (prior for prior in self.priors if not set(prior.terms).isdisjoint(block.terms))
+        weak = sum(prior.value(coefficients, in_a_step=True) for prior in priors)
+        return super().log_posterior(block, coefficients, loglik) + linear + weak
 
     def slope(self, block: Block, coefficients: Array) -> Array:
         """The gradient of the log posterior."""
         gradient = self.posterior.likelihood.gradient(coefficients, block.terms)[block.free]
-        gradient += self.adjustment[block.index]
+        gradient += self.adjustment[block.index] + self.of_priors(block, coefficients)[0]
         return gradient - block.pull(coefficients[block.index], self.sp)
 
+    def of_priors(
+        self, block: Block, coefficients: Array
+    ) -> tuple[Array, list[tuple[slice, Array]]]:
+        """The gradient of the weak priors, and the diagonal blocks of their curvature."""
+        gradient, curvatures = np.zeros(len(block.index)), []
+        for part, slope, bend in filter(None, (p.within(coefficients, block) for p in self.priors)):
+            gradient[part] = slope
+            curvatures.append((part, bend))
+        return gradient, curvatures
+
+    def with_priors(self, block: Block, curvature: Symmetric) -> Symmetric:
+        return curvature.plus(self.of_priors(block, self.coefficients)[1])
+
     def quadratic(self, block: Block) -> Quadratic:
-        """That of the likelihood."""
+        """That of the likelihood and the weak priors."""
         if block not in self.quadratics or self.quadratics[block][0] is not self.coefficients:
             gradient, curvature = self.posterior.likelihood.quadratic(
                 self.coefficients, block.terms
@@ -88,16 +102,12 @@ class Search(State):
             if not (np.isfinite(gradient.sum()) and curvature.is_finite()):
                 raise BreakdownError
             own, self.last_sound = self.coefficients[block.index], self.coefficients
-            quadratic = Quadratic(
-                block, own, gradient, self.with_priors(block, curvature.reflected(), False)
-            )
+            slope, bends = self.of_priors(block, self.coefficients)
+            curvature = curvature.reflected().plus(bends) if bends else curvature.reflected()
+            quadratic = Quadratic(block, own, gradient + slope, curvature)
             self.quadratics[block] = self.coefficients, quadratic
             self.steps.pop(block, None)
         return self.quadratics[block][1]
-
-    def with_priors(self, block: Block, curvature: Symmetric, exact: bool) -> Symmetric:
-        parts = [m for p in self.priors for m in p.curvature(self.coefficients, block, exact)]
-        return curvature.plus(parts) if parts else curvature
 
     def adjusted(self, block: Block) -> Quadratic:
         quadratic = self.quadratic(block)
@@ -115,7 +125,7 @@ class Search(State):
         if self.informations.get(block, (None,))[0] is not self.coefficients:
             exact = block.restrict(likelihood.information(self.coefficients, block.terms))
             exact = (
-                self.with_priors(block, exact.reflected(), True)
+                self.with_priors(block, exact.reflected())
                 if exact.is_finite()
                 else quadratic.curvature
             )

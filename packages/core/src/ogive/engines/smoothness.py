@@ -31,6 +31,7 @@ class Smoothness:
         self.flexibility = np.zeros(len(posterior.penalties))
         self.distances: dict[Block, float] = {}
         """From the optimum, before the update: squared, and in standard errors."""
+        self.radius, self.moved = np.inf, 0.0
         self.floor = np.zeros(len(search.sp))
         self.unpenalised = posterior.everything.unpenalised
         self.by_marginal = np.zeros(len(search.sp), bool)
@@ -51,6 +52,11 @@ class Smoothness:
         """
         gains = ((self.distances.get(g, np.inf), search.steps[g].gain) for g in search.groups)
         return sum(before if before < np.inf else after for before, after in gains)
+
+    def adapt_radius(self, refused: bool) -> None:
+        """The trust region of a sweep's move in the log smoothing parameters."""
+        self.radius = max(min(self.moved, self.radius) / 4, SETTLED) if refused else 2 * self.radius
+        self.moved = 0.0
 
     def __call__(self, search: Search, block: Block) -> None:
         if not block.priors:
@@ -87,7 +93,8 @@ class Smoothness:
         """Better smoothing parameters, and how far the present ones are from the best."""
         places = positions(range(prior.sp.start, prior.sp.stop) for prior in priors)
         sp, radius, last = sp.copy(), np.full(len(places), LARGEST_STEP), np.zeros(len(places))
-        distances = []
+        distances, moved = [], np.zeros(len(places))
+        reach = np.where(self.by_marginal[places], self.radius, np.inf)
         # The moments from quadrature hold only at the smoothing parameters that gave them.
         for _ in range(1 if integral and integral.moments else MOST_ROUNDS):
             workings = Working(quadratic, sp), Working(quadratic, sp, integral)
@@ -98,10 +105,12 @@ class Smoothness:
             distances.append(sum(gains))
             wanted = np.log(np.maximum(np.concatenate(proposals), self.floor[places]) / sp[places])
             radius = np.where(wanted * last < 0, np.abs(last) / 2, radius)
-            last = wanted.clip(-radius, radius)
+            last = wanted.clip(-radius, radius).clip(-reach - moved, reach - moved)
+            moved += last
             sp[places] *= np.exp(last)
             if min(max(unrest), np.abs(last).max()) < SETTLED:
                 break
+        self.moved = max(self.moved, np.abs(moved).max())
         return sp, distances[0]
 
     def propose(self, working: Working, prior: Prior) -> tuple[Array, float, float]:

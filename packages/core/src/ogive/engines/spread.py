@@ -56,13 +56,13 @@ def penalised(search: Search, curvature: Symmetric, sp: Array | None = None) -> 
 def working_precision(search: Search, coefficients: Array, sp: Array) -> Symmetric:
     likelihood, everything = search.posterior.likelihood, search.posterior.everything
     curvature = everything.restrict(likelihood.quadratic(coefficients, everything.terms)[1])
-    return penalised(search, search.with_priors(everything, curvature.reflected(), False), sp)
+    return penalised(search, search.with_priors(everything, curvature.reflected()), sp)
 
 
 def observed_precision(search: Search) -> Symmetric:
     likelihood, everything = search.posterior.likelihood, search.posterior.everything
     information = likelihood.information(search.coefficients, everything.terms)
-    return penalised(search, search.with_priors(everything, everything.restrict(information), True))
+    return penalised(search, search.with_priors(everything, everything.restrict(information)))
 
 
 def find_precision(
@@ -98,9 +98,7 @@ def with_random_effects(search: Search, marginal: MarginalLikelihood, chosen: Ar
     if marginal.uses_quadrature:
         information = marginal.quadrature.at(search).information()
         head = Symmetric(information).only(search.posterior.free[search.posterior.dense_columns])
-        whole = search.with_priors(
-            everything, dataclasses.replace(precision, dense=head.dense), True
-        )
+        whole = search.with_priors(everything, dataclasses.replace(precision, dense=head.dense))
         at_mode = penalised(search, whole).dense
     columns = everything.index[outer]
     information, root = profile(variances.information(columns, at_mode), len(outer))

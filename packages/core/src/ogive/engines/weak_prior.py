@@ -1,20 +1,16 @@
 """The weak priors that give the marginal likelihood a maximum.
 
-For each parameter besides the location, its log density is
-
-    -mean(cosh(η - m)) / 5² - cosh((m - m₀) / 2) / 15²,
-
-where m is the mean of the predictor η over the rows, and m₀ the value without covariates. Without a
-log or logit link, η counts in units of the change that one row can just detect. Near its
-centre it is normal, with standard deviations of 5 and 30. A row that is fitted exactly gains only
-in proportion to -η, so the exponential tails always stop a scale that would collapse.
+Each parameter besides the location has a predictor η with the mean m over the rows, which is m₀
+without covariates. The root mean square of η - m is normal with a standard deviation of 5, and
+m - m₀ with one of 15. That keeps finite what the rows say nothing about. Against rows that are fitted
+exactly, each row also costs d³ / 3, where d is how far |η - m| exceeds 6, or |m - m₀| exceeds 17.
+Without a log or logit link, η counts in units of the change that one row can just detect.
 
 A smoothing parameter has the log density -(sd / 15)⁴, where sd is the spread of the effect that its
 penalty allows. Without it, rows that are all zeros or all ones would send an effect to infinity.
 """
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,84 +19,93 @@ from ogive.arrays import Array
 from ogive.families import Predictor
 from ogive.models import Block, Chunk, Columns, Posterior, positions
 
-VARIATION = 5.0**-2
-LEVEL = 15.0**-2
+VARIATION_SD, LEVEL_SD = 5.0, 15.0
+MOST_VARIATION, MOST_LEVEL = 6.0, 17.0
 LARGE_EFFECT = 15.0
 
 
-def moments(
-    chunk: Chunk,
-    terms: Columns,
-    coefficients: Array,
-    mean: float,
-    function: Callable[[Array], Array],
-    order: int,
+def wall(deviation: Any, limit: float) -> tuple[Any, Any, Any]:
+    """The cost of a row, with its first two derivatives."""
+    excess = np.maximum(np.abs(deviation) - limit, 0)
+    return excess**3 / 3, np.sign(deviation) * excess**2, 2 * excess
+
+
+def own_predictor(chunk: Chunk, terms: Columns) -> int | None:
+    on_rows = enumerate(chunk.part.predictors[: len(chunk.on_rows)])
+    return next((k for k, own in on_rows if own.designs.keys() >= set(terms)), None)
+
+
+def column_sums(chunk: Chunk, terms: Columns) -> tuple[float, Array]:
+    if (k := own_predictor(chunk, terms)) is None:
+        return 0.0, chunk.gradient(terms, [])
+    return chunk.weighted(1.0).sum(), chunk.gradient(terms, [0.0] * k + [1.0])
+
+
+def wall_sums(
+    chunk: Chunk, terms: Columns, coefficients: Array, means: Array, derivatives: bool
 ) -> tuple[Any, ...]:
-    """For w = function(η - m) in each row: the sum of w, X'w and X'WX, up to an `order`."""
-    size = sum(map(len, terms))
-    for k, predictor in enumerate(chunk.part.predictors[: len(chunk.on_rows)]):
-        if all(term in predictor.designs for term in terms):
-            own = Predictor(predictor.rows, {term: predictor.designs[term] for term in terms})
-            w = function(own(coefficients) - mean)
-            return (
-                chunk.weighted(w).sum(),
-                chunk.gradient(terms, [0.0] * k + [w]) if order > 0 else 0.0,
-                chunk.curvature(terms, {(k, k): w}).dense if order > 1 else 0.0,
-            )
-    return 0.0, np.zeros(size), np.zeros((size, size))
+    """How many rows are halfway to the wall; their cost; and its gradient and curvature."""
+    if (k := own_predictor(chunk, terms)) is None:
+        return 0, 0.0, 0.0, 0.0
+    designs = chunk.part.predictors[k].designs
+    centre = -float(means @ coefficients[positions(terms)])
+    deviation = Predictor(chunk.joined[k].rows, {t: designs[t] for t in terms}, centre)(
+        coefficients
+    )
+    if not (near := np.count_nonzero(np.abs(deviation) > MOST_VARIATION / 2)):
+        return 0, 0.0, 0.0, 0.0
+    cost, slope, bend = wall(deviation, MOST_VARIATION)
+    if not (derivatives and cost.any()):
+        return near, chunk.weighted(cost).sum(), 0.0, 0.0
+    pull, weight = (chunk.gradient(terms, [0.0] * k + [values]) for values in (slope, bend))
+    across = np.outer(means, weight - chunk.weighted(bend).sum() * means / 2)
+    curvature = chunk.curvature(terms, {(k, k): bend}).dense - across - across.T
+    return near, chunk.weighted(cost).sum(), pull - chunk.weighted(slope).sum() * means, curvature
 
 
 class WeakPrior:
     """That of one parameter's dense `terms`."""
 
     def __init__(self, posterior: Posterior, terms: Columns, start: Array, unit: float) -> None:
-        self.unit = unit
         self.posterior, self.terms, self.columns = posterior, terms, positions(terms)
-        self.means, self.count = np.zeros(len(self.columns)), 1.0
-        count, sums, _ = self.mean_moments(start, np.ones_like, 1)
-        self.means, self.count = sums / (count or 1), count or 1
-        self.origin = self.mean(start)
+        count, sums = posterior.likelihood.total(functools.partial(column_sums, terms=terms))
+        self.unit, self.means = unit, sums / (count or 1)
+        self.origin = self.means @ start[self.columns] / unit
         own = np.searchsorted(posterior.dense_columns, self.columns)
-        self.gram = posterior.gram[np.ix_(own, own)] / self.count * bool(count)
+        gram = posterior.gram[np.ix_(own, own)] / (count or np.inf)
+        self.precision = (gram - np.outer(self.means, self.means)) / VARIATION_SD**2
+        self.varies = terms not in [(intercept,) for intercept in posterior.intercepts.values()]
+        self.near_wall = False
+        """Until a `value` has seen rows near it, steps save the pass over the rows."""
 
-    def mean(self, coefficients: Array) -> float:
-        return float(self.means @ coefficients[self.columns]) / self.unit
+    def value(self, coefficients: Array, in_a_step: bool = False) -> float:
+        return self.expand(coefficients, self.near_wall or not in_a_step, False)[0]
 
-    def mean_moments(
-        self, coefficients: Array, function: Callable[[Array], Array], order: int
-    ) -> list[Any]:
-        given = self.terms, coefficients / self.unit, self.mean(coefficients), function, order
-        totals = self.posterior.likelihood.total(lambda chunk: moments(chunk, *given))
-        return [total / self.count for total in totals]
+    def expand(
+        self, coefficients: Array, by_row: bool, derivatives: bool = True
+    ) -> tuple[float, Array, Array]:
+        """The log density, its gradient, and minus its second derivative."""
+        scaled, means = coefficients / self.unit, self.means
+        level = means @ scaled[self.columns] - self.origin
+        cost, slope, bend = self.posterior.nobs * np.array(wall(level, MOST_LEVEL))
+        pull = self.precision @ scaled[self.columns]
+        cost += (pull @ scaled[self.columns] + (level / LEVEL_SD) ** 2) / 2
+        pull += (slope + level / LEVEL_SD**2) * means
+        curvature = self.precision + (bend + LEVEL_SD**-2) * np.outer(means, means)
+        if by_row and self.varies:
+            given = self.terms, scaled, means, derivatives
+            near, *sums = self.posterior.likelihood.total(lambda chunk: wall_sums(chunk, *given))
+            self.near_wall |= near > 0
+            cost, pull, curvature = cost + sums[0], pull + sums[1], curvature + sums[2]
+        return -float(cost), -pull / self.unit, curvature / self.unit**2
 
-    def value(self, coefficients: Array) -> float:
-        variation = self.mean_moments(coefficients, np.cosh, 0)[0] - 1
-        level = np.cosh((self.mean(coefficients) - self.origin) / 2) - 1
-        return -float(VARIATION * variation + LEVEL * level)
-
-    def gradient(self, coefficients: Array) -> Array:
-        total, by_column, _ = self.mean_moments(coefficients, np.sinh, 1)
-        level = np.sinh((self.mean(coefficients) - self.origin) / 2) / 2
-        gradient = np.zeros(len(coefficients))
-        gradient[self.columns] = (VARIATION * total - LEVEL * level) * self.means
-        gradient[self.columns] -= VARIATION * by_column
-        return gradient * self.posterior.free / self.unit
-
-    def curvature(
-        self, coefficients: Array, block: Block, exact: bool
-    ) -> list[tuple[slice, Array]]:
-        """As a diagonal block of the block's. Unless `exact`, it is that where η does not vary."""
+    def within(self, coefficients: Array, block: Block) -> tuple[slice, Array, Array] | None:
+        """Its place among a block's coefficients, and its gradient and curvature there."""
         _, there, here = np.intersect1d(block.index, self.columns, return_indices=True)
         if not there.size:
-            return []
-        total, by_column, gram = (
-            self.mean_moments(coefficients, np.cosh, 2) if exact else (1, self.means, self.gram)
-        )
-        across = np.outer(self.means, by_column - total * self.means / 2)
-        level = np.cosh((self.mean(coefficients) - self.origin) / 2) / 4
-        matrix = VARIATION * (gram - across - across.T)
-        matrix += LEVEL * level * np.outer(self.means, self.means)
-        return [(slice(there[0], there[-1] + 1), matrix[np.ix_(here, here)] / self.unit**2)]
+            return None
+        _, gradient, curvature = self.expand(coefficients, self.near_wall)
+        return slice(there[0], there[-1] + 1), gradient[here], curvature[np.ix_(here, here)]
 
 
 def weak_priors(posterior: Posterior, location: Columns) -> list[WeakPrior]:

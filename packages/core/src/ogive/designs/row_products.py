@@ -19,9 +19,9 @@ def row_products(
     if isinstance(left, Dense) and isinstance(right, Dense):
         return np.einsum("ci,ci->i", middle.T @ left.columns, right.columns)
     if isinstance(left, Local) and isinstance(right, Local):
-        if sparse.issparse(middle) or not (
-            sparse.issparse(left.table) or sparse.issparse(right.table)
-        ):
+        # A sparse table is a wide one, across which a dense middle would be too large.
+        is_wide = sparse.issparse(left.table) or sparse.issparse(right.table)
+        if sparse.issparse(middle) or not is_wide:
             raw = left.table @ middle @ right.transposed_table
             return left.multiplied(right.multiplied(local(entries(left), raw, entries(right))))
     if middle.shape[0] < middle.shape[1]:
@@ -41,10 +41,10 @@ def local(left: Entries, raw: Matrix, right: Entries) -> Array:
     raw = sparse.csr_array(raw)
     raw.sum_duplicates()
     pairs = itertools.product(enumerate(left.offsets), enumerate(right.offsets))
-    return sum(
-        left.values[:, j] * raw[left.start + one, right.start + other] * right.values[:, k]
-        for (j, one), (k, other) in pairs
-    )
+    total = np.zeros(len(left.start))
+    for (j, one), (k, other) in pairs:
+        total += left.values[:, j] * raw[left.start + one, right.start + other] * right.values[:, k]
+    return total
 
 
 @summing_kernel

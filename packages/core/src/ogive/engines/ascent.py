@@ -70,7 +70,7 @@ class Ascent:
         return value if np.isfinite(value) else -np.inf
 
     def position(self, search: Search) -> Array:
-        """The coefficients b, the penalties' gradient Sb, and the chosen log smoothing parameters."""
+        """The coefficients b, the penalties' gradient Sb, and the chosen log sp."""
         pull = self.everything.pull(search.coefficients[self.everything.index], search.sp)
         return np.concatenate([search.coefficients, pull, np.log(search.sp[self.chosen])])
 

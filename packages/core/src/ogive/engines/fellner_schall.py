@@ -63,10 +63,10 @@ class Integral(NamedTuple):
 
     maximised: Array
     outer: Array
-    skew: Array | None
-    """The gradient of -log|H| / 2 by the inner coefficients, as their weights follow them."""
     weak: Array
     """The smoothing parameters below which a weak prior holds them back."""
+    skew: Array | None = None
+    """The gradient of -log|H| / 2 by the inner coefficients, as their weights follow them."""
     moments: Moments | None = None
 
 

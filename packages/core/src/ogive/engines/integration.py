@@ -5,12 +5,14 @@ are random effects in which the log-likelihood is not quadratic: the mode that i
 effects is biased, and every other coefficient then maximises the marginal likelihood.
 """
 
+import dataclasses
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.models import Block, Columns, Posterior, positions
+from ogive.models import Block, Chunk, Columns, Posterior, positions
 
 ROUNDING = 1e-5
 
@@ -75,8 +77,31 @@ def is_quadratic(posterior: Posterior, terms: Columns, start: Array) -> bool:
     direction = np.zeros(len(start))
     direction[positions(terms)] = 1
     return bool(terms) and not posterior.likelihood.total(
-        lambda chunk: int(chunk.misfit_of_quadratic(start, direction) > ROUNDING)
+        lambda chunk: int(misfit_of_quadratic(chunk, start, direction) > ROUNDING)
     )
+
+
+def misfit_of_quadratic(chunk: Chunk, coefficients: Array, direction: Array) -> float:
+    """How far the scores stray from the line that the weights give, as a share of their change
+    over a move of about one standard deviation in each row."""
+    before = chunk.derivatives(coefficients)
+    if len(chunk.on_rows) < len(chunk.joined):
+        return np.inf
+    moves = [dataclasses.replace(p, offset=0.0)(direction) for p in chunk.joined]
+    expected: list[Any] = [0.0] * len(moves)
+    for (j, k), weight in before.weights.items():
+        for one, other in {(j, k), (k, j)}:
+            expected[one] += weight * moves[other]
+    size = abs(sum(np.mean(move * own) for move, own in zip(moves, expected, strict=True)))
+    if not size:
+        return 0.0
+    moved = [eta + move / size**0.5 for eta, move in zip(chunk.predictors, moves, strict=True)]
+    after = chunk.part.function.expand(chunk.part.data, moved)
+    misfit = sum(
+        np.mean(np.abs(move * (new - old + own / size**0.5)))
+        for move, new, old, own in zip(moves, after.score, before.score, expected, strict=True)
+    )
+    return float(np.nan_to_num(misfit / size**0.5, nan=np.inf))
 
 
 def around_random_effects(

@@ -27,11 +27,7 @@ def approximate(
     search: Search, marginal: MarginalLikelihood, chosen: Array, monitor: Monitor, method: str
 ) -> Estimate:
     """`chosen` marks the smoothing parameters that maximise the marginal likelihood."""
-    posterior, everything, plan = (
-        search.posterior,
-        search.posterior.everything,
-        marginal.integration,
-    )
+    everything, plan = search.posterior.everything, marginal.integration
     converged = monitor.outcome is Outcome.CONVERGED
     active = {group: step.active for group, step in search.steps.items()}
     spread = find_spread(search, marginal, chosen if converged else None)
@@ -39,7 +35,7 @@ def approximate(
     for group in (group for group in search.groups if group.priors):
         quadratic = search.quadratics[group][1]
         working = Working(quadratic, search.sp)
-        integrated = Working(quadratic, search.sp, marginal.slopes.integrals.get(group))
+        integrated = Working(quadratic, search.sp, marginal.integrals.get(group))
         held = held_by_inequalities(working, active.get(group))
         for prior in group.priors:
             smooths[prior.number] = summarise(search, prior, working, integrated, spread, held)

@@ -29,9 +29,10 @@ STALE = 0.005
 class ModeEngine(Engine):
     """Subclasses choose the blocks and how to update one.
 
-    Each sweep takes the groups of coupled terms in turn. It first sets a group's smoothing
-    parameters and measures its distance from the mode, on the group's joint curvature, so all
-    engines aim at the same answer. `tolerance` bounds that distance, squared, in standard errors.
+    Each sweep takes the groups of coupled terms in turn. It first proposes a group's smoothing
+    parameters and measures its distance from the optimum, on the group's joint curvature, so all
+    engines aim at the same answer. The sweep is then accepted on the marginal likelihood.
+    `tolerance` bounds the distance, squared, in standard errors.
     """
 
     integrates = True
@@ -77,7 +78,7 @@ class ModeEngine(Engine):
             schedule += [(block, self.update) for block in self.blocks(search.posterior, group)]
         try:
             # A first sweep that sets the smoothing parameters has no objective to be compared with.
-            fresh, refined = int(not (search.sp.any() or marginal.is_plain)), False
+            fresh, refined = not (search.sp.any() or marginal.is_plain), False
             if search.sp.any():
                 marginal.differentiate(search)
             else:
@@ -86,13 +87,10 @@ class ModeEngine(Engine):
             for sweep in sweeps(search, schedule, self.max_iterations, run.progress, self.name):
                 distance = smoothness.distance(search)
                 error = marginal.error_after(distance, smoothness.edf)
-                settled, near = (
-                    monitor.is_settled(distance + error, ascent.objective),
-                    distance < NEAR or sweep == SCORING_SWEEPS,
-                )
-                due = settled or ascent.refused or (near and not refined)
-                refined |= due
-                if (due and marginal.refine(search)) or sweep == fresh:
+                settled = monitor.is_settled(distance + error, ascent.objective)
+                near = not refined and (distance < NEAR or sweep == SCORING_SWEEPS)
+                refined |= near
+                if ((near or settled or ascent.refused) and marginal.refine(search)) or fresh:
                     ascent.restart()
                 elif settled:
                     monitor.outcome = Outcome.CONVERGED
@@ -100,9 +98,9 @@ class ModeEngine(Engine):
                 else:
                     ascent.after_sweep(distance)
                     smoothness.adapt_radius(ascent.refused)
-                if marginal.uses_quadrature or ascent.refused or error > STALE * distance:
+                if error > STALE * distance or ascent.refused or marginal.integrand(search):
                     marginal.differentiate(search)
-                search.exact = sweep >= SCORING_SWEEPS
+                search.exact, fresh = sweep >= SCORING_SWEEPS, False
         except BreakdownError:
             if not monitor.distances:
                 raise DataError(
@@ -136,7 +134,7 @@ def report(
         marginal = MarginalLikelihood(posterior, dataclasses.replace(plan, groups=search.groups))
     restricted = np.flatnonzero(marginal.integration.integrated & posterior.free & ~reached)
     try:
-        return marginal.value(measured) + marginal.constant(measured), tuple(restricted.tolist())
+        return marginal.reported(measured), tuple(restricted.tolist())
     except BreakdownError:
         return np.nan, ()
 

@@ -1,8 +1,7 @@
 """Decides, after each sweep, whether a search for the mode is over."""
 
 import enum
-
-import numpy as np
+import statistics
 
 BEST_RATE = 0.03
 PATIENCE = 20
@@ -45,7 +44,7 @@ class Monitor:
         if len(self.values) <= PATIENCE:
             return False
         gain = max(self.values[-PATIENCE:]) - max(self.values[:-PATIENCE])
-        return gain < NO_GAIN and np.median(self.distances[-PATIENCE:]) < STATIONARY
+        return gain < NO_GAIN and statistics.median(self.distances[-PATIENCE:]) < STATIONARY
 
     def explain(self) -> str:
         if self.outcome is Outcome.COLLAPSED:

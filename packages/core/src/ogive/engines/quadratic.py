@@ -15,6 +15,14 @@ LEAST_INFORMATION = 1e-12
 """Per row. It keeps a parameter finite whose best value is a limit, such as a t's infinite df."""
 
 
+def precision_of(block: Block, curvature: Symmetric, sp: Array, scale: float = 1.0) -> Symmetric:
+    """The curvature plus `scale` times the penalties."""
+    penalties, least = block.penalties(sp), LEAST_INFORMATION * block.nobs
+    if scale != 1:
+        penalties = [(part, scale * matrix) for part, matrix in penalties]
+    return curvature.plus(penalties + [(part, least * m) for part, m in block.mean_squares])
+
+
 @dataclass(frozen=True, eq=False)
 class Step:
     change: Array
@@ -51,14 +59,7 @@ class Quadratic:
         return self.gradient - self.block.pull(self.coefficients, sp)
 
     def precision(self, sp: Array, scale: float = 1.0) -> Symmetric:
-        """The curvature plus `scale` times the penalties."""
-        block, least = self.block, LEAST_INFORMATION * self.block.nobs
-        penalties = block.penalties(sp)
-        if scale != 1:
-            penalties = [(part, scale * matrix) for part, matrix in penalties]
-        return self.curvature.plus(
-            penalties + [(part, least * m) for part, m in block.mean_squares]
-        )
+        return precision_of(self.block, self.curvature, sp, scale)
 
     def factorise(self, sp: Array) -> Factored:
         if (known := self.factored.get(key := sp[self.block.sp_index].tobytes())) is None:

@@ -73,7 +73,7 @@ class Smoothness:
             for prior in block.priors:
                 self.flexibility[prior.number] = prior.penalty.rank - working.shrunk(prior)
         if priors:
-            integral = self.marginal.slopes.integrals.get(block)
+            integral = self.marginal.integrals.get(block)
             unsettled = search.step(block).gain
             search.sp, gain = self.solve(quadratic, priors, search.sp, integral)
             self.distances[block] = unsettled + gain
@@ -114,7 +114,7 @@ class Smoothness:
         return sp, distances[0]
 
     def propose(self, working: Working, prior: Prior) -> tuple[Array, float, float]:
-        """A penalty's next smoothing parameters, the largest step that cannot wait, and the gain."""
+        """A penalty's next smoothing parameters, the largest urgent step, and the distance."""
         penalty, sp = prior.penalty, working.sp[prior.sp]
         if penalty.df is not None:
             balances = [working.given_df(prior)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive.arrays import Array, Matrix
 from ogive.engines.marginal import MarginalLikelihood
-from ogive.engines.quadratic import Quadratic
+from ogive.engines.quadratic import precision_of
 from ogive.engines.search import Search
 from ogive.engines.variance_parameters import VarianceParameters, profile
 from ogive.linalg import Factor, Symmetric
@@ -38,7 +38,7 @@ def find_spread(search: Search, marginal: MarginalLikelihood, chosen: Array | No
         spread = with_random_effects(search, marginal, chosen)
     else:
         precision, factor = find_precision(search, marginal, chosen is not None)
-        spread = Spread(precision, factor, *map(no_columns, (search.sp, everything.index)))
+        spread = Spread(precision, factor, no_columns(search.sp), no_columns(everything.index))
     return with_bias(search, spread) if search.posterior.lassos else spread
 
 
@@ -46,23 +46,23 @@ def no_columns(rows: Array) -> Array:
     return np.zeros((len(rows), 0))
 
 
-def penalised(search: Search, curvature: Symmetric, sp: Array | None = None) -> Symmetric:
+def with_penalties(search: Search, curvature: Symmetric, sp: Array | None = None) -> Symmetric:
     everything, sp = search.posterior.everything, (search.sp if sp is None else sp).copy()
     for prior in everything.priors:
         sp[prior.sp] = prior.penalty.for_spread(sp[prior.sp])
-    return Quadratic(everything, sp, sp, curvature).precision(sp)
+    return precision_of(everything, curvature, sp)
 
 
 def working_precision(search: Search, coefficients: Array, sp: Array) -> Symmetric:
     likelihood, everything = search.posterior.likelihood, search.posterior.everything
     curvature = everything.restrict(likelihood.quadratic(coefficients, everything.terms)[1])
-    return penalised(search, search.with_priors(everything, curvature.reflected()), sp)
+    return with_penalties(search, search.with_priors(everything, curvature.reflected()), sp)
 
 
 def observed_precision(search: Search) -> Symmetric:
     likelihood, everything = search.posterior.likelihood, search.posterior.everything
     information = likelihood.information(search.coefficients, everything.terms)
-    return penalised(search, search.with_priors(everything, everything.restrict(information)))
+    return with_penalties(search, search.with_priors(everything, everything.restrict(information)))
 
 
 def find_precision(
@@ -78,7 +78,7 @@ def find_precision(
             for group in search.groups:
                 own = np.searchsorted(everything.index, group.index)
                 whole[np.ix_(own, own)] = search.quadratics[group][1].curvature.dense
-            return penalised(search, Symmetric(whole)).robust_factor(everything.equalities)
+            return with_penalties(search, Symmetric(whole)).robust_factor(everything.equalities)
     with contextlib.suppress(np.linalg.LinAlgError):
         precision = observed_precision(search)
         return precision, precision.factor(everything.equalities)
@@ -95,11 +95,11 @@ def with_random_effects(search: Search, marginal: MarginalLikelihood, chosen: Ar
     outer = np.flatnonzero(~inner)
     precision, explained = explained_by_inner(search, inner, not plan.exact)
     at_mode = precision.dense[np.ix_(outer, outer)] - explained
-    if marginal.uses_quadrature:
-        information = marginal.quadrature.at(search).information()
+    if integrand := marginal.integrand(search):
+        information = integrand.information()
         head = Symmetric(information).only(search.posterior.free[search.posterior.dense_columns])
         whole = search.with_priors(everything, dataclasses.replace(precision, dense=head.dense))
-        at_mode = penalised(search, whole).dense
+        at_mode = with_penalties(search, whole).dense
     columns = everything.index[outer]
     information, root = profile(variances.information(columns, at_mode), len(outer))
 
@@ -109,15 +109,13 @@ def with_random_effects(search: Search, marginal: MarginalLikelihood, chosen: Ar
         return dataclasses.replace(matrix, dense=head)
 
     precision, factor = amended(precision).robust_factor(everything.equalities)
-    root = np.linalg.qr(root[variances.positions(columns)].T, mode="r").T
-    of_variances = root[len(variances.coefficients) :]
+    root = np.array(np.linalg.qr(root[variances.positions(columns)].T, mode="r")).T
     sp_root = np.zeros((len(search.sp), root.shape[1]))
-    sp_root[variances.places] = of_variances
-    moves = np.zeros((len(search.coefficients), len(variances.steps)))
-    for number, (coefficients, _) in enumerate(variances.nudged):
-        effects = positions(plan.random)
-        moves[effects, number] = (coefficients - search.coefficients)[effects]
+    sp_root[variances.places] = root[len(variances.coefficients) :]
     root = root / variances.steps[:, None]
+    moves, effects = np.zeros((len(search.coefficients), len(root))), positions(plan.random)
+    for number, (coefficients, _) in enumerate(variances.nudged):
+        moves[effects, number] = (coefficients - search.coefficients)[effects]
     if not plan.exact:
         moves[:, : len(variances.coefficients)] = 0  # the precision holds those
     spread = Spread(precision, factor, sp_root, moves[everything.index] @ root)

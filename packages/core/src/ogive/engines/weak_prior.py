@@ -2,9 +2,9 @@
 
 Each parameter besides the location has a predictor η with the mean m over the rows, which is m₀
 without covariates. The root mean square of η - m is normal with a standard deviation of 5, and
-m - m₀ with one of 15. That keeps finite what the rows say nothing about. Against rows that are fitted
-exactly, each row also costs d³ / 3, where d is how far |η - m| exceeds 6, or |m - m₀| exceeds 17.
-Without a log or logit link, η counts in units of the change that one row can just detect.
+m - m₀ with one of 15. That keeps finite what the rows say nothing about. Against rows that are
+fitted exactly, each row also costs d³ / 3, where d is how far |η - m| exceeds 6, or |m - m₀|
+exceeds 17. Without a log or logit link, η counts in units of the change that one row can detect.
 
 A smoothing parameter has the log density -(sd / 15)⁴, where sd is the spread of the effect that its
 penalty allows. Without it, rows that are all zeros or all ones would send an effect to infinity.

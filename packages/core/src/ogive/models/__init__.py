@@ -4,6 +4,7 @@ from ogive.models.block import Block, Prior
 from ogive.models.chunk import Chunk, Columns, positions
 from ogive.models.estimability import not_estimable, null_spaces
 from ogive.models.frame import Frame, build_frame
+from ogive.models.group_nodes import GroupNodes, effects_by_row
 from ogive.models.leverage import leverage_gradient
 from ogive.models.likelihood import Likelihood
 from ogive.models.model import Model, NullSpace, Summand, labelled
@@ -15,6 +16,7 @@ __all__ = [
     "Chunk",
     "Columns",
     "Frame",
+    "GroupNodes",
     "Likelihood",
     "Model",
     "NullSpace",
@@ -24,6 +26,7 @@ __all__ = [
     "Summand",
     "build_frame",
     "check_support",
+    "effects_by_row",
     "labelled",
     "leverage_gradient",
     "not_estimable",

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Container, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -116,28 +116,6 @@ class Chunk:
                 totals[inside] += self.weighted(working.get((k, k), 0.0)).sum()
         return totals
 
-    def misfit_of_quadratic(self, coefficients: Array, direction: Array) -> float:
-        """How far the scores stray from the line that the weights give, as a share of their change
-        over a move of about one standard deviation in each row."""
-        before = self.derivatives(coefficients)
-        if len(self.on_rows) < len(self.joined):
-            return np.inf
-        moves = [dataclasses.replace(p, offset=0.0)(direction) for p in self.joined]
-        expected: list[Any] = [0.0] * len(moves)
-        for (j, k), weight in before.weights.items():
-            for one, other in {(j, k), (k, j)}:
-                expected[one] += weight * moves[other]
-        size = abs(sum(np.mean(move * own) for move, own in zip(moves, expected, strict=True)))
-        if not size:
-            return 0.0
-        moved = [eta + move / size**0.5 for eta, move in zip(self.predictors, moves, strict=True)]
-        after = self.part.function.expand(self.part.data, moved)
-        misfit = sum(
-            np.mean(np.abs(move * (new - old + own / size**0.5)))
-            for move, new, old, own in zip(moves, after.score, before.score, expected, strict=True)
-        )
-        return float(np.nan_to_num(misfit / size**0.5, nan=np.inf))
-
     def place(self, block: Columns) -> list[Placed]:
         """For each predictor, its designs within the block and their positions there."""
         if block not in self.placed:
@@ -173,8 +151,9 @@ class Chunk:
         """X'u, for scores that hold the rows' weights already, or are a plain zero."""
         total = np.zeros(sum(map(len, block)))
         for designs, score in zip(self.place(block), weighted, strict=False):
-            for position, design in designs if isinstance(score, np.ndarray) else ():
-                total[position] += design.gradient(score)
+            if isinstance(score, np.ndarray):
+                for position, design in designs:
+                    total[position] += design.gradient(score)
         return total
 
     def curvature(self, block: Columns, weights: Weights) -> Symmetric:

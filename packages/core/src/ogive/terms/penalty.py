@@ -107,7 +107,7 @@ class Penalty:
     def reaches(self) -> Array:
         """Which columns it penalises."""
         switched_on = 1 if self.fixed_sp is None else self.fixed_sp[:, None]
-        return (switched_on * self.diagonals).any(axis=0)
+        return (switched_on * self.diagonals).sum(axis=0) > 0
 
     @functools.cached_property
     def fixed_sp(self) -> Array | None:

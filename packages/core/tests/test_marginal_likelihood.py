@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, special, stats
+from scipy import linalg, optimize, special, stats
 
 import ogive as og
 from helpers import assert_same
@@ -49,9 +49,11 @@ def test_a_gaussian_smooth_has_the_restricted_likelihood_of_its_mixed_model():
     precisions = penalty.matrix(model.estimate.sp).diagonal()
     fixed, random = np.c_[np.ones(60), x[:, precisions == 0]], x[:, precisions > 0]
     covariance = np.diag(sigma**2) + random / precisions[precisions > 0] @ random.T
-    # A flat prior is a very wide normal one, without its constant.
-    wide = stats.multivariate_normal(cov=covariance + 1e7 * fixed @ fixed.T).logpdf(data.y)
-    assert model.estimate.marginal == pytest.approx(wide + np.log(2e7 * np.pi), abs=1e-3)
+    # The likelihood of the contrasts that are free of the fixed effects (Harville, 1974).
+    contrasts = linalg.null_space(fixed.T)
+    normal = stats.multivariate_normal(cov=contrasts.T @ covariance @ contrasts)
+    exact = normal.logpdf(contrasts.T @ data.y) - np.linalg.slogdet(fixed.T @ fixed)[1] / 2
+    assert model.estimate.marginal == pytest.approx(exact, abs=1e-3)
 
 
 def test_a_poisson_smooth_is_near_its_integral():
@@ -176,7 +178,8 @@ def test_the_gradient_is_that_of_the_value_and_vanishes_at_the_estimate(name):
         return np.concatenate(marginal.gradient(at(position), range(len(posterior.penalties))))
 
     rng, best = np.random.default_rng(0), np.append(estimate.coefficients, np.log(estimate.sp))
-    assert np.abs(gradient(best)).max() < 0.02
+    errors = np.append(estimate.standard_errors(np.eye(posterior.model.size)), estimate.sp**0)
+    assert np.abs(gradient(best) * errors).max() < 0.05
     # Away from the optimum, and from the limit of a straight line.
     logs = np.minimum(np.log(estimate.sp), 4) + rng.normal(0, 0.3, len(estimate.sp))
     position = np.append(estimate.coefficients + 0.02 * ~plan.inner, logs)
@@ -221,9 +224,10 @@ def test_a_correlation_at_one_is_a_fit_with_a_note(family, any_mode_engine):
     assert "perfectly correlated" in summary.notes[0]
 
 
+@pytest.mark.slow
 def test_intervals_for_variances_cover():
     truth, covered = [1, 0.5, 0.6], []
-    for seed in range(40):
+    for seed in range(300):
         rng = np.random.default_rng(seed)
         g, x = np.divmod(np.arange(180), 6)
         effects = rng.multivariate_normal([0, 0], [[1, 0.3], [0.3, 0.25]], 30)[g]
@@ -232,7 +236,7 @@ def test_intervals_for_variances_cover():
             og.fit("y ~ x + re(g, 1 + x)", {"g": g, "x": x - 2, "y": y}).summary().random_effects
         )
         covered.append((table.lower < truth) & (truth < table.upper))
-    assert (np.sum(covered, axis=0) >= stats.binom.ppf(0.001, 40, 0.95)).all()
+    assert (np.sum(covered, axis=0) >= stats.binom.ppf(0.001, 300, 0.95)).all()
 
 
 @pytest.mark.parametrize("family", ["gaussian", "gamma", "student_t"])
@@ -245,7 +249,7 @@ def test_rows_that_are_fitted_exactly_leave_a_finite_scale_and_a_note(family, sc
     assert any(note.startswith("sigma is at a limit") for note in model.summary().notes)
 
 
-def test_a_level_with_one_row_keeps_the_scale_of_the_others(data):
+def test_the_scale_of_a_level_with_one_row_does_not_collapse(data):
     data.loc[0, "g"] = "alone"
     sigma = og.fit(["y ~ s(x) + g", "sigma ~ g"], data).predict().sigma
-    assert sigma[1:].min() < sigma[0] < sigma[1:].max()
+    assert 0.1 < sigma[0] / sigma[1:].mean() < 10

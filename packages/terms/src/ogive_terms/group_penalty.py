@@ -63,7 +63,7 @@ class Independent(Penalty):
         errors = np.linalg.norm((np.array(nudged) - values).T @ root, axis=1) / STEP
         shares, ends = self.reliabilities(sp, covariance), []
         for sd, error, share in zip(values, errors, shares, strict=False):
-            df = 2 / max((2 * share * error / sd) ** 2, 2 / max(self.groups - 1, 1))
+            df = 2 / np.clip((2 * share * error / sd) ** 2, 2 / max(self.groups - 1, 1), 2)
             ratios = df / special.chdtri(df, LEVELS)
             ends.append(sd * np.sqrt(np.maximum((ratios - 1) / share + 1, 0)))
         pairs, width = itertools.combinations(shares, 2), len(shares)

@@ -11,9 +11,8 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.engines.marginal import MarginalLikelihood
-from ogive.engines.quadratic import TRUST_RADIUS, Step
+from ogive.engines.quadratic import TRUST_RADIUS
 from ogive.engines.search import BreakdownError, Search
-from ogive.models import Block
 
 MEMORY = 10
 SLOW = 0.05
@@ -42,22 +41,22 @@ class Ascent:
         self.objective, self.refused = -np.inf, False
 
     def after_sweep(self, distance: float) -> None:
-        search, origin, steps = self.search, self.origin, dict(self.search.steps)
+        search, origin = self.search, self.origin
         self.history.append((self.position(search), search.coefficients - origin.coefficients))
         slow, self.refused, leapt = distance > SLOW * self.distance, False, False
         if self.marginal.is_plain:  # then each update was accepted on the objective
             self.objective = self.value(search)
-            leapt = slow and self.leap(steps, self.objective)
+            leapt = slow and self.leap(self.objective)
         else:
             origin.sp = np.where(self.chosen, origin.sp, search.sp)
             before = self.value(origin)
             # The marginal likelihood cannot tell so short a sweep from none.
-            if not (slow and distance < SLACK and (leapt := self.leap(steps, before - SLACK))):
+            if not (slow and distance < SLACK and (leapt := self.leap(before - SLACK))):
                 self.objective = self.value(search)
                 if self.objective < before - SLACK:
                     self.shorten(before)
                 if slow and distance >= SLACK:
-                    leapt = self.leap(steps, self.objective - SLACK)
+                    leapt = self.leap(self.objective - SLACK)
         if slow and not leapt:
             self.history = deque(list(self.history)[-2:], maxlen=MEMORY)
         self.origin, self.distance = search.copy(), distance
@@ -105,10 +104,12 @@ class Ascent:
                 return self.adopt(trial, value)
         return self.adopt(self.origin, before)
 
-    def leap(self, steps: dict[Block, Step], needed: float) -> bool:
+    def leap(self, needed: float) -> bool:
         """Try that mixture of the last sweeps' ends which a sweep would move least."""
         ends, moves = (np.array(side).T for side in zip(*self.history, strict=True))
-        moves = np.vstack([steps[g].factor.whiten(moves[g.index]) for g in self.search.groups])
+        moves = np.vstack(
+            [step.factor.whiten(moves[g.index]) for g, step in self.search.measured.items()]
+        )
         leap, everything = anderson(ends, moves), self.everything
         position, change = ends[:, -1] + leap, leap[everything.index]
         trusted = max(everything.moves(change), default=0) <= TRUST_RADIUS

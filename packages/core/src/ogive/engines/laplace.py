@@ -17,8 +17,8 @@ from ogive.models import Block, Prior, positions
 
 FLAT_VARIANCE = 1e3
 """On a log or logit scale, a variance above this means that the likelihood no longer changes."""
-HELD_BY_PRIOR = 0.25
-"""On that scale, a move that only the weak prior prevents."""
+HELD_BY_PRIOR = (0.1, 1.0)
+"""The weak prior holds a coefficient if it prevents a move of a standard error, within these."""
 LEAST_CURVATURE = 0.25
 """In a log smoothing parameter. Beyond two units the coefficients are far from linear in it."""
 
@@ -29,7 +29,7 @@ def approximate(
     """`chosen` marks the smoothing parameters that maximise the marginal likelihood."""
     everything, plan = search.posterior.everything, marginal.integration
     converged = monitor.outcome is Outcome.CONVERGED
-    active = {group: step.active for group, step in search.steps.items()}
+    active = {group: step.active for group, step in search.measured.items()}
     spread = find_spread(search, marginal, chosen if converged else None)
     widening, smooths, notes = [spread.widening], {}, [] if converged else [monitor.explain()]
     for group in (group for group in search.groups if group.priors):
@@ -110,7 +110,7 @@ def note_limits(search: Search, factor: Factor) -> list[str]:
         # The second condition spares columns that are merely nearly collinear.
         summed_over_rows = np.abs((own * metric).sum(axis=1)) * posterior.nobs
         flat = (own.diagonal() > FLAT_VARIANCE) & (summed_over_rows > 10 * FLAT_VARIANCE)
-        flat |= np.abs(released[everything.index[part]]) > HELD_BY_PRIOR
+        flat |= np.abs(released[everything.index[part]]) > np.clip(own.diagonal() ** 0.5, *HELD_BY_PRIOR)
         if flat.any():
             places = np.searchsorted(positions(posterior.terms), everything.index[part][flat])
             labels = posterior.model.index[places]

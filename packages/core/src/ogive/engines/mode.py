@@ -140,7 +140,7 @@ def report(
 
 
 def measure(search: Search, group: Block) -> None:
-    search.step(group)
+    search.measured[group] = search.step(group)
 
 
 def warm_up(search: Search, smoothness: Smoothness) -> None:

@@ -30,6 +30,8 @@ class Search(State):
     quadratics: dict[Block, tuple[Array, Quadratic]] = field(default_factory=dict)
     """Each block's latest quadratic model, and the coefficients at which it was made."""
     steps: dict[Block, Step] = field(default_factory=dict)
+    measured: dict[Block, Step] = field(default_factory=dict)
+    """Each group's Newton step in the latest sweep."""
     priors: list[WeakPrior] = field(default_factory=list)
     exact: bool = False
     """Whether steps use the observed information. Smoothing parameters never do."""

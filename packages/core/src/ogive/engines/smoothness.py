@@ -50,7 +50,7 @@ class Smoothness:
 
         A lasso has no such gradient. Its distance is the move that its update asks of them.
         """
-        gains = ((self.distances.get(g, np.inf), search.steps[g].gain) for g in search.groups)
+        gains = ((self.distances.get(g, np.inf), search.measured[g].gain) for g in search.groups)
         return sum(before if before < np.inf else after for before, after in gains)
 
     def adapt_radius(self, refused: bool) -> None:

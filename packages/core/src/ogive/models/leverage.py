@@ -74,6 +74,13 @@ class Covariances:
         return total
 
 
+def rise(before: Array | float, after: Array | float) -> Array:
+    """Their difference; but for near values the tangent's, were the weight exponential. Most are."""
+    logs = np.log(np.divide(after, before))
+    change = np.where(np.abs(logs) < 0.01, before * logs, after - before)
+    return np.where(np.isfinite(change), change, 0)
+
+
 def leverage_gradient(
     chunk: Chunk, coefficients: Array, terms: Columns, blocks: Sequence[tuple[Columns, Symmetric]]
 ) -> Array:
@@ -97,10 +104,8 @@ def leverage_gradient(
                     # Third derivatives are symmetric: this is how the weight (j, by) follows k.
                     shared = chunk.weighted(covariances.alike(min(j, by), max(j, by)))
                     scores[k] -= (after.total(shared) - before.total(shared)) / (2 * step)
-            elif not predictor.at_nodes and np.any(rise := after - before):
-                change = chunk.weighted(
-                    covariances.alike(j, k) * np.where(np.isfinite(rise), rise, 0)
-                )
+            elif not predictor.at_nodes and np.any(after - before):
+                change = chunk.weighted(covariances.alike(j, k) * rise(before, after))
             if change is not None:
                 scores[by] -= change / (step * (1 + (j == k)))
     return chunk.sum_scores(terms, scores)

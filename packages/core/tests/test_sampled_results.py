@@ -13,7 +13,7 @@ from scipy import integrate, special, stats
 import ogive as og
 from helpers import assert_same
 from ogive.families import Distribution, Family, Part
-from ogive.results import equal_mixture
+from ogive.results import finite_mixture
 from ogive.results.leave_out import leave_out
 from ogive.sampling import sampled
 from ogive.selection.scoring import log_score
@@ -202,13 +202,15 @@ def test_shortcuts_hold_for_components_that_agree_and_that_do_not():
     means[1, 2] += 15
     means[::2, 3] += 12
     components = Distribution(og.family("gaussian"), [means, 1])
+    centre = Distribution(components.family, [means.mean(0), 1])
+    mixture = finite_mixture.Mixture(components, np.full(400, 1 / 400), centre)
     for q in np.array([0.2, 0.5, 0.999])[:, None] + np.zeros(4):
         with np.errstate(all="ignore"):
-            quantiles = equal_mixture.ppf(components, q, stats.norm.ppf(q, means.mean(0)))
+            quantiles = finite_mixture.ppf(mixture, q, centre.ppf(q))
         assert_same(components.cdf(quantiles).mean(0), q, 1e-10)
     gap = stats.foldnorm.mean(np.abs(means - means[:, None]).reshape(-1, 4) / 2**0.5)
     exact = stats.foldnorm.mean(np.abs(means - 1)).mean(0) - gap.mean(0) / 2**0.5
-    assert equal_mixture.crps(components, np.ones(4)) == pytest.approx(exact, rel=0.005)
+    assert finite_mixture.crps(mixture, np.ones(4)) == pytest.approx(exact, rel=0.005)
 
 
 def test_leaving_out_survives_weights_without_a_tail():

@@ -5,6 +5,7 @@ z = ((y / mu) ** nu - 1) / (nu sigma) follows a standard distribution. A positiv
 """
 
 from abc import abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
@@ -12,7 +13,7 @@ from scipy import special
 from ogive.arrays import Array
 from ogive.families import POSITIVE, Derivatives, Family
 from ogive_families.power_exponential import LARGEST_POWER, PowerExponential
-from ogive_families.standard import Normal, Standard, Student, compact, per_row
+from ogive_families.standard import Normal, Standard, Student, compact, per_row, tempered_df
 from ogive_families.summaries import mean_and_sd, median_and_spread
 
 SHAPE_STEP = 1e-6
@@ -167,6 +168,9 @@ class BoxCoxT(BoxCox):
 
     def start(self, y: Array, weights: Array) -> tuple[float, ...]:
         return *super().start(y, weights), 10.0
+
+    def tempered(self, centre: Sequence[Array], *theta: Array) -> Sequence[Array]:
+        return *theta[:3], tempered_df(centre[3], theta[3])
 
 
 class BoxCoxPowerExponential(BoxCox):

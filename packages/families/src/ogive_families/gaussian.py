@@ -32,6 +32,9 @@ class Gaussian(LocationScale, DividesSigma):
 
         return Derivatives(own.score, own.weights, own.observed, loglik)
 
+    def convolved(self, variance: Array, mu: Array, sigma: Array) -> Sequence[Array]:
+        return mu, np.sqrt(sigma**2 + variance)
+
     def excess(self, y: Array, mu: Array, sigma: Array) -> Array:
         z = (y - mu) / sigma
         return sigma * (np.exp(Normal().logpdf(z)) - z * Normal().sf(z))

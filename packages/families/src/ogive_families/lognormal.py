@@ -1,5 +1,7 @@
 """The log-normal distribution."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ogive.arrays import Array
@@ -32,6 +34,9 @@ class LogNormal(LocationScale):
 
     def start(self, y: Array, weights: Array) -> tuple[float, float]:
         return mean_and_sd(np.log(y), weights)
+
+    def convolved(self, variance: Array, mu: Array, sigma: Array) -> Sequence[Array]:
+        return mu, np.sqrt(sigma**2 + variance)
 
     def mean(self, mu: Array, sigma: Array) -> Array:
         return np.exp(mu + sigma**2 / 2)

@@ -48,6 +48,13 @@ class Standard(ABC):
         """Scores and Fisher information of a shift, a log scale, and each shape's predictor."""
 
 
+def tempered_df(centre: Array, df: Array) -> Array:
+    """A t's likelihood is about quadratic in 1 / df. So below `centre`, an error that is normal in
+    log(df) becomes the one in 1 / df with the same slope. Otherwise data that look normal, and so
+    leave log(df) vague, would give weight to the Cauchy's tails."""
+    return np.where(df < centre, centre / (1 + np.log(centre / df)), df)
+
+
 def compact(parameter: Array) -> Array:
     """One value for a parameter without covariates, so that its functions are computed once."""
     alike = len(parameter) > 1 and parameter[0] == parameter[-1]

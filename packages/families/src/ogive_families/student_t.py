@@ -1,12 +1,14 @@
 """Student's t distribution, shifted and scaled."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
 from ogive_families.location_scale import LocationScale
 from ogive_families.precision import DividesSigma
-from ogive_families.standard import Standard, Student
+from ogive_families.standard import Standard, Student, tempered_df
 from ogive_families.summaries import median_and_spread
 
 
@@ -20,6 +22,9 @@ class StudentT(LocationScale, DividesSigma):
 
     def start(self, y: Array, weights: Array) -> tuple[float, float, float]:
         return *median_and_spread(y, weights), 8.0
+
+    def tempered(self, centre: Sequence[Array], *theta: Array) -> Sequence[Array]:
+        return *theta[:2], tempered_df(centre[2], theta[2])
 
     def excess(self, y: Array, mu: Array, sigma: Array, nu: Array) -> Array:
         z, standard = (y - mu) / sigma, self.shaped((nu,))

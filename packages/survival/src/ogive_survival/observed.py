@@ -90,7 +90,7 @@ def one_time(name: str, value: float | None) -> float | None:
 
 def exposures(fit: Fit, data: Any, spells: Spells) -> Array:
     """An event among grouped times has the mean over its interval."""
-    at, family = fit.distribution(data), fit.model.family
+    at, family = fit.described(data), fit.model.family
 
     def hazard(start: Array, end: Array) -> Array:
         return at.logsf(spells.everywhere(start)) - at.logsf(spells.everywhere(end))

@@ -72,6 +72,10 @@ class Bounded(Modified):
     def latent(self, theta: Sequence[Array]) -> Distribution:
         return self.base.distribution(self.split(theta)[0])
 
+    def tempered(self, centre: Sequence[Array], *theta: Array) -> Sequence[Array]:
+        own, limits = self.split(theta)
+        return *self.base.tempered(self.split(centre)[0], *own), *limits
+
     def bounds(self, *theta: Array) -> tuple[Array, Array]:
         first, last = self.base.bounds(*self.split(theta)[0])
         lower, upper = self.limits(theta)

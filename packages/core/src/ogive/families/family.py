@@ -143,6 +143,16 @@ class Family(Structure, ABC):
             "parameters divide its variance. Put the column in a formula, as a term or an offset."
         )
 
+    def convolved(self, variance: Array, *theta: Array) -> Sequence[Array] | None:
+        """The parameters after a normal error with this variance is added to the first, if the
+        result is in the family. That spares the predictive distribution an integral."""
+        return None
+
+    def tempered(self, centre: Sequence[Array], *theta: Array) -> Sequence[Array]:
+        """Parameters from the normal approximation about `centre`, mended where that is known to
+        be wrong, as beyond a constraint. Their shape is (component, row); `centre` broadcasts."""
+        return theta
+
     @property
     def numerics(self) -> ModuleType:
         return discrete if self.support.discrete else continuous

@@ -51,7 +51,7 @@ def centiles(
     spacing, profile = (1 - np.cos(np.linspace(0, np.pi, points))) / 2, profiles_of(model)[along]
     values = np.interp(spacing, [0, 1], [profile.lower, profile.upper])
     grid = pd.Index(shown(model, quoted(along), values), name=along)
-    curves = fit.distribution(typical_rows(model, grid, at)).ppf(columns.to_numpy()[:, None])
+    curves = fit.described(typical_rows(model, grid, at)).ppf(columns.to_numpy()[:, None])
     return pd.DataFrame(curves.T, grid, columns)
 
 
@@ -91,7 +91,7 @@ def densities(
         data = typical_rows(model, index, at)
     if len(index) > MOST_ROWS:
         raise OgiveError(f"Choose at most {MOST_ROWS} distributions, not {counted(len(index))}.")
-    distribution, support = fit.distribution(data), model.family.support
+    distribution, support = fit.described(data), model.family.support
     if not distribution.defined.any():
         raise DataError("The data has no complete row, so it has no distribution to show.")
 

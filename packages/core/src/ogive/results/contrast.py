@@ -12,10 +12,9 @@ from ogive.engines.estimate import central_levels
 from ogive.errors import DataError, check_choice
 from ogive.models import Model
 from ogive.parallel import serial_blas, spread
-from ogive.results.drawn import pieces
 from ogive.results.features import Feature
 from ogive.results.prediction import Predictions
-from ogive.results.request import Request
+from ogive.results.request import Request, pieces
 from ogive.results.sampled_prediction import SampledPredictions
 from ogive.results.uncertainty import design_matrix
 from ogive.sampling.sampled import quantiles

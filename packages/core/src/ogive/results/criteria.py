@@ -14,7 +14,7 @@ from ogive.arrays import Array
 from ogive.data import Rows
 from ogive.errors import OgiveError, counted
 from ogive.models import Model
-from ogive.results.equal_mixture import log_mean
+from ogive.results.finite_mixture import log_mean
 from ogive.results.leave_out import leave_out
 from ogive.results.request import Request
 from ogive.sampling import Sampled

@@ -11,16 +11,12 @@ from ogive.arrays import Array, Matrix
 from ogive.data import Rows
 from ogive.families import Distribution, Predictor
 from ogive.models import Model, Summand
+from ogive.results.finite_mixture import equal_weights
 from ogive.results.prediction import distribution_at
-from ogive.results.request import ENTRIES_AT_ONCE, Request
+from ogive.results.request import Request
 from ogive.sampling import Sampled
 
 SP_STRATA = 40
-
-
-def pieces(positions: Array, entries_per_row: int) -> list[Array]:
-    length = max(ENTRIES_AT_ONCE // entries_per_row, 1)
-    return [positions[first : first + length] for first in range(0, len(positions), length)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +59,11 @@ class Drawn:
         flat = estimate.by_coefficient()
         self.coefficients = flat if units is None else units @ flat
         self.count = flat.shape[1]
-        self.entries_per_row = self.count + estimate.width
+        self.overhead, self.entries_per_row = estimate.width, self.count + estimate.width
+        self.rule_of, self.weights = np.zeros(len(request.index), int), [equal_weights(self.count)]
+        self.description = (
+            f"posterior predictive distribution of shape {{shape}}, over {self.count:,} draws"
+        )
         self.places = np.cumsum(request.complete) - 1
         sp = estimate.sp_by_smooth()
         self.new_groups = [
@@ -94,3 +94,7 @@ class Drawn:
             for k, predictor in enumerate(self.model.predictors(rows))
         ]
         return distribution_at(self.model, predictors, known)
+
+    def components(self, rule: int, positions: Array, chosen: slice) -> Distribution:
+        at = self.distributions(positions)
+        return at if chosen == slice(None) else at[chosen]

@@ -25,6 +25,7 @@ from ogive.results.feature_table import feature_table
 from ogive.results.fitted import Fitted, Terms
 from ogive.results.kinds import kind_of
 from ogive.results.marginal import marginal_loglik
+from ogive.results.new_observation import of_new_observation
 from ogive.results.residual_scale import residual_scale, scale_reach
 from ogive.results.scores import score_table
 from ogive.results.summary import Summary
@@ -171,18 +172,24 @@ class Fit(Fitted):
         return self.parameter_predictions(data, terms, exclude).table(scale, interval)
 
     def distribution(
-        self, data: Any = None, *, exclude: Terms = (), draws: int | None = None
+        self,
+        data: Any = None,
+        *,
+        plug_in: bool = False,
+        exclude: Terms = (),
+        draws: int | None = None,
     ) -> Distribution:
-        """The distribution of the response in each row.
+        """The predictive distribution of a new observation in each row.
 
-        For a sampled model it is the posterior predictive, over at most `draws` draws, or 500.
+        It integrates over the coefficients, the scale and the effect of a new group; for a sampled
+        model, over at most `draws` draws, or 500. `plug_in=True` takes the estimates as known.
         """
+        check_choice("value of plug_in", plug_in, [True, False])
         if draws is not None:
             self.sampled("distribution(draws=)")
             check_count("draws", draws)
-        model = (self.model.only(None, exclude) if exclude else self.model).for_distribution
-        request = self.request(model, data, model.response[1:])
-        return self.predictions(model, request, reported=bool(exclude)).distribution(draws)
+        predictions = self.distribution_predictions(data, exclude)
+        return predictions.at_coefficients() if plug_in else of_new_observation(predictions, draws)
 
     def draws(
         self, data: Any = None, *, draws: int | None = None, seed: Any = None

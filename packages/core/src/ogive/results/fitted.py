@@ -10,6 +10,7 @@ import numpy as np
 from ogive.data import Table
 from ogive.engines import Estimate
 from ogive.errors import OgiveError
+from ogive.families import Distribution
 from ogive.models import Model, check_support
 from ogive.results.kinds import kind_of
 from ogive.results.prediction import Predictions
@@ -87,6 +88,15 @@ class Fitted:
         model = model.for_parameters(given)
         reported = partial or bool(family.shares_level)
         return self.predictions(model, self.request(model, data), reported)
+
+    def distribution_predictions(self, data: Any, exclude: Terms = ()) -> Predictions:
+        """Those of the arguments of the distribution."""
+        model = (self.model.only(None, exclude) if exclude else self.model).for_distribution
+        return self.predictions(model, self.request(model, data, model.response[1:]), bool(exclude))
+
+    def described(self, data: Any) -> Distribution:
+        """The distribution that charts and checks show: the plug-in one, or a sampler's mixture."""
+        return self.distribution_predictions(data).distribution()
 
     def predictions(self, model: Model, request: Request, reported: bool = False) -> Predictions:
         """`reported` keeps the centring of a linear term out of the other terms' level."""

@@ -93,7 +93,7 @@ class Predictions:
         return distribution_at(self.model, self.predictors(), self.known())
 
     def distribution(self, draws: int | None = None) -> Distribution:
-        """A mode has no use for `draws`."""
+        """The one that describes the fit, for checks and charts. A mode has no use for `draws`."""
         return self.at_coefficients()
 
     def shared_draws(self, count: int, rng: np.random.Generator) -> Any:

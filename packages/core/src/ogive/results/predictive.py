@@ -1,7 +1,7 @@
-"""The posterior predictive distribution: in each row, an equal mixture over a sampler's draws."""
+"""The predictive distribution: in each row, a mixture over what the fit does not know."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,151 +11,224 @@ from ogive.arrays import Array
 from ogive.families import Distribution
 from ogive.families.distribution import normal_quantile
 from ogive.parallel import serial_blas, spread
-from ogive.results import equal_mixture
-from ogive.results.drawn import Drawn, pieces
-from ogive.results.equal_mixture import log_mean
+from ogive.results import finite_mixture, moments
+from ogive.results.finite_mixture import Mixture
+from ogive.results.request import ENTRIES_AT_ONCE, pieces
 
 MOST_PIECES_IN_JOB = 10
+EVERY = slice(None)
+
+
+class Source(Protocol):
+    """Supplies the components. Rows that have the same rule share their number and weights."""
+
+    description: str
+    rule_of: Array
+    """The number of each row's rule."""
+    weights: Sequence[Array]
+    """Those of each rule's components."""
+    overhead: int
+    """The entries that a row needs beside its components, while they are built."""
+
+    def components(self, rule: int, positions: Array, chosen: slice) -> Distribution:
+        """With shape (chosen component, row), for complete rows that have this rule."""
+
+
+def predictive(centre: Distribution, source: Source) -> "Predictive":
+    # The classes of these distributions belong to a plugin.
+    kind = MixturePredictive if hasattr(centre, "memberships") else Predictive
+    kind = JointPredictive if centre.family.multivariate else kind
+    return kind(centre, source, np.arange(len(centre)))
 
 
 class Predictive(Distribution):
     """Each method builds the components anew, a few rows at a time.
 
-    `centre` is the distribution at the mean coefficients, and `theta` holds its parameters.
+    `centre` is the plug-in distribution, and `theta` holds its parameters.
     """
 
-    def __init__(self, centre: Distribution, drawn: Drawn, positions: Array) -> None:
+    def __init__(self, centre: Distribution, source: Source, positions: Array) -> None:
         super().__init__(centre.family, centre.theta)
-        self.centre, self.drawn, self.positions = centre, drawn, positions
+        self.centre, self.source, self.positions = centre, source, positions
 
     def __repr__(self) -> str:
-        return (
-            f"<{self.family.name} posterior predictive distribution of shape {self.shape}, "
-            f"over {self.drawn.count:,} draws>"
-        )
+        return f"<{self.family.name} {self.source.description.format(shape=self.shape)}>"
 
-    def __getitem__(self, rows: Any) -> "Predictive":
-        return type(self)(self.centre[rows], self.drawn, np.asarray(self.positions[rows]))
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(self.centre[rows], self.source, np.asarray(self.positions[rows]))
 
-    def _components(self, positions: Array) -> Distribution:
-        return self.drawn.distributions(positions)
+    def _components(self, rule: int, positions: Array, chosen: slice = EVERY) -> Distribution:
+        with np.errstate(all="ignore"):
+            return self.source.components(rule, positions, chosen)
+
+    def _by_rule(self, positions: Array, defined: Array) -> Iterator[tuple[int, Array]]:
+        """The defined entries that have each rule, with those of one row together."""
+        entries = np.flatnonzero(defined)
+        entries = entries[np.argsort(positions[entries], kind="stable")]
+        rules = self.source.rule_of[positions[entries]]
+        for rule in np.flatnonzero(np.bincount(rules)):
+            yield rule, entries[rules == rule]
+
+    def _pieces(self, rule: int, entries: Array, repeats: int = 1) -> list[Array]:
+        size = (len(self.source.weights[rule]) + self.source.overhead) * len(self.theta)
+        return pieces(entries, max(size // repeats, 1))
 
     def _mix(
         self, function: Callable[..., Array], *values: Any, each: tuple[int, ...] = ()
     ) -> Array:
-        """`function(components, *values)`, which gives an array of shape `each` for every row."""
+        """`function(mixture, *values)`, which gives an array of shape `each` for every row."""
         last_axis = int(self.family.multivariate)
         arrays = [self.family.numbers(value) for value in values]
         leading = [self._argument(a[..., 0] if last_axis else a).shape for a in arrays]
         shape = np.broadcast_shapes(self.shape, *leading)
-        positions = np.broadcast_to(self.positions, shape).ravel()
+        cells = np.broadcast_to(np.arange(self.positions.size).reshape(self.shape), shape).ravel()
+        positions, theta = self.positions.ravel()[cells], [own.ravel() for own in self.theta]
         own = [a.shape[a.ndim - last_axis :] for a in arrays]
         flat = [
             np.broadcast_to(a, shape + last).reshape(-1, *last)
             for a, last in zip(arrays, own, strict=True)
         ]
 
-        def evaluate(job: Array) -> Array:
-            rows, places = np.unique(positions[job], return_inverse=True)
-            components, parts = self._components(rows), []
-            for piece in self._pieces(np.arange(len(job))):
-                whole = len(rows) == len(piece) == len(job)
+        def evaluate(job: tuple[int, Array]) -> Array:
+            rule, entries = job
+            rows, places = np.unique(positions[entries], return_inverse=True)
+            components, parts = self._components(rule, rows), []
+            for piece in self._pieces(rule, np.arange(len(entries))):
+                whole = len(rows) == len(piece) == len(entries)
                 at = components if whole else components[:, places[piece]]
-                parts.append(function(at, *(a[job[piece]] for a in flat)))
+                centre = self.family.distribution([own[cells[entries[piece]]] for own in theta])
+                mixture = Mixture(at, self.source.weights[rule], centre)
+                parts.append(function(mixture, *(a[entries[piece]] for a in flat)))
             return np.concatenate(parts)
 
         # A row's values go to the same job, which then builds its components only once.
-        defined = np.flatnonzero(np.broadcast_to(self.defined, shape))
-        ordered = defined[np.argsort(positions[defined], kind="stable")]
         repeats = np.clip(len(positions) // max(self.positions.size, 1), 1, MOST_PIECES_IN_JOB)
-        result, jobs = np.full((len(positions), *each), np.nan), self._pieces(ordered, repeats)
+        jobs = [
+            (rule, piece)
+            for rule, entries in self._by_rule(positions, np.broadcast_to(self.defined, shape))
+            for piece in self._pieces(rule, entries, repeats)
+        ]
+        result = np.full((len(positions), *each), np.nan)
         with serial_blas:
-            for job, mixed in zip(jobs, spread(evaluate, jobs), strict=True):
-                result[job] = mixed
+            for (_, entries), mixed in zip(jobs, spread(evaluate, jobs), strict=True):
+                result[entries] = mixed
         return result.reshape(shape + each)[()]
-
-    def _pieces(self, entries: Array, repeats: int = 1) -> list[Array]:
-        return pieces(entries, max(self.drawn.entries_per_row * len(self.theta) // repeats, 1))
 
     @property
     def _value_shape(self) -> tuple[int, ...]:
         return (len(self.family.columns),) if self.family.multivariate else ()
 
     def support(self) -> tuple[Array, Array]:
-        def widest(at: Distribution) -> Array:
-            lower, upper = (np.broadcast_to(end, at.shape) for end in at.support())
+        def widest(mixture: Mixture) -> Array:
+            lower, upper = (np.broadcast_to(end, mixture.at.shape) for end in mixture.at.support())
             return np.column_stack([lower.min(axis=0), upper.max(axis=0)])
 
         ends = self._mix(widest, each=(2,))
         return ends[..., 0], ends[..., 1]
 
     def logpdf(self, y: ArrayLike) -> Array:
-        return self._mix(lambda at, y: log_mean(at.logpdf(y)), y)
+        return self._mix(lambda own, y: own.log_average(own.at.logpdf(y)), y)
 
     logpmf = logpdf
 
     def cdf(self, y: ArrayLike) -> Array:
-        return self._mix(lambda at, y: at.cdf(y).mean(axis=0), y)
+        return self._mix(Mixture.cdf, y)
 
     def sf(self, y: ArrayLike) -> Array:
-        return self._mix(lambda at, y: at.sf(y).mean(axis=0), y)
+        return self._mix(Mixture.sf, y)
 
     def logcdf(self, y: ArrayLike) -> Array:
-        return self._mix(lambda at, y: log_mean(at.logcdf(y)), y)
+        return self._mix(lambda own, y: own.log_probability(own.at.logcdf(y)), y)
 
     def logsf(self, y: ArrayLike) -> Array:
-        return self._mix(lambda at, y: log_mean(at.logsf(y)), y)
+        return self._mix(lambda own, y: own.log_probability(own.at.logsf(y)), y)
 
     def log_mass(self, y: ArrayLike) -> Array:
         if not self.family.support.discrete and not self.family.support.has_masses:
             return super().log_mass(y)
-        return self._mix(lambda at, y: log_mean(at.log_mass(y)), y)
+        return self._mix(lambda own, y: own.log_probability(own.at.log_mass(y)), y)
 
     def ppf(self, q: ArrayLike) -> Array:
-        return self._mix(equal_mixture.ppf, np.asarray(q, dtype=float), self.centre.ppf(q))
+        return self._mix(finite_mixture.ppf, np.asarray(q, dtype=float), self.centre.ppf(q))
 
     def crps(self, y: ArrayLike) -> Array:
-        return self._mix(equal_mixture.crps, y)
+        return self._mix(finite_mixture.crps, y)
 
     def mean(self) -> Array:
-        return self._mix(lambda at: at.mean().mean(axis=0), each=self._value_shape)
+        return self._mix(moments.mean, each=self._value_shape)
 
     def var(self) -> Array:
-        def total(at: Distribution) -> Array:
-            within = at.var().mean(axis=0)
-            return np.where(np.isinf(within), within, within + at.mean().var(axis=0))
-
-        return self._mix(total, each=self._value_shape)
+        return self._mix(moments.variance, each=self._value_shape)
 
     def expect(self, function: Callable[[Array], Array]) -> Array:
-        """`function` sees a few rows at a time, so it must treat all values alike."""
-        return self._mix(lambda at: at.expect(function).mean(axis=0))
+        """Takes a few components at a time, so that `function` gets a value for every row."""
+        positions, count = self.positions.ravel(), len(self.theta)
+        groups = list(self._by_rule(positions, self.defined))
+        most = max((len(self.source.weights[rule]) for rule, _ in groups), default=0)
+        step = min(max(ENTRIES_AT_ONCE // max(count * len(positions), 1), 1), max(most, 1))
+        total = np.where(self.defined, 0.0, np.nan)
+        for chosen in (slice(first, first + step) for first in range(0, most, step)):
+            theta = np.full((count, step, len(positions)), np.nan)
+            weights = np.zeros(theta.shape[1:])
+            for rule, entries in groups:
+                own = self.source.weights[rule][chosen]
+                for piece in self._pieces(rule, entries) if len(own) else []:
+                    weights[: len(own), piece] = own[:, None]
+                    at = self._components(rule, positions[piece], chosen)
+                    theta[:, : len(own), piece] = at.theta
+            values = self.family.distribution(list(theta.reshape(count, step, *self.shape)))
+            weights = weights.reshape(step, *self.shape)
+            total += np.sum(weights * np.where(weights > 0, values.expect(function), 0), axis=0)
+        return total[()]
 
     def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Array:
-        """Each value comes from a draw of its own, so rows are independent."""
-        rng = np.random.default_rng(random_state)
+        """Each value comes from a component of its own, so rows are independent."""
+        rng, positions = np.random.default_rng(random_state), self.positions.ravel()
         # The centre settles the shape, and leaves NaN in the incomplete rows.
         result = np.array(self.centre.rvs(size, rng))
-        for piece in self._pieces(np.flatnonzero(self.defined)):
-            table = result.reshape(-1, self.positions.size, *self._value_shape)
-            draws = rng.integers(self.drawn.count, size=(len(table), len(piece)))
-            components = self._components(self.positions.ravel()[piece])
-            table[:, piece] = components[draws, np.arange(len(piece))].rvs(random_state=rng)
+        for rule, entries in self._by_rule(positions, self.defined):
+            table = result.reshape(-1, len(positions), *self._value_shape)
+            weights = self.source.weights[rule]
+            for piece in self._pieces(rule, entries):
+                picks = rng.choice(len(weights), (len(table), len(piece)), p=weights)
+                components = self._components(rule, positions[piece])
+                table[:, piece] = components[picks, np.arange(len(piece))].rvs(random_state=rng)
         return result[()]
+
+
+class MixturePredictive(Predictive):
+    """Of a family that is itself a mixture."""
+
+    family: Any
+
+    def shares(self) -> Array:
+        """The probability of each of the family's components, along the last axis."""
+        each = (len(self.family.components),)
+        return self._mix(lambda own: own.average(own.at.shares()), each=each)
+
+    def memberships(self, y: ArrayLike) -> Array:
+        """Likewise, given the response."""
+
+        def given(own: Mixture, y: Array) -> Array:
+            logs = own.at.logpdf(y)
+            ratios = np.exp(logs - own.log_average(logs))[..., None]
+            return own.average(np.where(ratios == 0, 0, ratios * own.at.memberships(y)))
+
+        return self._mix(given, y, each=(len(self.family.components),))
 
 
 class MarginalPredictive(Predictive):
     """Of one column of a multivariate response."""
 
     def __init__(self, joint: "JointPredictive", column: str) -> None:
-        super().__init__(joint.centre.marginal(column), joint.drawn, joint.positions)
+        super().__init__(joint.centre.marginal(column), joint.source, joint.positions)
         self.joint, self.column = joint, column
 
-    def __getitem__(self, rows: Any) -> Predictive:
-        return MarginalPredictive(self.joint[rows], self.column)
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(self.joint[rows], self.column)
 
-    def _components(self, positions: Array) -> Distribution:
-        return self.joint._components(positions).marginal(self.column)
+    def _components(self, rule: int, positions: Array, chosen: slice = EVERY) -> Distribution:
+        return self.joint._components(rule, positions, chosen).marginal(self.column)
 
 
 class JointPredictive(Predictive):
@@ -164,7 +237,6 @@ class JointPredictive(Predictive):
     # The classes of multivariate families and their distributions belong to a plugin.
     family: Any
     centre: Any
-    __getitem__: Callable[..., Any]
     _components: Callable[..., Any]
 
     def logpdf(self, y: Any) -> Array:
@@ -175,10 +247,10 @@ class JointPredictive(Predictive):
     def covariance(self) -> Array:
         """With the columns along the last two axes."""
 
-        def total(at: Any) -> Array:
-            means = at.mean()
-            off = means - means.mean(axis=0)
-            return at.covariance().mean(axis=0) + np.einsum("drj,drk->rjk", off, off) / len(off)
+        def total(own: Mixture) -> Array:
+            means = own.at.mean()
+            off = means - own.average(means)
+            return own.average(own.at.covariance() + off[..., :, None] * off[..., None, :])
 
         return self._mix(total, each=2 * self._value_shape)
 
@@ -191,9 +263,10 @@ class JointPredictive(Predictive):
         return MarginalPredictive(self, column)
 
     def zscore(self, y: Any, position: ArrayLike = 0.5) -> Array:
-        """Of each column given those before it, which reweight the draws."""
+        """Of each column given those before it, which reweight the components."""
 
-        def scores(at: Any, y: Array, position: Array) -> Array:
+        def scores(own: Mixture, y: Array, position: Array) -> Array:
+            at, log_mean = own.at, own.log_average
             log_weights, columns = np.zeros(at.shape), []
             steps = zip(at.family.conditionals(y, *at.theta), position.T, strict=False)
             for (given, value), place in steps:

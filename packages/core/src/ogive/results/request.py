@@ -19,6 +19,11 @@ from ogive.results.curves import shown_rows
 ENTRIES_AT_ONCE = 500_000
 
 
+def pieces(positions: Array, entries_per_row: int) -> list[Array]:
+    length = max(ENTRIES_AT_ONCE // entries_per_row, 1)
+    return [positions[first : first + length] for first in range(0, len(positions), length)]
+
+
 @dataclass(frozen=True, eq=False)
 class Request:
     rows: Rows

@@ -40,10 +40,13 @@ def scale_reach(estimate: Estimate, level: float) -> Array:
 
 
 def stretches(df: Array, levels: Array) -> Array:
-    """sigma / s with shape (level, row). At uniform `levels` it turns normal draws into t draws.
+    """sigma / s with shape (level, row), or (level, 1) if the rows have the same `df`. At uniform
+    `levels` it turns normal draws into t draws.
 
     Its logarithm is interpolated in 1 / √df, since rows times draws are too many to invert.
     """
+    if df.size and df.min() == df.max():
+        return np.exp(log_ratio(df[0], levels) if df[0] < np.inf else 0 * levels)[:, None]
     nodes = chebyshev.chebpts1(DEGREE + 1)
     series = chebyshev.chebfit(nodes, log_ratio(4 / (nodes[:, None] + 1) ** 2, levels), DEGREE)
     return np.exp(series.T @ chebyshev.chebvander(2 / np.sqrt(df) - 1, DEGREE).T)

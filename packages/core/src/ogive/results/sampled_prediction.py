@@ -10,7 +10,7 @@ from ogive.engines.estimate import central_levels
 from ogive.families import Distribution
 from ogive.results.drawn import Drawn
 from ogive.results.prediction import Predictions
-from ogive.results.predictive import JointPredictive, Predictive
+from ogive.results.predictive import predictive
 from ogive.sampling import Sampled
 from ogive.sampling.sampled import quantiles
 
@@ -46,9 +46,7 @@ class SampledPredictions(Predictions):
         return table.reshape(self.count, width, len(self.request.index))
 
     def distribution(self, draws: int | None = None) -> Distribution:
-        centre, drawn = self.at_coefficients(), self.drawn(draws or PREDICTIVE_DRAWS)
-        kind = JointPredictive if centre.family.multivariate else Predictive
-        return kind(centre, drawn, np.arange(len(centre)))
+        return predictive(self.at_coefficients(), self.drawn(draws or PREDICTIVE_DRAWS))
 
     def shared_draws(self, count: int, rng: np.random.Generator) -> Drawn:
         return self.drawn(count)

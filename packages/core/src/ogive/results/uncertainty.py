@@ -1,21 +1,28 @@
 """Standard errors and posterior draws of the predictors in given rows."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy import sparse
 
 from ogive.arrays import Array, Matrix
 from ogive.data import Rows
+from ogive.designs import Dense, Design, row_products
 from ogive.engines import Estimate, Smooth
 from ogive.engines.satterthwaite import satterthwaite
 from ogive.families import Predictor
 from ogive.models import Model
-from ogive.results.request import Request
+from ogive.parallel import CHUNK_ROWS
+from ogive.results.request import ENTRIES_AT_ONCE, Request
+
+MANY_ROWS = 2000
 
 
-def design_matrix(predictor: Predictor, estimate: Estimate) -> Matrix:
+def design_matrix(predictor: Predictor, estimate: Estimate, units: Matrix = None) -> Matrix:
     write = predictor.sparse_matrix if len(estimate.precision) > 1 else predictor.matrix
-    return write(len(estimate.coefficients))
+    matrix = write(len(estimate.coefficients))
+    return matrix if units is None else matrix @ units
 
 
 def unseen_groups(
@@ -33,27 +40,87 @@ def unseen_groups(
             yield smooth, dict(zip(numbers, [first, *roots], strict=True))
 
 
+def covariances(
+    model: Model,
+    estimate: Estimate,
+    request: Request,
+    units: Matrix,
+    pairs: Sequence[tuple[int, int]],
+) -> Array:
+    """Those that the coefficients give to pairs of predictors, with shape (pair, row). `units`,
+    unless None, maps the coefficients to the model's."""
+
+    def from_matrices(rows: Rows) -> Array:
+        matrices = [design_matrix(p, estimate, units) for p in model.predictors(rows)]
+        errors = [estimate.standard_errors(matrix) for matrix in matrices]
+
+        def between(j: int, k: int) -> Array:
+            # The sum of two standardised predictors has the variance 2 + 2 corr.
+            total = sum(
+                sparse.diags_array(1 / np.where(errors[n] > 0, errors[n], 1)) @ matrices[n]
+                for n in (j, k)
+            )
+            return errors[j] * errors[k] * (estimate.standard_errors(total) ** 2 / 2 - 1)
+
+        return np.array([errors[j] ** 2 if j == k else between(j, k) for j, k in pairs])
+
+    def from_designs(rows: Rows) -> Array:
+        designs = [with_dense_joined(predictor) for predictor in model.predictors(rows)]
+        entries = functools.cache(lambda design: design.entries())
+        values = np.zeros((len(pairs), rows.count))
+        for total, (j, k) in zip(values, pairs, strict=True):
+            for a, (first, left) in enumerate(designs[j]):
+                for b, (second, right) in enumerate(designs[k]):
+                    if (j != k or a <= b) and (middle := whole[np.ix_(first, second)]).any():
+                        middle *= 1 + (j == k and a < b)
+                        total += row_products(left, middle, right, rows.count, entries)
+            if j == k:
+                np.maximum(total, 0, out=total)
+        return values
+
+    size = len(estimate.coefficients)
+    # With many rows it pays to write out the covariance, and to leave the designs as they are.
+    if len(estimate.precision) != 1 or request.rows.count < max(size, MANY_ROWS) or model.whole:
+        return request.map(from_matrices, len(pairs), len(model.outputs) * estimate.width + 2)
+    root = estimate.covariance_root(
+        sparse.eye_array(size, format="csr") if units is None else units
+    )
+    whole = root.T @ root
+    return request.map(from_designs, len(pairs), ENTRIES_AT_ONCE // CHUNK_ROWS)
+
+
+def with_dense_joined(predictor: Predictor) -> list[tuple[list[int], Design]]:
+    """Each design with the numbers of its coefficients."""
+    dense = {c: own.columns for c, own in predictor.designs.items() if isinstance(own, Dense)}
+    designs = [(list(c), own) for c, own in predictor.designs.items() if c not in dense]
+    if dense:
+        designs.append(([n for c in dense for n in c], Dense(np.vstack(list(dense.values())))))
+    return designs
+
+
+def degrees_of_freedom(model: Model, estimate: Estimate, request: Request, units: Matrix) -> Array:
+    """Those of the coefficients' part of each standard error, with shape (parameter, row)."""
+
+    def evaluate(rows: Rows) -> Array:
+        matrices = (design_matrix(p, estimate, units) for p in model.predictors(rows))
+        return np.array([estimate.degrees_of_freedom(matrix) for matrix in matrices])
+
+    if estimate.nudge_root is None or not estimate.nudged_factors:
+        return np.full((len(model.outputs), len(request.index)), estimate.residual_df)
+    return request.map(evaluate, len(model.outputs), estimate.width + 2)
+
+
 def errors_and_df(
     model: Model, estimate: Estimate, request: Request, units: Matrix, with_df: bool = True
 ) -> tuple[Array, Array]:
-    """Standard errors and their degrees of freedom, each with shape (parameter, row). `units`,
-    unless None, maps the coefficients to the model's.
+    """Standard errors and their degrees of freedom, each with shape (parameter, row).
 
     A new group adds the variance between groups. The errors of the two variances are taken to add
     up, as they do in a one-way layout.
     """
-
-    def evaluate(rows: Rows) -> Array:
-        values = np.full((2, len(model.outputs), rows.count), np.inf)
-        for k, predictor in enumerate(model.predictors(rows)):
-            matrix = design_matrix(predictor, estimate)
-            matrix = matrix if units is None else matrix @ units
-            values[0, k] = estimate.standard_errors(matrix)
-            if with_df:
-                values[1, k] = estimate.degrees_of_freedom(matrix)
-        return values.reshape(-1, rows.count)
-
-    errors, df = np.split(request.map(evaluate, 2 * len(model.outputs), estimate.width + 2), 2)
+    given = model, estimate, request, units
+    errors = np.sqrt(covariances(*given, [(k, k) for k in range(len(model.outputs))]))
+    df = degrees_of_freedom(*given) if with_df else np.full(errors.shape, np.inf)
     for smooth, roots in unseen_groups(model, estimate, request.rows):
         for k, root in roots.items():
             between = (root**2).sum(axis=1)

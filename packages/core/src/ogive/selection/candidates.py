@@ -108,4 +108,4 @@ def rows_with_mass(fit: Fit) -> Array:
     support, y = fit.model.family.support, fit.response().to_numpy()
     if not support.has_masses:
         return np.full(len(y), support.discrete)
-    return support.on_mass(y, *fit.distribution().support())
+    return support.on_mass(y, *fit.distribution(plug_in=True).support())

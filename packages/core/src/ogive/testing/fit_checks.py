@@ -30,14 +30,14 @@ def require_mean_within(fit: Fit, truth: Array, tolerance: float) -> None:
 
 def full_loglik(trial: Trial) -> None:
     """AIC and BIC compare families only if no constant or factor is left out."""
-    total = trial.fit.distribution().logpdf(trial.y).sum()
+    total = trial.fit.distribution(plug_in=True).logpdf(trial.y).sum()
     require_close(trial.fit.loglik(), total, 1e-6, "A fit's loglik is not its summed log density")
 
 
 def family_recovery(trial: Trial) -> None:
     """By Wilks's theorem, the fit gains half a chi-squared variable on the true parameters."""
     fit = require_converged(trial.fit)
-    gain = np.sum(fit.distribution().logpdf(trial.y) - trial.truth.logpdf(trial.y))
+    gain = np.sum(fit.distribution(plug_in=True).logpdf(trial.y) - trial.truth.logpdf(trial.y))
     most = special.chdtri(fit.edf, FALSE_ALARM) / 2
     require(gain > 0, f"The fit's log-likelihood is {-gain:.3g} below that of the truth.")
     require(

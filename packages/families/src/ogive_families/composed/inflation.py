@@ -62,6 +62,10 @@ class Inflation(Family):
     def rest(self, theta: Sequence[Array]) -> Distribution:
         return self.inner.distribution(self.own(theta))
 
+    def tempered(self, centre: Sequence[Array], *theta: Array) -> Sequence[Array]:
+        own = self.inner.tempered(self.own(centre), *self.own(theta))
+        return *own[: self.added.start], *theta[self.added.start :]
+
     def on_end(self, y: Array) -> Array:
         return (y == 0) | (self.support.mass_at_upper & (y == 1))
 

@@ -81,6 +81,13 @@ class Mixture(Family):
         pairs = zip(self.components, self.own(theta), strict=True)
         return [component.distribution(values) for component, values in pairs]
 
+    def tempered(self, centre: Sequence[Array], *theta: Array) -> Sequence[Array]:
+        mended = dict(enumerate(theta))
+        parts = zip(self.components, self.places, self.own(centre), self.own(theta), strict=True)
+        for component, place, middle, own in parts:
+            mended.update(zip(place, component.tempered(middle, *own), strict=False))
+        return list(mended.values())
+
     def shares(self, theta: Sequence[Array]) -> Array:
         odds = np.array([np.ones_like(theta[0]), *theta[self.odds]])
         return odds / odds.sum(axis=0)

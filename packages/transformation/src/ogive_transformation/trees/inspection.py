@@ -97,7 +97,7 @@ def node_curves(
     settings, by = compared_rows(model, by)
     shrunk = dataclasses.replace(tree, u=tree.shrunk)
     predicting = dataclasses.replace(fit, estimate=shrunk, training=None)
-    at = [node(predicting, number).distribution(settings) for number in nodes]
+    at = [node(predicting, number).described(settings) for number in nodes]
     lowest, highest = np.hstack([own.ppf(np.array([[TAIL], [1 - TAIL]])) for own in at])
     # Where most rows are censored, an upper quantile lies far beyond anything that was seen.
     y = np.linspace(lowest.min(), (np.min if of == "sf" else np.max)(highest), points)

@@ -1,0 +1,31 @@
+"""Chooses how the distribution of a new observation integrates over what a fit does not know."""
+
+import numpy as np
+
+from ogive.families import Distribution
+from ogive.parallel import serial_blas
+from ogive.results.normal_coefficients import NormalCoefficients
+from ogive.results.normal_predictors import NormalPredictors
+from ogive.results.prediction import Predictions, distribution_at
+from ogive.results.predictive import Source, predictive
+from ogive.results.scale_mixture import ScaleMixture
+from ogive.sampling import Sampled
+
+
+def of_new_observation(predictions: Predictions, draws: int | None) -> Distribution:
+    model, estimate = predictions.model, predictions.estimate
+    if isinstance(estimate, Sampled) or not estimate.has_spread or model.partition:
+        return predictions.distribution(draws)
+    eta, known = predictions.predictors(), predictions.known()
+    centre = distribution_at(model, eta, known)
+    if not centre.defined.any():
+        return centre
+    source: Source
+    with np.errstate(all="ignore"), serial_blas:
+        if model.whole:
+            source = NormalCoefficients(predictions, eta, known)
+        elif ScaleMixture.suits(model, centre):
+            source = ScaleMixture(predictions, eta, known)
+        else:
+            source = NormalPredictors(predictions, eta, known)
+    return predictive(centre, source)

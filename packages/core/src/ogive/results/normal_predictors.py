@@ -1,0 +1,89 @@
+"""The predictive distribution as a cubature over each row's predictors, which are N(m, LL')."""
+
+import itertools
+
+import numpy as np
+from scipy import special
+
+from ogive.arrays import Array
+from ogive.families import Distribution
+from ogive.families.distribution import normal_quantile
+from ogive.parallel import spread
+from ogive.results import cubature, uncertainty
+from ogive.results.around_mode import AroundMode, tempered
+from ogive.results.prediction import Predictions
+from ogive.results.request import pieces
+
+TOLERANCE = 1e-3
+PROBES = special.ndtr([[-2.0], [2.0]])
+"""The centiles at which the effect of a predictor is measured."""
+STEP = 1e-3
+"""Of that measurement, in standard deviations of the predictor."""
+UNMEASURED = 0.3
+"""The width of a predictor that has no effect on those centiles."""
+
+
+class NormalPredictors(AroundMode):
+    def __init__(self, predictions: Predictions, eta: Array, known: list[Array]) -> None:
+        super().__init__(predictions, eta, known)
+        self.root = cholesky(self.covariance(predictions))
+        needed = np.ones(eta.shape, int)
+        jobs = pieces(np.flatnonzero(predictions.request.complete), 10 * len(eta) ** 2)
+        for positions, widths in zip(jobs, spread(self.widths, jobs), strict=True):
+            needed[:, positions] = cubature.orders(widths, TOLERANCE)
+        self.rules, self.rule_of = cubature.rules_for(needed)
+        self.weights = [rule.weights for rule in self.rules]
+
+    def covariance(self, predictions: Predictions) -> Array:
+        """With shape (predictor, predictor, row). A variance that is itself an estimate grows by
+        the factor 1 + 2 / df, which gives the 90% interval of a t without its tails."""
+        model, estimate, request = self.model, predictions.estimate, predictions.request
+        pairs = list(itertools.combinations_with_replacement(range(len(self.eta)), 2))
+        values = uncertainty.covariances(model, estimate, request, predictions.units, pairs)
+        total, (j, k) = np.empty((len(self.eta), *self.eta.shape)), np.transpose(pairs)
+        total[j, k] = total[k, j] = values
+        errors = np.sqrt(values[j == k])
+        factors = np.fmin(np.sqrt(1 + 2 / estimate.residual_df), self.widest / errors)
+        total *= factors * factors[:, None]
+        for smooth, roots in uncertainty.unseen_groups(model, estimate, request.rows):
+            for number, root in roots.items():
+                between = (root**2).sum(axis=1) * (1 + 2 / smooth.variation_df)
+                total[number, number, request.complete] += between
+        return total
+
+    def widths(self, positions: Array) -> Array:
+        """Of the columns of L, from how each predictor moves the normal scores of two centiles."""
+        root, count = self.root[:, :, positions], len(self.eta)
+        errors = np.sqrt(np.sum(root**2, axis=1))
+        steps = STEP * np.eye(count, count + 1, 1)[:, :, None] * errors[:, None]
+        shifts = np.zeros_like(errors)
+        for at in margins(self.at(positions, steps)):
+            last = at.family.support.before(np.asarray(at[0].support()[1]))
+            y = np.minimum(at[0].ppf(PROBES), last)[:, None]
+            z = normal_quantile(at.logcdf(y), at.logsf(y))
+            moves = np.nan_to_num(np.abs(z[:, 1:] - z[:, :1]), posinf=0)
+            shifts = np.maximum(shifts, moves.max(axis=0) / STEP)
+        # A rare event's probability follows exp(η), though one row could hardly detect it.
+        least = np.where(np.isfinite(self.widest), errors, UNMEASURED * (shifts == 0))
+        slopes = np.where(errors > 0, np.maximum(shifts, least) / errors, 0)
+        return np.sqrt(np.sum((slopes[:, None] * root) ** 2, axis=0))
+
+    def components(self, rule: int, positions: Array, chosen: slice) -> Distribution:
+        nodes = self.rules[rule].nodes[:, chosen]
+        changes = nodes.T @ self.root[:, :, positions]
+        return tempered(self.inflated(self.at(positions, changes)), self.at(positions))
+
+
+def margins(at: Distribution) -> list[Distribution]:
+    if not at.family.multivariate:
+        return [at]
+    return [at.marginal(column) for column in at.family.columns]  # type: ignore[attr-defined]
+
+
+def cholesky(matrices: Array) -> Array:
+    """The lower roots of matrices along the first two axes, which may be singular."""
+    lower = np.zeros_like(matrices)
+    for k in range(len(matrices)):
+        rest = matrices[k:, k] - np.einsum("ijr,jr->ir", lower[k:, :k], lower[k, :k])
+        lower[k:, k] = np.where(rest[0] > 1e-10 * matrices[k, k], rest / np.sqrt(rest[0]), 0)
+    return lower

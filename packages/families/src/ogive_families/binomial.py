@@ -66,7 +66,8 @@ class Binomial(Successes, Panjer):
             return super().loglik(data, predictors)
         log_success, log_failure = link.log_tails(predictors[0])
         failures = np.where(y < trials, (trials - y) * log_failure, 0)
-        return log_choose(trials, y) + y * log_success + failures
+        value = y * log_success + failures
+        return value if trials.max(initial=0) <= 1 else value + log_choose(trials, y)
 
     def expand(self, data: Data, predictors: Sequence[Array]) -> Derivatives:
         (y, trials), link = data, self.links["mu"]

@@ -43,21 +43,22 @@ class Ascent:
     def after_sweep(self, distance: float) -> None:
         search, origin = self.search, self.origin
         self.history.append((self.position(search), search.coefficients - origin.coefficients))
-        slow, self.refused, leapt = distance > SLOW * self.distance, False, False
-        if self.marginal.is_plain:  # then each update was accepted on the objective
+        slow, self.refused = distance > SLOW * self.distance, False
+        origin.sp = np.where(self.chosen, origin.sp, search.sp)
+        # Without integrals or priors, each update was accepted on the objective.
+        before = -np.inf if self.marginal.is_plain else self.value(origin)
+        leap = self.leap() if slow else None
+        reached = self.value(leap) if leap else -np.inf
+        # A sweep gains about half of its distance. A leap that does needs no other comparison.
+        if not reached > before + distance / 2 - SLACK > -np.inf:
             self.objective = self.value(search)
-            leapt = slow and self.leap(self.objective)
-        else:
-            origin.sp = np.where(self.chosen, origin.sp, search.sp)
-            before = self.value(origin)
-            # The marginal likelihood cannot tell so short a sweep from none.
-            if not (slow and distance < SLACK and (leapt := self.leap(before - SLACK))):
-                self.objective = self.value(search)
-                if self.objective < before - SLACK:
-                    self.shorten(before)
-                if slow and distance >= SLACK:
-                    leapt = self.leap(self.objective - SLACK)
-        if slow and not leapt:
+            if self.objective < before - SLACK:
+                self.shorten(before)
+            if not reached > self.objective - SLACK * (not self.marginal.is_plain):
+                leap = None
+        if leap:
+            self.adopt(leap, reached)
+        elif slow:
             self.history = deque(list(self.history)[-2:], maxlen=MEMORY)
         self.origin, self.distance = search.copy(), distance
 
@@ -104,8 +105,8 @@ class Ascent:
                 return self.adopt(trial, value)
         return self.adopt(self.origin, before)
 
-    def leap(self, needed: float) -> bool:
-        """Try that mixture of the last sweeps' ends which a sweep would move least."""
+    def leap(self) -> Search | None:
+        """That mixture of the last sweeps' ends which a sweep would move least."""
         ends, moves = (np.array(side).T for side in zip(*self.history, strict=True))
         moves = np.vstack(
             [step.factor.whiten(moves[g.index]) for g, step in self.search.measured.items()]
@@ -115,10 +116,8 @@ class Ascent:
         trusted = max(everything.moves(change), default=0) <= TRUST_RADIUS
         trusted &= np.abs(leap[len(leap) - self.chosen.sum() :]).max(initial=0) <= MOST_LEAP
         if not (leap.any() and trusted and everything.allows(position[everything.index])):
-            return False
-        if leapt := (value := self.value(trial := self.at(position))) > needed:
-            self.adopt(trial, value)
-        return leapt
+            return None
+        return self.at(position)
 
 
 def anderson(ends: Array, moves: Array) -> Array:

@@ -8,7 +8,6 @@ matters where a smooth tends to a straight line and the plain update crawls.
 
 import functools
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -28,8 +27,7 @@ LOG_SCALE_STEP = 0.01
 LOG_STEP = 1e-4
 
 
-@dataclass(frozen=True)
-class Balance:
+class Balance(NamedTuple):
     flexibility: float
     """The degrees of freedom beyond the penalty's null space."""
     saving: float
@@ -45,10 +43,10 @@ class Balance:
         step = min(step, max(math.log(self.flexibility / LEAST_FLEXIBILITY), 0))
         return min(max(step, -LARGEST_STEP), LARGEST_STEP)
 
-    def gain(self) -> float:
-        """The gradient of the criterion, times the step."""
+    def gain(self, step: float) -> float:
+        """The gradient of the criterion, times a step."""
         scale = self.flexibility / max(self.saving, self.cost, TINY)
-        return abs((self.saving - self.cost) * scale * self.step()) / 2
+        return abs((self.saving - self.cost) * scale * step) / 2
 
 
 class Moments(NamedTuple):

@@ -110,7 +110,9 @@ def note_limits(search: Search, factor: Factor) -> list[str]:
         # The second condition spares columns that are merely nearly collinear.
         summed_over_rows = np.abs((own * metric).sum(axis=1)) * posterior.nobs
         flat = (own.diagonal() > FLAT_VARIANCE) & (summed_over_rows > 10 * FLAT_VARIANCE)
-        flat |= np.abs(released[everything.index[part]]) > np.clip(own.diagonal() ** 0.5, *HELD_BY_PRIOR)
+        flat |= np.abs(released[everything.index[part]]) > np.clip(
+            own.diagonal() ** 0.5, *HELD_BY_PRIOR
+        )
         if flat.any():
             places = np.searchsorted(positions(posterior.terms), everything.index[part][flat])
             labels = posterior.model.index[places]

@@ -42,6 +42,8 @@ class MarginalLikelihood:
         self.effect: float | None = None
         """How far that gradient moves the optimum."""
         self.integrals = {group: self.integral(group) for group in self.groups}
+        self.latest: tuple[Array, bytes, float] | None = None
+        """The coefficients and smoothing parameters of the latest `value`, and that value."""
 
     def factor(self, search: Search, group: Block, varying: Array) -> Factor:
         return search.quadratic(group).factor(search.sp, self.integration.held(group, varying))
@@ -57,6 +59,12 @@ class MarginalLikelihood:
 
     def value(self, search: Search) -> float:
         """Up to a constant, which holds log|S|₊ of the penalties that V does not choose."""
+        at, key = search.coefficients, search.sp.tobytes()
+        if not (self.latest and self.latest[0] is at and self.latest[1] == key):
+            self.latest = at, key, self.evaluate(search)
+        return self.latest[2]
+
+    def evaluate(self, search: Search) -> float:
         sp, plan = search.sp, self.integration
         own = search.coefficients[self.everything.index]
         value = search.loglik - own @ self.everything.pull(own, sp) / 2
@@ -101,6 +109,7 @@ class MarginalLikelihood:
                 integral = integral._replace(moments=integrand.moments())
             self.integrals[group] = integral
         self.moved, self.effect = 0.0, self.shift_of_optimum(search, multiplier)
+        self.latest = None
 
     def shift_of_optimum(self, search: Search, multiplier: Array) -> float:
         """Squared, in standard errors. The information of a log sp is about b'Sb / 2."""
@@ -127,7 +136,9 @@ class MarginalLikelihood:
 
     def refine(self, search: Search) -> bool:
         """Whether it has taken up a finer rule of quadrature."""
-        return self.quadrature is not None and self.quadrature.refine(search)
+        if refined := self.quadrature is not None and self.quadrature.refine(search):
+            self.latest = None
+        return refined
 
     def gradient(self, search: Search, penalties: Container[int]) -> tuple[Array, Array]:
         """By the outer coefficients, and by the log smoothing parameters of some `penalties`."""

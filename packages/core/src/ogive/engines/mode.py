@@ -100,6 +100,7 @@ class ModeEngine(Engine):
                     smoothness.adapt_radius(ascent.refused)
                 if error > STALE * distance or ascent.refused or marginal.integrand(search):
                     marginal.differentiate(search)
+                ascent.value(search)  # for the next comparison, while its factors are at hand
                 search.exact, fresh = sweep >= SCORING_SWEEPS, False
         except BreakdownError:
             if not monitor.distances:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.engines.fellner_schall import LARGEST_STEP, NEARLY_STRAIGHT, Integral, Working
+from ogive.engines.fellner_schall import LARGEST_STEP, NEARLY_STRAIGHT, Balance, Integral, Working
 from ogive.engines.marginal import MarginalLikelihood
 from ogive.engines.quadratic import Quadratic
 from ogive.engines.reweighting import reweigh
@@ -138,8 +138,12 @@ class Smoothness:
             abs(step) if balance.flexibility > NEARLY_STRAIGHT else -step
             for step, balance in zip(steps, balances, strict=True)
         )
-        at_floor = (sp <= 1.01 * self.floor[prior.sp]).any() and min(steps) < 0
-        return sp * np.exp(steps), unrest, 0.0 if at_floor else sum(b.gain() for b in balances)
+        at_floor = min(steps) < 0 and (sp <= 1.01 * self.floor[prior.sp]).any()
+        return (
+            sp * np.exp(steps),
+            unrest,
+            0.0 if at_floor else sum(map(Balance.gain, balances, steps)),
+        )
 
     def price_of_a_degree_of_freedom(self) -> float:
         """In deviance. Beside the marginal likelihood, a lasso has that of the BIC."""

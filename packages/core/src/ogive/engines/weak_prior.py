@@ -26,8 +26,9 @@ LARGE_EFFECT = 15.0
 
 def wall(deviation: Any, limit: float) -> tuple[Any, Any, Any]:
     """The cost of a row, with its first two derivatives."""
-    excess = np.maximum(np.abs(deviation) - limit, 0)
-    return excess**3 / 3, np.sign(deviation) * excess**2, 2 * excess
+    excess = (abs(deviation) - limit) * (abs(deviation) > limit)
+    square = excess * excess
+    return square * excess / 3, np.sign(deviation) * square, 2 * excess
 
 
 def own_predictor(chunk: Chunk, terms: Columns) -> int | None:
@@ -77,35 +78,48 @@ class WeakPrior:
         self.varies = terms not in [(intercept,) for intercept in posterior.intercepts.values()]
         self.near_wall = False
         """Until a `value` has seen rows near it, steps save the pass over the rows."""
+        self.across_means = np.outer(self.means, self.means)
+        self.places: dict[Block, tuple[Array, Array]] = {}
 
     def value(self, coefficients: Array, in_a_step: bool = False) -> float:
-        return self.expand(coefficients, self.near_wall or not in_a_step, False)[0]
+        """The log density."""
+        own = coefficients[self.columns] / self.unit
+        level = float(self.means @ own - self.origin)
+        cost = (own @ self.precision @ own + (level / LEVEL_SD) ** 2) / 2
+        cost += self.posterior.nobs * wall(level, MOST_LEVEL)[0]
+        if self.varies and (self.near_wall or not in_a_step):
+            cost += self.by_row(coefficients, derivatives=False)[0]
+        return -float(cost)
 
-    def expand(
-        self, coefficients: Array, by_row: bool, derivatives: bool = True
-    ) -> tuple[float, Array, Array]:
-        """The log density, its gradient, and minus its second derivative."""
-        scaled, means = coefficients / self.unit, self.means
-        level = means @ scaled[self.columns] - self.origin
-        cost, slope, bend = self.posterior.nobs * np.array(wall(level, MOST_LEVEL))
-        pull = self.precision @ scaled[self.columns]
-        cost += (pull @ scaled[self.columns] + (level / LEVEL_SD) ** 2) / 2
-        pull += (slope + level / LEVEL_SD**2) * means
-        curvature = self.precision + (bend + LEVEL_SD**-2) * np.outer(means, means)
-        if by_row and self.varies:
-            given = self.terms, scaled, means, derivatives
-            near, *sums = self.posterior.likelihood.total(lambda chunk: wall_sums(chunk, *given))
-            self.near_wall |= near > 0
-            cost, pull, curvature = cost + sums[0], pull + sums[1], curvature + sums[2]
-        return -float(cost), -pull / self.unit, curvature / self.unit**2
+    def derivatives(self, coefficients: Array) -> tuple[Array, Array]:
+        """The gradient of the log density, and minus its second derivative."""
+        own, nobs = coefficients[self.columns] / self.unit, self.posterior.nobs
+        level = float(self.means @ own - self.origin)
+        _, slope, bend = wall(level, MOST_LEVEL)
+        pull = self.precision @ own + (nobs * slope + level / LEVEL_SD**2) * self.means
+        curvature = self.precision + (nobs * bend + LEVEL_SD**-2) * self.across_means
+        if self.varies and self.near_wall:
+            _, further_pull, further_curvature = self.by_row(coefficients, derivatives=True)
+            pull, curvature = pull + further_pull, curvature + further_curvature
+        return -pull / self.unit, curvature / self.unit**2
+
+    def by_row(self, coefficients: Array, derivatives: bool) -> list[Any]:
+        given = self.terms, coefficients / self.unit, self.means, derivatives
+        near, *sums = self.posterior.likelihood.total(lambda chunk: wall_sums(chunk, *given))
+        self.near_wall |= near > 0
+        return sums
 
     def within(self, coefficients: Array, block: Block) -> tuple[slice, Array, Array] | None:
         """Its place among a block's coefficients, and its gradient and curvature there."""
-        _, there, here = np.intersect1d(block.index, self.columns, return_indices=True)
+        if block not in self.places:
+            self.places[block] = np.intersect1d(block.index, self.columns, return_indices=True)[1:]
+        there, here = self.places[block]
         if not there.size:
             return None
-        _, gradient, curvature = self.expand(coefficients, self.near_wall)
-        return slice(there[0], there[-1] + 1), gradient[here], curvature[np.ix_(here, here)]
+        gradient, curvature = self.derivatives(coefficients)
+        if len(here) < len(gradient):
+            gradient, curvature = gradient[here], curvature[np.ix_(here, here)]
+        return slice(there[0], there[-1] + 1), gradient, curvature
 
 
 def weak_priors(posterior: Posterior, location: Columns) -> list[WeakPrior]:

@@ -10,6 +10,8 @@ import numpy as np
 from ogive.arrays import Array, Matrix
 from ogive.linalg.cholesky import Cholesky, Factor
 
+RIDGES = [100.0**power for power in range(-7, 4)]
+
 
 @dataclass(frozen=True, eq=False)
 class Symmetric:
@@ -56,6 +58,8 @@ class Symmetric:
 
     def padded(self, kept: Array) -> Self:
         """The inverse of `only`, with zeros."""
+        if kept.all():
+            return self
         whole = np.zeros((len(kept),) * 2)
         whole[np.ix_(kept, kept)] = self.dense
         return type(self)(whole)
@@ -83,7 +87,7 @@ class Symmetric:
     def robust_factor(self, equalities: Array) -> tuple[Self, Factor]:
         """The matrix with the least ridge that makes it positive definite, and its factor."""
         matrix = self
-        for share in 100.0 ** np.arange(-7, 4):
+        for share in RIDGES:
             try:
                 return matrix, matrix.factor(equalities)
             except np.linalg.LinAlgError:

@@ -24,8 +24,8 @@ def marginal_loglik(fit: "Fit", asked: str) -> float:
         return fit.loglik()
     if math.isnan(estimate.marginal):
         raise OgiveError(
-            f"{asked} needs the marginal likelihood, and this fit has none. Neither has a joint "
-            "model, a node of a tree, or a model that ogive 0.1.0 saved."
+            f"{asked} needs the marginal likelihood, and this fit has none. Neither has a node "
+            "of a tree, or a model that ogive 0.1.0 saved."
         )
     restricted = list(estimate.restricted)
     units = dense(fit.model.to_data_units[restricted][:, restricted])

@@ -11,6 +11,11 @@ def assert_same(first, second, tolerance=1e-6):
     np.testing.assert_allclose(np.asarray(first), np.asarray(second), tolerance, 1e-3 * tolerance)
 
 
+def inverse_information(model):
+    """The covariance without its allowance for an estimated scale, as survreg and gamlss give it."""
+    return model.vcov() / model.estimate.inflation
+
+
 def run_python(code, *arguments, **options):
     result = subprocess.run(
         [sys.executable, "-c", code, *map(str, arguments)],

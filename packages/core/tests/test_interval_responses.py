@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import ogive as og
-from helpers import assert_same
+from helpers import assert_same, inverse_information
 
 
 @pytest.fixture
@@ -29,7 +29,8 @@ def test_yearly_visits_agree_with_survreg():
     model = og.fit("Interval(a, b) ~ age + pnodes", rows, "lognormal")
     assert_same(model.loglik(), -842.8492836)
     assert_same(model.coef(), [7.2593186, 0.00932478, -0.06479449, 0.07850576], 1e-3)
-    assert_same(np.diag(model.vcov()) ** 0.5, [0.2601197, 0.00477121, 0.00859241, 0.0519891], 1e-3)
+    errors = np.diag(inverse_information(model)) ** 0.5
+    assert_same(errors, [0.2601197, 0.00477121, 0.00859241, 0.0519891], 1e-3)
     logged = og.fit("Interval(log(a), log(b)) ~ age + pnodes", rows.fillna({"b": np.inf}))
     assert_same(logged.coef(), model.coef(), 1e-3)
     assert stats.kstest(model.residuals(seed=0), "norm").pvalue > 0.01

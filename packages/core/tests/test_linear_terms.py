@@ -24,7 +24,7 @@ def assert_least_squares(right):
     """Against formulaic's own matrix and the textbook formulas."""
     matrix = formulaic.model_matrix(right, DATA).astype(float)
     coefficients, (squares,) = np.linalg.lstsq(matrix, DATA.y)[:2]
-    covariance = squares / len(DATA) * np.linalg.inv(matrix.T @ matrix)
+    covariance = squares / (len(DATA) - len(coefficients)) * np.linalg.inv(matrix.T @ matrix)
     model, names = og.fit(f"y ~ {right}", DATA), list(matrix)
     assert sorted(model.coef()["mu"].index) == sorted(names)
     np.testing.assert_allclose(model.coef()["mu"][names], coefficients, 1e-6, 1e-8)

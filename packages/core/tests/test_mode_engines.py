@@ -5,7 +5,7 @@ import pytest
 from scipy import optimize, stats
 
 import ogive as og
-from helpers import assert_same
+from helpers import assert_same, inverse_information
 from ogive.arrays import dense
 from ogive.testing import Example, registered
 
@@ -128,7 +128,7 @@ def test_the_covariance_inverts_the_hessian_of_the_log_likelihood():
 
     at = model.coef().to_numpy()
     covariance = np.linalg.inv(-optimize.approx_fprime(at, gradient, 1e-4))
-    assert_same(np.diag(model.vcov()), np.diag(covariance), 5e-3)
+    assert_same(np.diag(inverse_information(model)), np.diag(covariance), 5e-3)
     np.testing.assert_allclose(model.scores(), optimize.approx_fprime(at, loglik), atol=1e-5)
 
 

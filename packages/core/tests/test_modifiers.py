@@ -8,7 +8,7 @@ import pytest
 from scipy import integrate, optimize, stats
 
 import ogive as og
-from helpers import assert_same
+from helpers import assert_same, inverse_information
 from ogive.families import Family
 
 GAUSSIAN, POISSON = og.family("gaussian"), og.family("poisson")
@@ -39,7 +39,8 @@ def assert_maximises(model, loglik):
     hessian = optimize.approx_fprime(
         best.x, lambda b: optimize.approx_fprime(b, lambda c: -loglik(c).sum(), 1e-4), 1e-4
     )
-    assert_same(np.diag(model.vcov()), np.diag(np.linalg.inv(np.atleast_2d(hessian))), 0.01)
+    covariance = np.linalg.inv(np.atleast_2d(hessian))
+    assert_same(np.diag(inverse_information(model)), np.diag(covariance), 0.01)
 
 
 @pytest.mark.parametrize("family", [GAUSSIAN, Stranger()], ids=["analytic", "density alone"])

@@ -1,7 +1,8 @@
 """Fisher information that has no closed form, tabulated over the shape parameters.
 
-Linear interpolation averages positive semi-definite matrices, so it keeps them so. Beyond a table's
-edge the information stays level, which slows a shape that is running to a limit until it stops.
+A quadratic B-spline averages positive semi-definite matrices, so it keeps them so, and it leaves no
+kink in the marginal likelihood. Beyond a table's edge the information stays level, which slows a
+shape that is running to a limit until it stops.
 """
 
 import functools
@@ -37,22 +38,34 @@ class InformationTable:
     def __call__(self, *coordinates: Array) -> dict[tuple[int, int], Array]:
         positions = np.zeros((2, max(map(len, coordinates))))
         for n, (first, last, count) in enumerate(self.axes):
+            position = (coordinates[n] - first) * ((count - 1) / (last - first))
             # fmax also keeps NaN from becoming an index.
-            inside = np.fmin(np.fmax(coordinates[n], first), last)
-            positions[n] = (inside - first) * ((count - 1) / (last - first))
+            positions[n] = np.fmin(np.fmax(position, -1), count)
         pairs, table = self.table
         return dict(zip(pairs, interpolate(table, *positions), strict=True))
+
+
+@kernel
+def neighbours(position: float, count: int) -> tuple[tuple[int, int, int], tuple[float, ...]]:
+    """The three entries nearest to a position, and their shares."""
+    middle = round(position)
+    off, last = position - middle, count - 1
+    entries = max(middle - 1, 0), min(max(middle, 0), last), min(middle + 1, last)
+    return entries, ((0.5 - off) ** 2 / 2, 0.75 - off**2, (0.5 + off) ** 2 / 2)
 
 
 @kernel
 def interpolate(table: Array, down: Array, across: Array) -> Array:
     result = np.empty((table.shape[2], len(down)))
     for row in range(len(down)):
-        top, left = int(down[row]), int(across[row])
-        bottom, right = min(top + 1, table.shape[0] - 1), min(left + 1, table.shape[1] - 1)
-        u, v = down[row] - top, across[row] - left
+        (top, middle, bottom), (upper, central, lower) = neighbours(down[row], table.shape[0])
+        columns, shares = neighbours(across[row], table.shape[1])
         for pair in range(table.shape[2]):
-            upper = (1 - v) * table[top, left, pair] + v * table[top, right, pair]
-            lower = (1 - v) * table[bottom, left, pair] + v * table[bottom, right, pair]
-            result[pair, row] = (1 - u) * upper + u * lower
+            total = 0.0
+            for k in range(3):
+                line = table[:, columns[k], pair]
+                total += shares[k] * (
+                    upper * line[top] + central * line[middle] + lower * line[bottom]
+                )
+            result[pair, row] = total
     return result

@@ -5,13 +5,17 @@ logit of a beta variable, which gives the tails and moments in closed form.
 """
 
 from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
+from ogive.engines import Engine, Estimate
 from ogive.errors import OgiveError
 from ogive.families import Derivatives
+from ogive.models import Frame
+from ogive_families import sparsity
 from ogive_families.location_scale import LocationScale
 from ogive_families.standard import Standard, log_complement
 from ogive_families.stirling import trigamma
@@ -92,10 +96,12 @@ class RoundedLaplace(Standard):
 class AsymmetricLaplace(LocationScale):
     """`mu` is the given quantile of the response, and `sigma` about the mean check loss.
 
-    smoothing: The width of the rounding at the median, as a multiple of `sigma`.
-    calibrate: Data seldom has this distribution's peak, so the plain likelihood overstates what it
+    smoothing: The width of the rounding at the median, as a multiple of `sigma`, for logistic data
+        with 25 rows to a coefficient. It narrows with more rows, and follows their density.
+    calibrate: Data seldom has this distribution's peak, so the plain likelihood misstates what it
         says about the quantile. If true, engines see it multiplied by `learning_rate`, the
-        factor that makes standard errors right for logistic data, and nearly so for most others.
+        factor that makes standard errors right.
+    learnt: What `scaled` has settled.
     """
 
     slow_quantiles = True
@@ -107,6 +113,7 @@ class AsymmetricLaplace(LocationScale):
         smoothing: float = 0.25,
         calibrate: bool = True,
         links: Mapping[str, str] | None = None,
+        learnt: Mapping[str, float] | None = None,
     ) -> None:
         super().__init__(links=links)
         if not (isinstance(quantile, float) and 0 < quantile < 1):
@@ -118,9 +125,25 @@ class AsymmetricLaplace(LocationScale):
             raise OgiveError(f"smoothing must be a positive number, not {smoothing!r}.")
         self.quantile: float = quantile
         # sigma shrinks towards the tails, where fewer rows lie near the kink.
-        self.rounded = RoundedLaplace(quantile, smoothing / np.sqrt(4 * quantile * (1 - quantile)))
+        width = smoothing / np.sqrt(4 * quantile * (1 - quantile))
+        # Until the family has met data it expects logistic data, whose sigma is this many s.
         entropy = float(special.entr(quantile) + special.entr(1 - quantile))
-        self.learning_rate = entropy if calibrate else 1.0
+        rate = learnt["rate"] if learnt else entropy
+        narrowing = learnt["narrowing"] if learnt else 1.0
+        self.rounded = RoundedLaplace(quantile, width * narrowing * entropy / rate)
+        self.learning_rate = rate if calibrate else 1.0
+
+    def scaled(self, ratio: float, rows: float, **options: float) -> Self:
+        """For data whose s is `ratio` times sigma, with so many `rows` to a coefficient. A kernel
+        estimate of a quantile is best at a width of order n^(-1/3) (Azzalini, 1981)."""
+        learnt = {"rate": 1 / ratio, "narrowing": min(25 / rows, 1.0) ** (1 / 3)}
+        changed: dict[str, Any] = self.options | options | {"learnt": learnt}
+        family = type(self)(**changed)
+        family.name = self.name
+        return family
+
+    def calibrated(self, frame: Frame, engine: Engine) -> tuple[Frame, Estimate | None]:
+        return sparsity.calibrated(self, frame, engine)
 
     def standard(self) -> Standard:
         return self.rounded

@@ -16,19 +16,22 @@ from ogive.terms import Growing
 def run_engines(frame: Frame, engines: Sequence[Engine], run: Run) -> tuple[Frame, Estimate]:
     """The frame comes back with its terms as the fit has left them."""
     check_order(frame.model, engines)
-    frame = tuned(frame, run)
+    given = tuned(frame, run)
+    frame, piloted = given.model.family.calibrated(given, engines[-1])
     constants, start = best_start(frame)
     posterior = adapted(frame.posterior(constants))
     frame = dataclasses.replace(frame, model=posterior.model)
     check_integration(posterior, engines)
-    start = head_start(frame, posterior, start)
+    start = head_start(frame, posterior, start or piloted)
     for engine in engines:
         if posterior.model is not frame.model:
             posterior = frame.posterior(constants)
         start = estimate = engine.estimate(posterior, start, run)
         if estimate.terms:
             frame = dataclasses.replace(frame, model=frame.model.with_terms(estimate.terms))
-    return frame, estimate
+    # The result holds the response as it was given.
+    model = dataclasses.replace(frame.model, response=given.model.response, scope=given.model.scope)
+    return dataclasses.replace(frame, model=model, rows=given.rows), estimate
 
 
 def check_order(model: Model, engines: Sequence[Engine]) -> None:

@@ -238,6 +238,11 @@ class Family(Structure, ABC):
         """Like `learn`, once the rows are checked and each parameter has its formula."""
         return self
 
+    def calibrated(self, frame: Any, engine: Any) -> tuple[Any, Any]:
+        """For a loss that pilot fits must scale: the `Frame` that engines see, and any `Estimate`
+        to start from. `engine` is the last of them."""
+        return frame, None
+
     def recorded(self, y: Array, *known: Array) -> Array:
         """The values that the data stands for, as when any value beyond a bound means the bound."""
         return y

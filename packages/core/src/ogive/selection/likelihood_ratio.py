@@ -14,7 +14,7 @@ from ogive.engines import Estimate, Newton, Run
 from ogive.errors import ConvergenceWarning, OgiveError, warn
 from ogive.models import Frame
 from ogive.parallel import serial_blas
-from ogive.results import Fit, fitted_rows
+from ogive.results import Fit, Request, fitted_rows
 from ogive.results.marginal import criterion, marginal_loglik
 from ogive.selection import nesting
 from ogive.selection.nesting import Size
@@ -87,10 +87,28 @@ def comparable(fits: list[Fit]) -> list[Fit]:
     the response, and so compares only fits that have the same."""
     restricted = {frozenset(fit.model.index[list(fit.estimate.restricted)]) for fit in fits}
     wanted = "reml" if len(restricted) == 1 and all(restricted) else "ml"
+    if len({fit.model.family.learning_rate for fit in fits}) > 1:
+        fits = on_one_loss(fits, wanted)
     fits = [fit if maximises(fit, wanted) else refitted(fit, wanted) for fit in fits]
     for fit in (fit for fit in fits if not fit.converged):
         warn(f"{nesting.name(fit)} has not converged. Do not rely on its test.", ConvergenceWarning)
     return fits
+
+
+@serial_blas
+@np.errstate(all="ignore")
+def on_one_loss(fits: list[Fit], wanted: str) -> list[Fit]:
+    """A loss that each fit has calibrated for itself is taken as the largest has it."""
+    largest, rows = fits[-1].model, rows_of(fits[-1], "to refit the models to one loss")
+    given = Frame(largest, rows, pd.RangeIndex(rows.count), 0, ())
+    frame, _ = largest.family.calibrated(given, Newton())
+    shared = {name: getattr(frame.model, name) for name in ("family", "response", "scope")}
+    training = Request(frame.rows, frame.index, np.ones(rows.count, dtype=bool))
+    models = (dataclasses.replace(fit.model, **shared) for fit in fits)
+    return [
+        refitted(dataclasses.replace(fit, model=model, training=training), wanted)
+        for fit, model in zip(fits, models, strict=True)
+    ]
 
 
 def maximises(fit: Fit, wanted: str) -> bool:

@@ -12,7 +12,7 @@ def assert_same(first, second, tolerance=1e-6):
 
 
 def inverse_information(model):
-    """The covariance without its allowance for an estimated scale, as survreg and gamlss give it."""
+    """The covariance without its allowance for an estimated scale, as survreg gives it."""
     return model.vcov() / model.estimate.inflation
 
 

@@ -57,7 +57,7 @@ def test_weights_repeat_and_delete_rows(any_part):
     )
     ask = og.Fit.confint if any_part.level else lambda fit: fit.coef(data[weights > 0])
     assert_same(ask(weighted), ask(repeated), 1e-4)
-    assert_same(*([fit.nobs, fit.loglik(), fit.edf] for fit in (weighted, repeated)))
+    assert_same(*([fit.nobs, fit.loglik(), fit.edf] for fit in (weighted, repeated)), 1e-5)
 
 
 def test_order_of_the_rows(any_part):

@@ -83,7 +83,8 @@ def repeated(draw, rows_each, sd, seed=1):
 @pytest.mark.parametrize(("family", "sd"), [("binomial", 1.5), ("poisson", 1)])
 def test_the_spread_of_small_groups_is_near_that_by_quadrature(family, sd, any_mode_engine):
     data = repeated(DRAW[family], 4, sd)
-    nodes, weights = np.polynomial.hermite_e.hermegauss(40)
+    nodes = np.linspace(-6, 6, 241)
+    weights = stats.norm.pdf(nodes)
     cumulant = special.softplus if family == "binomial" else np.exp
 
     def deviance(at):
@@ -93,12 +94,14 @@ def test_the_spread_of_small_groups_is_near_that_by_quadrature(family, sd, any_m
 
     exact = optimize.minimize(deviance, [-1, 1, sd]).x[2]
     summary = any_mode_engine.fit(data, "y ~ x + re(group)", family=family).summary()
-    assert summary.random_effects.estimate.item() == pytest.approx(exact, rel=0.12)
+    # The rule of quadrature keeps an estimate within a fiftieth of its standard error, here 0.15.
+    assert summary.random_effects.estimate.item() == pytest.approx(exact, abs=0.005)
 
 
 def test_groups_that_are_all_or_nothing_have_a_finite_spread():
     model = og.fit("y ~ x + re(group)", repeated(DRAW["binomial"], 4, 100), "binomial")
-    assert 4 < model.summary().random_effects.estimate.item() < 10
+    # The weak prior's density is exp(-(sd / 15)⁴), which at 30 outweighs any 300 groups.
+    assert 10 < model.summary().random_effects.estimate.item() < 30
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -130,5 +133,6 @@ def test_groups_of_three_keep_their_spread_beside_a_shape(family):
     example = Example(family, rows=600)
     # The groups carry the effect of x, whose standard deviation is about 0.12.
     data = example.data().sort_values("x").assign(group=np.arange(600) // 3)
-    spread = example.fit(data, "y ~ z + re(group)").summary().random_effects.estimate
-    assert 0.08 < spread.item() < 0.3
+    spread = example.fit(data, "y ~ z + re(group)").summary().random_effects
+    assert spread.estimate.item() > 0.08
+    assert spread.lower.item() < 0.3

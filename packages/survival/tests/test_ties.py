@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import ogive as og
-from helpers import assert_same
+from helpers import assert_same, inverse_information
 from ogive.families import Intervals
 from ogive.results.migrations import migrate
 from ogive_survival.ties import Grouped
@@ -63,8 +63,9 @@ def test_log_time_gives_the_weibull_model_of_the_intervals():
     ends = data.assign(lower=data.time - data.event, upper=data.time.where(data.event, np.inf))
     weibull = og.fit("Interval(lower, upper) ~ x", ends, "weibull")
     assert_same(cox.loglik(), weibull.loglik(), 1e-5)
-    shapes = cox.confint().loc["lambda", "log(time)"] + 1, weibull.confint().loc["sigma"].iloc[0]
-    assert_same(shapes[0].diff().upper, shapes[0].mean() * shapes[1].diff().upper, 1e-3)
+    slope, log_shape = ("lambda", "log(time)"), ("sigma", "Intercept")
+    by_delta = (cox.coef()[slope] + 1) ** 2 * inverse_information(weibull).loc[log_shape, log_shape]
+    assert_same(cox.vcov().loc[slope, slope], by_delta, 2e-3)
 
 
 def test_the_loglik_is_a_density_in_the_units_of_time(grouped):

@@ -75,7 +75,7 @@ class Covariances:
 
 
 def rise(before: Array | float, after: Array | float) -> Array:
-    """Their difference; but for near values the tangent's, were the weight exponential. Most are."""
+    """Their difference; for near values, that along the tangent of an exponential weight."""
     logs = np.log(np.divide(after, before))
     change = np.where(np.abs(logs) < 0.01, before * logs, after - before)
     return np.where(np.isfinite(change), change, 0)

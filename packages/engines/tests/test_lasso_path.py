@@ -107,7 +107,7 @@ def test_every_fit_is_optimal(formula, family):
                 assert (walls @ own >= -1e-9).all()
                 touched = walls * (walls @ own < 1e-7)[:, None]
                 force = optimize.nnls(touched.T, -force)[1]
-            if summand.parameter != "sigma" or "re(" not in str(formula):  # which REML corrects
+            if summand.parameter != "sigma" or "s(z" not in str(formula):  # which REML corrects
                 np.testing.assert_allclose(force, 0, atol=5e-3)
 
 

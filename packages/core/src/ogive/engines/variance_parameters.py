@@ -44,9 +44,9 @@ class VarianceParameters:
         priors = [p for p in posterior.everything.priors if p.penalty.is_random]
         priors = [prior for prior in priors if chosen[prior.sp.start]]
         places = positions(range(prior.sp.start, prior.sp.stop) for prior in priors)
-        shape = posterior.free & ~plan.integrated
-        shape[positions(plan.location)] = False
-        coefficients = np.flatnonzero(shape)[:MOST_COEFFICIENTS]
+        index = posterior.everything.index
+        coefficients = np.setdiff1d(index[~plan.integrated[index]], positions(plan.location))
+        coefficients = coefficients[:MOST_COEFFICIENTS]
         group = plan.groups[0]
         # The last sweep's curvature serves for steps this small.
         factor = search.quadratics[group][1].factor(search.sp, plan.held(group, plan.inner))

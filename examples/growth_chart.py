@@ -32,7 +32,8 @@ except (OSError, ValueError, csv.Error, og.OgiveError) as error:
 print(model.summary())
 
 ages = pd.DataFrame({"age": boys.age.quantile([0.1, 0.3, 0.5, 0.7, 0.9], "nearest")})
-centiles = {f"{q:.0%}": model.distribution(ages).ppf(q) for q in (0.03, 0.5, 0.97)}
+chart = model.distribution(ages, plug_in=True)
+centiles = {f"{q:.0%}": chart.ppf(q) for q in (0.03, 0.5, 0.97)}
 print("\n" + ages.assign(**centiles).round(1).to_string(index=False))
 
 print("\nPercent of boys below each centile")

@@ -108,10 +108,12 @@ def time_prediction(case):
     model = og.fit(data=train, **case.arguments)
 
     def predict(rows):
-        return lambda: (model.predict(rows), model.distribution(rows).ppf(0.97))
+        return lambda: (model.predict(rows), model.distribution(rows, plug_in=True).ppf(0.97))
 
     return {
         "seconds": median_seconds(predict(train), 5),
+        "interval": median_seconds(lambda: model.predict(train, interval=0.95), 3),
+        "predictive": median_seconds(lambda: model.distribution(train).ppf(0.97), 3),
         "one_row": median_seconds(predict(train.head(1)), 200),
     }
 

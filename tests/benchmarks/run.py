@@ -101,6 +101,8 @@ def prediction_rows():
         f"{predict['seconds'] / fit['seconds']:.2f}",
         "under 0.33",
     ]
+    for name in ("interval", "predictive"):
+        yield [f"{name}, likewise", f"{predict[name] / fit['seconds']:.2f}", "at most 1"]
     yield ["predict one row, ms", f"{1000 * predict['one_row']:.1f}", "under 2"]
 
 

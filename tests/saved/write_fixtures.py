@@ -51,7 +51,7 @@ def models():
 
 def answers(model, rows):
     predicted = model.predict(rows, interval=0.9 if model.estimate.has_spread else None)
-    return predicted.assign(centile=model.distribution(rows).ppf(0.9))
+    return predicted.assign(centile=model.described(rows).ppf(0.9))
 
 
 def saved_classes():

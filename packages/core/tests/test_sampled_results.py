@@ -210,7 +210,8 @@ def test_shortcuts_hold_for_components_that_agree_and_that_do_not():
         assert_same(components.cdf(quantiles).mean(0), q, 1e-10)
     gap = stats.foldnorm.mean(np.abs(means - means[:, None]).reshape(-1, 4) / 2**0.5)
     exact = stats.foldnorm.mean(np.abs(means - 1)).mean(0) - gap.mean(0) / 2**0.5
-    assert finite_mixture.crps(mixture, np.ones(4)) == pytest.approx(exact, rel=0.005)
+    with np.errstate(all="ignore"):
+        assert finite_mixture.crps(mixture, np.ones(4)) == pytest.approx(exact, rel=0.005)
 
 
 def test_leaving_out_survives_weights_without_a_tail():
@@ -226,7 +227,7 @@ def test_a_table_of_values_is_the_same_in_small_pieces(monkeypatch):
     model, data = smooth()
     at, y = model.distribution(data[:5])[[4, 0, 0, 2]], np.linspace(0.5, 2, 13)
     by_value = [at.cdf(value) for value in y]
-    monkeypatch.setattr("ogive.results.drawn.ENTRIES_AT_ONCE", 600)
+    monkeypatch.setattr("ogive.results.request.ENTRIES_AT_ONCE", 600)
     assert_same(at.cdf(y[:, None]), by_value)
 
 

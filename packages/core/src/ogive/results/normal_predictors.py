@@ -15,12 +15,12 @@ from ogive.results.prediction import Predictions
 from ogive.results.request import pieces
 
 TOLERANCE = 1e-3
-PROBES = special.ndtr([[-2.0], [2.0]])
-"""The centiles at which the effect of a predictor is measured."""
+PROBES = np.array([[-2.0], [2.0]])
+"""The normal scores at which the effect of a predictor is measured."""
 STEP = 1e-3
 """Of that measurement, in standard deviations of the predictor."""
 UNMEASURED = 0.3
-"""The width of a predictor that has no effect on those centiles."""
+"""The width of a predictor that has no effect there."""
 
 
 class NormalPredictors(AroundMode):
@@ -52,17 +52,13 @@ class NormalPredictors(AroundMode):
         return total
 
     def widths(self, positions: Array) -> Array:
-        """Of the columns of L, from how each predictor moves the normal scores of two centiles."""
+        """Of the columns of L, from how each predictor moves the scores of a few responses."""
         root, count = self.root[:, :, positions], len(self.eta)
         errors = np.sqrt(np.sum(root**2, axis=1))
         steps = STEP * np.eye(count, count + 1, 1)[:, :, None] * errors[:, None]
-        shifts = np.zeros_like(errors)
-        for at in margins(self.at(positions, steps)):
-            last = at.family.support.before(np.asarray(at[0].support()[1]))
-            y = np.minimum(at[0].ppf(PROBES), last)[:, None]
-            z = normal_quantile(at.logcdf(y), at.logsf(y))
-            moves = np.nan_to_num(np.abs(z[:, 1:] - z[:, :1]), posinf=0)
-            shifts = np.maximum(shifts, moves.max(axis=0) / STEP)
+        probe = count_scores if self.model.family.support.discrete else centile_scores
+        z = np.vstack([probe(at) for at in margins(self.at(positions, steps))])
+        shifts = np.nan_to_num(np.abs(z[:, 1:] - z[:, :1]), posinf=0).max(axis=0) / STEP
         # A rare event's probability follows exp(η), though one row could hardly detect it.
         least = np.where(np.isfinite(self.widest), errors, UNMEASURED * (shifts == 0))
         slopes = np.where(errors > 0, np.maximum(shifts, least) / errors, 0)
@@ -72,6 +68,24 @@ class NormalPredictors(AroundMode):
         nodes = self.rules[rule].nodes[:, chosen]
         changes = nodes.T @ self.root[:, :, positions]
         return tempered(self.inflated(self.at(positions, changes)), self.at(positions))
+
+
+def centile_scores(at: Distribution) -> Array:
+    """The normal scores, under each row of distributions, of two centiles of the first."""
+    last = at.family.support.before(np.asarray(at[0].support()[1]))
+    y = np.minimum(at[0].ppf(special.ndtr(PROBES)), last)[:, None]
+    return normal_quantile(at.logcdf(y), at.logsf(y))
+
+
+def count_scores(at: Distribution) -> Array:
+    """Likewise from moments, since a count's centiles can take a long sum. Excess zeros hide how
+    narrow the rest is, so the third score is the slope of log P(y) about E(y²) / E(y)."""
+    means, spreads = at.mean(), at.std()
+    y = (means[0] + PROBES * spreads[0])[:, None]
+    peak = means[0] + spreads[0] ** 2 / means[0]
+    ends = np.clip(np.round(peak + PROBES * np.sqrt(peak)), *at[0].support())
+    slope = np.diff(at.logpdf(ends[:, None]), axis=0) / np.ptp(PROBES)
+    return np.vstack([(y - means) / spreads, slope])
 
 
 def margins(at: Distribution) -> list[Distribution]:

@@ -52,7 +52,7 @@ def test_groups_show_a_spread_that_the_model_lacks(spreading):
         assert outside(getattr(wrong, check)(spreading, by="z")) > 0.5
         assert outside(getattr(right, check)(by="sigma")) < 0.12
     table = wrong.coverage(by=spreading.z > 0.5, levels=[0.9])
-    below = spreading.y <= wrong.distribution().ppf(0.9)
+    below = spreading.y <= wrong.distribution(plug_in=True).ppf(0.9)
     assert_same(table.below, below.groupby(spreading.z > 0.5).mean())
     assert list(right.coverage(by="z", groups=3, levels=[0.5]).rows) == [1000] * 3
 

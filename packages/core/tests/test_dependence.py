@@ -66,7 +66,9 @@ def test_interactions_single_out_the_pair(model):
 def test_partial_dependence_is_the_mean_prediction(model, correlated):
     rows = correlated[:300]
     table = model.partial_dependence({"x": [0, 1]}, ("quantile", 0.9), data=rows, at={"g": "c"})
-    by_hand = [model.distribution(rows.assign(x=x, g="c")).ppf(0.9).mean() for x in (0, 1)]
+    by_hand = [
+        model.distribution(rows.assign(x=x, g="c"), plug_in=True).ppf(0.9).mean() for x in (0, 1)
+    ]
     assert_same(table.estimate, by_hand)
 
 
@@ -107,7 +109,7 @@ def test_a_grid_resolves_the_crowded_end_of_a_skewed_column(sign, data):
 def test_the_probability_of_a_class(data):
     model = og.fit("g ~ x", data, "multinomial")
     table = model.surface("x", ("mean", "b"), points=3)
-    assert_same(table.estimate, model.distribution({"x": table.index}).mean()[:, 1])
+    assert_same(table.estimate, model.distribution({"x": table.index}, plug_in=True).mean()[:, 1])
 
 
 def test_a_few_rows_that_span_the_predictions_stand_for_all(model, correlated):
@@ -120,7 +122,8 @@ def test_survival_is_judged_at_the_mean_time_by_default(family):
     trial = og.datasets.load("gbsg2")
     model = og.fit("Surv(time / 365, cens) ~ horTh", trial, family)
     assert_same(
-        model.surface("horTh").estimate, model.distribution({"horTh": ["no", "yes"]}).sf(3.1)
+        model.surface("horTh").estimate,
+        model.distribution({"horTh": ["no", "yes"]}, plug_in=True).sf(3.1),
     )
 
 

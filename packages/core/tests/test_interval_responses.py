@@ -44,7 +44,7 @@ def test_delayed_entry(lives, tmp_path):
     assert (np.abs(model.coef() - [0, 1, np.log(1.5)]) < 3 * np.diag(model.vcov()) ** 0.5).all()
     assert np.abs(model.scores().sum()).max() < 0.05
     assert stats.kstest(model.residuals(), "norm").pvalue > 0.01
-    assert_same(model.distribution(lives[["x"]]).sf(1.0), at.sf(1.0))
+    assert_same(model.distribution(lives[["x"]], plug_in=True).sf(1.0), at.sf(1.0))
     model.save(tmp_path / "model")
     assert_same(og.load(tmp_path / "model").residuals(lives), model.residuals())
     as_interval = lives.assign(upper=lives.stop.where(lives.dead))
@@ -91,7 +91,7 @@ def test_any_continuous_family_takes_a_censored_response(any_family):
             any_family.fit(rows, "Surv(time, seen) ~ x")
         return
     model = any_family.fit(rows, "Surv(time, seen) ~ x")
-    at = model.distribution()
+    at = model.distribution(plug_in=True)
     assert model.converged
     assert_same(model.loglik(), np.where(rows.seen, at.logpdf(rows.time), at.logsf(limit)).sum())
 

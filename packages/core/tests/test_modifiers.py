@@ -78,7 +78,7 @@ def test_a_modified_stranger_loads_from_the_context(rows, tmp_path):
     model = og.fit("y ~ x", rows, Stranger().fixed(sigma=2))
     model.save(tmp_path / "model")
     loaded = og.load(tmp_path / "model", context={"Stranger": Stranger})
-    assert_same(loaded.distribution(rows[:3]).std(), 2)
+    assert_same(loaded.distribution(rows[:3], plug_in=True).std(), 2)
     assert_same(loaded.coef(), np.polyfit(rows.x, rows.y, 1)[::-1], 1e-4)
 
 
@@ -146,9 +146,14 @@ def test_precision_gives_weighted_least_squares(rows):
     )
     assert_same(model.coef()["mu"], np.polyfit(rows.x, rows.y, 1, w=rows.n**0.5)[::-1], 1e-4)
     assert model.nobs == len(rows)
-    assert_same(model.distribution(rows).var() * rows.n, model.distribution(rows[["x"]]).var())
+    assert_same(
+        model.distribution(rows, plug_in=True).var() * rows.n,
+        model.distribution(rows[["x"]], plug_in=True).var(),
+    )
     unnamed = og.fit("y ~ x", rows, precision=1e8 * rows.n)
-    assert_same(unnamed.distribution().std(), model.distribution().std(), 1e-4)
+    assert_same(
+        unnamed.distribution(plug_in=True).std(), model.distribution(plug_in=True).std(), 1e-4
+    )
 
 
 def test_precision_keeps_every_start(rows):

@@ -95,11 +95,11 @@ def test_centiles_hold_the_other_columns():
     model = og.fit("y ~ z + s(x) + g + C(dose)", data)
     curves = model.centiles(levels=[0.1, 0.5], at={"g": "c"})
     rows = {"x": curves.index, "z": data.z.mean(), "g": "c", "dose": 2}
-    assert_same(curves[0.1], model.distribution(rows).ppf(0.1))
+    assert_same(curves[0.1], model.distribution(rows, plug_in=True).ppf(0.1))
 
 
 def test_distribution_arguments_broadcast():
-    at = Example().fit().distribution(Example().data()[:4])
+    at = Example().fit().distribution(Example().data()[:4], plug_in=True)
     q = np.array([0, 0.1, 0.5, 1])[:, None]
     assert_same(at.ppf(q), stats.norm(*at.theta).ppf(q))
     assert at.rvs(7).shape == at.rvs((7, 4)).shape == (7, 4)

@@ -44,10 +44,11 @@ def test_every_link_maximises_the_likelihood(link, trials):
 def test_the_total_is_needed_only_for_distributions(trials):
     model = og.fit("Trials(hits, total) ~ x", trials, "binomial")
     assert_same(
-        model.distribution({"x": [0.5], "total": [10]}).mean(), 10 * model.predict({"x": [0.5]}).mu
+        model.distribution({"x": [0.5], "total": [10]}, plug_in=True).mean(),
+        10 * model.predict({"x": [0.5]}).mu,
     )
     with pytest.raises(og.OgiveError, match="column 'total'"):
-        model.distribution({"x": [0.5]})
+        model.distribution({"x": [0.5]}, plug_in=True)
 
 
 def test_more_successes_than_trials(trials):

@@ -27,7 +27,7 @@ def test_parameters_links_and_fit(name, truth, constants, links):
     model = og.fit("y ~ 1", {"y": y}, family)
     fitted = model.predict().iloc[0]
     assert_same(fitted / list(truth.values()), 1, 0.2)
-    ours, theirs = model.distribution()[0], getattr(stats, name)(**fitted, **constants)
+    ours, theirs = model.distribution(plug_in=True)[0], getattr(stats, name)(**fitted, **constants)
     assert_same([ours.ppf(0.9), ours.mean()], [theirs.ppf(0.9), theirs.mean()])
 
 

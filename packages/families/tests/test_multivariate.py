@@ -61,8 +61,12 @@ def test_forty_rows(any_multivariate_family):
 def test_what_needs_an_order_points_to_the_marginals(any_multivariate_family):
     model, rows = any_multivariate_family.fit(), any_multivariate_family.data()[:2]
     assert model.plot() is not None
-    assert_same(model.distribution(rows).logpdf(rows).sum(), model.loglik(rows))
-    for ask in (model.centiles, model.distribution().median, lambda: model.contrast(rows, rows)):
+    assert_same(model.distribution(rows, plug_in=True).logpdf(rows).sum(), model.loglik(rows))
+    for ask in (
+        model.centiles,
+        model.distribution(plug_in=True).median,
+        lambda: model.contrast(rows, rows),
+    ):
         with pytest.raises(og.OgiveError, match="marginal"):
             ask()
 
@@ -76,7 +80,8 @@ def test_housing_agrees_with_mgcv(tmp_path):
     assert_same(np.diag(model.vcov())[-3:] ** 0.5, [0.1639945, 0.1611417, 0.1202665], 1e-4)
     model.save(tmp_path / "model")
     assert_same(
-        rows.Freq @ og.load(tmp_path / "model").distribution(rows).logpmf(rows.Sat), model.loglik()
+        rows.Freq @ og.load(tmp_path / "model").distribution(rows, plug_in=True).logpmf(rows.Sat),
+        model.loglik(),
     )
     with pytest.raises(og.OgiveError, match="category 'Great'"):
         model.loglik(rows.assign(Sat="Great"))
@@ -86,13 +91,15 @@ def test_housing_agrees_with_mgcv(tmp_path):
     counts = og.fit("Low + Medium + High ~ Infl + Cont", wide, og.family("multinomial", total="n"))
     assert_same(counts.coef(), model.coef(), 1e-4)
     assert_same(
-        counts.distribution().mean().sum(axis=0), wide[["Low", "Medium", "High"]].sum(), 1e-4
+        counts.distribution(plug_in=True).mean().sum(axis=0),
+        wide[["Low", "Medium", "High"]].sum(),
+        1e-4,
     )
 
 
 def test_a_constant_normal_has_the_sample_moments():
     rows = Example("multivariate_normal").data()
-    at = og.fit("y + y2 + y3 + x ~ 1", rows, "multivariate_normal").distribution()[0]
+    at = og.fit("y + y2 + y3 + x ~ 1", rows, "multivariate_normal").distribution(plug_in=True)[0]
     assert_same(at.covariance(), rows[["y", "y2", "y3", "x"]].cov(ddof=0), 1e-4)
 
 

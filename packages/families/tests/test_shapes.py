@@ -150,7 +150,9 @@ def test_huge_counts_fit_like_their_mixing_distribution(name):
     model = og.fit("y ~ 1", {"y": y}, name)
     assert model.converged
     assert_same(model.loglik(), limit.loglik(), 1e-7)
-    assert_same(model.distribution()[0].std(), limit.distribution()[0].std(), 1e-3)
+    assert_same(
+        model.distribution(plug_in=True)[0].std(), limit.distribution(plug_in=True)[0].std(), 1e-3
+    )
 
 
 def test_the_ratio_of_bessel_functions_at_large_orders():

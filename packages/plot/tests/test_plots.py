@@ -58,7 +58,7 @@ def test_a_binary_number_and_thresholds_are_levels(data):
     assert [label.get_text() for label in shift.get_xticklabels()] == ["0", "1"]
     assert_same(np.diff(shift.lines[0].get_ydata()), model.coef()["shift", "high"])
     assert [label.get_text() for label in baseline.get_xticklabels()] == ["≤ a", "≤ b"]
-    below = model.distribution({"high": [0]}).cdf(np.array([[0], [1]]))
+    below = model.distribution({"high": [0]}, plug_in=True).cdf(np.array([[0], [1]]))
     assert_same(np.diff(baseline.lines[0].get_ydata()), np.diff(stats.norm.ppf(below.ravel())))
 
 

@@ -84,7 +84,7 @@ def test_log_time_gives_the_weibull_model():
     cox = og.fit("Surv(start, time, event) ~ log(time) + z", data, "cox")
     weibull = og.fit("Surv(start, time, event) ~ z", data, "weibull")
     assert_same([cox.loglik(), cox.edf], [weibull.loglik(), weibull.edf], 1e-5)
-    assert_same(*(m.distribution(data[:5]).ppf(0.2) for m in (cox, weibull)), 1e-3)
+    assert_same(*(m.distribution(data[:5], plug_in=True).ppf(0.2) for m in (cox, weibull)), 1e-3)
 
 
 def test_a_step_in_time_gives_events_over_exposure():
@@ -97,7 +97,9 @@ def test_a_step_in_time_gives_events_over_exposure():
 
 def test_without_a_baseline_it_is_exponential():
     data = patients()
-    at = og.fit("Surv(time, event) ~ 1", data, og.family("cox", baseline=False)).distribution()[0]
+    at = og.fit("Surv(time, event) ~ 1", data, og.family("cox", baseline=False)).distribution(
+        plug_in=True
+    )[0]
     exact = stats.expon(scale=data.time.sum() / data.event.sum())
     levels = np.array([1e-9, 0.3, 0.9, 1 - 1e-9])
     assert_same(

@@ -263,7 +263,7 @@ def test_the_distribution_follows_the_fitted_trajectory(visits, mode):
     at = mode.predict(row.iloc[[0] * 401].assign(year=times, years=times))
     hazard = np.exp(at["lambda"] + at.gamma + at.alpha * (at.mu - visits.marker.mean()))
     expected = np.exp(-integrate.simpson(hazard, x=times))
-    assert mode.distribution(row).sf(8) == pytest.approx(expected, rel=1e-4)
+    assert mode.distribution(row, plug_in=True).sf(8) == pytest.approx(expected, rel=1e-4)
 
 
 @pytest.mark.slow

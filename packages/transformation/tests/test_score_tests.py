@@ -45,7 +45,7 @@ def test_permutations_give_wilcoxons_exact_p_value_in_any_row_order():
 def test_cloglog_scores_are_log_rank_scores():
     d = two_groups(2000)
     null = og.fit("y ~ 1", d, "cox_type")
-    assert_same(null.score_residuals(), 1 + null.distribution().logsf(d.y))
+    assert_same(null.score_residuals(), 1 + null.distribution(plug_in=True).logsf(d.y))
     from_ranks = 1 + np.log(1 - d["rank"] / 2001)
     assert np.mean(np.abs(null.score_residuals() - from_ranks)) < 0.02
 

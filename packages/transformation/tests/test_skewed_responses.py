@@ -65,7 +65,7 @@ def test_a_bound_at_zero_suits_positive_data(how):
 def test_events_at_time_zero_get_a_mass_there(support, tmp_path):
     d = sample("lognormal")[:500].assign(t=lambda d: np.floor(5 * d.y).clip(upper=300))
     og.fit("Surv(t, t < 300) ~ x", d, family(support=support)).save(tmp_path / "model")
-    at = og.load(tmp_path / "model").distribution(d)
+    at = og.load(tmp_path / "model").distribution(d, plug_in=True)
     assert at.ppf(1e-6).min() == 0
     assert_same(at.cdf(0).mean(), np.mean(d.t == 0), 0.1)
 
@@ -83,7 +83,7 @@ def test_events_at_time_zero_get_a_mass_there(support, tmp_path):
 def test_moments_are_integrals_of_the_density(name, options):
     d = sample(name)
     model = og.fit("y ~ x", d[:500], family(**options))
-    at, basis = model.distribution(d), model.model.family.basis
+    at, basis = model.distribution(d, plug_in=True), model.model.family.basis
     edges = np.union1d(
         at[0].ppf(stats.logistic.cdf(np.arange(-34, 35))), [*basis.ends, *basis.extremes]
     )
@@ -103,7 +103,7 @@ def test_moments_of_a_power_tail_are_those_of_the_log_logistic():
     d = sample("lognormal")
     for power in (0.2, 0.4, 0.7, 1.0):
         model = og.fit("y ~ x", d.assign(y=d.y**power), family(link="logit", basis="log"))
-        at, shape = model.distribution(), model.coef()["baseline", "log(y)"]
+        at, shape = model.distribution(plug_in=True), model.coef()["baseline", "log(y)"]
         truth = stats.fisk(shape, scale=at.median())
         assert_same(at.mean(), truth.mean() if shape > 1 else np.inf)
         assert_same(at.var(), truth.var() if shape > 2 else np.inf)

@@ -73,8 +73,10 @@ def test_thresholds_agree_with_polr():
     assert_same(table.estimate * np.repeat([-1, 1], [6, 2]), expected["Value"], 1e-3)
     assert_same(table.std_error, expected["Std. Error"], 1e-3)
     assert list(model.coef()["baseline"].index) == ["Low|Medium", "Medium|High"]
-    assert_same(d.Freq @ model.distribution().logpmf(d.Sat), model.loglik())
-    assert_same(model.distribution().cdf("Medium"), model.distribution().cdf(1))
+    assert_same(d.Freq @ model.distribution(plug_in=True).logpmf(d.Sat), model.loglik())
+    assert_same(
+        model.distribution(plug_in=True).cdf("Medium"), model.distribution(plug_in=True).cdf(1)
+    )
 
 
 @pytest.mark.parametrize("link", LINKS)
@@ -88,7 +90,7 @@ def test_truncation_mixed_with_censoring_agrees_with_integration(link):
     formula = "Interval(lower, upper, entry) ~ x"
     model = og.fit(formula, d, kept.truncated(upper=1.6))
     free = og.frame(formula, d, kept).model
-    at = og.Fit(free, model.estimate, model.record).distribution(d)
+    at = og.Fit(free, model.estimate, model.record).distribution(d, plug_in=True)
     seen, basis = model.intervals(), free.family.basis
 
     def mass(lower, upper):
@@ -130,7 +132,9 @@ def test_the_linear_basis_with_a_scale_is_the_gaussian(modify, conditional, data
     normal = og.fit(["y ~ x + g", "sigma ~ z"], data, modify(og.family("gaussian")))
     assert_same(model.loglik(), normal.loglik())
     assert_same(model.confint().loc["scale", "z"], normal.confint().loc["sigma", "z"], 2e-3)
-    assert_same(model.distribution().ppf(0.4), normal.distribution().ppf(0.4), 1e-3)
+    assert_same(
+        model.distribution(plug_in=True).ppf(0.4), normal.distribution(plug_in=True).ppf(0.4), 1e-3
+    )
     assert np.abs(model.residuals(seed=1) - normal.residuals(seed=1)).max() < 2e-3
 
 
@@ -171,8 +175,10 @@ def test_counts_have_the_probability_of_their_interval():
         assert_same(model.loglik(), -best.fun)
         assert abs(model.residuals().mean()) < 0.2
     model = og.fit("Days ~ Eth", d[d.Days > 0], family(counts=True).truncated(lower=1))
-    assert_same(model.distribution(d[:2]).pmf(np.arange(1, 2000)[:, None]).sum(axis=0), 1)
-    assert_same(model.distribution().logpmf(d.Days[d.Days > 0]).sum(), model.loglik())
+    assert_same(
+        model.distribution(d[:2], plug_in=True).pmf(np.arange(1, 2000)[:, None]).sum(axis=0), 1
+    )
+    assert_same(model.distribution(plug_in=True).logpmf(d.Days[d.Days > 0]).sum(), model.loglik())
 
 
 @pytest.mark.parametrize(
@@ -193,7 +199,7 @@ def test_the_gradient_is_the_slope_of_the_likelihood(formulas, options):
 
 def test_censored_categories_give_kaplan_and_meiers_curve():
     d = og.datasets.load("gbsg2").assign(month=lambda d: d.time // 120)
-    at = og.fit("Surv(month, cens) ~ 1", d, "proportional_odds").distribution(d[:1])
+    at = og.fit("Surv(month, cens) ~ 1", d, "proportional_odds").distribution(d[:1], plug_in=True)
     curve = stats.ecdf(stats.CensoredData.right_censored(d.month, d.cens == 0)).sf
     assert_same(at.sf(curve.quantiles), curve.probabilities, 1e-4)
 

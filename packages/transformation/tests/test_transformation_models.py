@@ -36,7 +36,7 @@ def test_a_very_skewed_response(link, basis, data):
     data["y"] = np.exp(5 * data.y)
     data.loc[0, "y"] = 1e3 * data.y.max()
     model = og.fit("y ~ x", data, family(link=link, basis=basis))
-    assert_proper(model.distribution(data[:3]))
+    assert_proper(model.distribution(data[:3], plug_in=True))
     assert (np.diff(model.coef()["baseline"]) >= -1e-12).all()
 
 
@@ -45,7 +45,7 @@ def test_times_stay_positive_and_a_flat_end_leaves_nothing_at_infinity(support):
     d = og.datasets.load("gbsg2")
     d.loc[d.time > 1200, "cens"] = 0
     model = og.fit("Surv(time, cens) ~ pnodes", d, family(link="cloglog", support=support))
-    at = model.distribution(d[:3])
+    at = model.distribution(d[:3], plug_in=True)
     assert_proper(at)
     assert (at.ppf(1e-9) > 0).all()
     assert np.isfinite(model.loglik(d.assign(time=d.time + 3000)))
@@ -71,10 +71,12 @@ def test_a_varying_effect_is_reported_in_the_datas_units_and_always_monotone(dat
     model = og.fit(["y ~ z", "baseline ~ x"], data, "normal_linear")
     b, new = model.coef()["baseline"], data[:5]
     h = b["Intercept"] + b["y"] * new.y + new.x * (b["x:Intercept"] + b["x:y"] * new.y)
-    assert_same(model.distribution(new).zscore(new.y), h + model.predict(new)["shift"])
-    assert_same(model.distribution(new, exclude=["z"]).zscore(new.y), h)
+    assert_same(
+        model.distribution(new, plug_in=True).zscore(new.y), h + model.predict(new)["shift"]
+    )
+    assert_same(model.distribution(new, exclude=["z"], plug_in=True).zscore(new.y), h)
     with pytest.warns(og.ExtrapolationWarning, match="baseline"):
-        assert_proper(model.distribution(new.assign(x=[-99, 0, 12, 30, 1e4])))
+        assert_proper(model.distribution(new.assign(x=[-99, 0, 12, 30, 1e4]), plug_in=True))
 
 
 def test_the_conditional_model_finds_location_spread_and_skewness():
@@ -86,8 +88,8 @@ def test_the_conditional_model_finds_location_spread_and_skewness():
     scaled = og.fit(["y ~ poly(x, 3)", "scale ~ poly(x, 3)"], d[:2000], family(order=4))
     assert whole.loglik(d[2000:]) > scaled.loglik(d[2000:]) + 10
     assert whole.loglik(d[2000:]) > truth.logpdf(d.y)[2000:].sum() - 50
-    assert_same(whole.distribution(d).logpdf(d.y).sum(), whole.loglik(d))
-    assert_proper(whole.distribution({"x": [0.0, -1.3, 1.3]}))
+    assert_same(whole.distribution(d, plug_in=True).logpdf(d.y).sum(), whole.loglik(d))
+    assert_proper(whole.distribution({"x": [0.0, -1.3, 1.3]}, plug_in=True))
 
 
 @pytest.mark.parametrize("rows", [100, 2000])
@@ -143,7 +145,7 @@ def test_few_distinct_values_lower_the_order(data):
 
 def test_whole_numbers_keep_their_values_as_categories(data):
     data["y"] = np.array([1, 2, 5])[np.digitize(data.y, [0.4, 0.8])]
-    at = og.fit("y ~ 1", data, "proportional_odds").distribution(data[:1])
+    at = og.fit("y ~ 1", data, "proportional_odds").distribution(data[:1], plug_in=True)
     assert_same([at.mean()[0], at.std()[0]], [data.y.mean(), data.y.std(ddof=0)])
     assert at.pmf(3) == 0
 
@@ -183,7 +185,10 @@ def test_results_and_saving(formulas, made, data, tmp_path):
         assert_same(copy.sandwich(data=data), model.sandwich())
     a, b = new.assign(x=0.9), new.assign(x=0.1)
     contrast = model.contrast(a, b, ("survival", 0.5))
-    assert_same(contrast.estimate, model.distribution(a).sf(0.5) - model.distribution(b).sf(0.5))
+    assert_same(
+        contrast.estimate,
+        model.distribution(a, plug_in=True).sf(0.5) - model.distribution(b, plug_in=True).sf(0.5),
+    )
     assert (contrast.lower < contrast.estimate).all()
     assert stats.kstest(model.residuals(seed=1), "norm").pvalue > 0.01
 
@@ -191,7 +196,7 @@ def test_results_and_saving(formulas, made, data, tmp_path):
 def test_the_baseline_is_drawn_as_an_effect(data):
     model = og.fit(["y ~ 1", "baseline ~ g"], data, "box_cox_type")
     effect = model.effect("baseline(g)").reset_index()
-    assert_same(effect.estimate, model.distribution(effect).zscore(effect.y))
+    assert_same(effect.estimate, model.distribution(effect, plug_in=True).zscore(effect.y))
     assert len(model.plot()[0].lines) >= 3
 
 
@@ -254,8 +259,8 @@ def test_the_body_fat_example(capsys):
 def test_categories_are_asked_for_by_label_even_without_rows(levels, counts):
     data = pd.DataFrame({"y": pd.Categorical(np.repeat(levels, counts), levels, ordered=True)})
     model, shares = og.fit("y ~ 1", data, "proportional_odds"), np.divide(counts, 100)
-    at = model.distribution(data[:1])
+    at = model.distribution(data[:1], plug_in=True)
     assert_same([at.pmf(level)[0] for level in levels], shares, 1e-4)
     assert_same(at.cdf(pd.Series(levels)), shares.cumsum(), 1e-4)
     assert_same(at.cdf(at.ppf(0.6)), shares.cumsum()[shares.cumsum() > 0.6][0], 1e-4)
-    assert_same(model.distribution().logpdf(model.response()).sum(), model.loglik())
+    assert_same(model.distribution(plug_in=True).logpdf(model.response()).sum(), model.loglik())

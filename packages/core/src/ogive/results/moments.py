@@ -53,7 +53,7 @@ def variances(mixture: Mixture) -> Array:
         ratios = np.fmax(FURTHER * np.sqrt(usual) / np.ptp(bulk(mixture.centre), axis=0), 0.5)
         limits = ratios[doubtful.nonzero()[1]] * np.ptp(bulk(mixture.at[doubtful]), axis=0)
         values[doubtful] = np.fmin(values[doubtful], limits**2)
-    return values
+    return np.where(np.isinf(usual), np.inf, values)
 
 
 def mean(mixture: Mixture) -> Array:

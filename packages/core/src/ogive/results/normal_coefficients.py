@@ -7,13 +7,15 @@ normal distribution of the coefficients.
 import dataclasses
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from ogive.arrays import Array
 from ogive.data import Rows
+from ogive.engines import Estimate
 from ogive.families import Distribution
+from ogive.models import Model
 from ogive.results import cubature, uncertainty
-from ogive.results.around_mode import AroundMode, tempered
+from ogive.results.around_mode import WIDEST, AroundMode, tempered
 from ogive.results.finite_mixture import equal_weights
 from ogive.results.prediction import Predictions
 
@@ -21,6 +23,7 @@ COUNTS = (16, 64, 256)
 LIMITS = (0.1, 0.3)
 """The standard errors up to which a row takes each count but the last. Those of a log hazard and
 of a transformation have no units."""
+SHARE_OF_SLACK = 0.5
 
 
 class NormalCoefficients(AroundMode):
@@ -28,6 +31,7 @@ class NormalCoefficients(AroundMode):
         super().__init__(predictions, eta, known)
         self.estimate, self.request = predictions.estimate, predictions.request
         self.overhead, self.places = self.estimate.width, np.cumsum(self.request.complete) - 1
+        self.outputs = np.array(self.model.outputs)
         self.weights = [equal_weights(count) for count in COUNTS]
         self.units, self.found = predictions.units, dict[int, Array]()
         widths = self.request.map(self.widths, 1, len(eta) * COUNTS[0] + self.overhead)[0]
@@ -36,15 +40,7 @@ class NormalCoefficients(AroundMode):
     def deviations(self, rule: int) -> Array:
         """Of the coefficients, with shape (coefficient, point)."""
         if rule not in self.found:
-            estimate, count = self.estimate, len(self.estimate.index)
-            widening = np.zeros((count, 0)) if estimate.widening is None else estimate.widening
-            shape = count + widening.shape[1], COUNTS[rule] // 2
-            points = cubature.antithetic(np.random.default_rng(0).normal(size=shape))
-            values = np.zeros((len(estimate.coefficients), COUNTS[rule]))
-            values[estimate.index] = np.sqrt(self.inflation) * estimate.factor.colour(
-                points[:count]
-            )
-            values[estimate.index] += widening @ points[count:]
+            values = coefficient_points(self.model, self.estimate, COUNTS[rule])
             self.found[rule] = values if self.units is None else self.units @ values
         return self.found[rule]
 
@@ -57,24 +53,70 @@ class NormalCoefficients(AroundMode):
                 for predictor in self.model.predictors(rows)
             ]
         )
+        for parameter, host in self.model.family.shares_level.items():
+            # Only their sum counts, and its error can be far less than that of either.
+            own, total = self.outputs == parameter, self.outputs == host
+            changes[total] += changes[own]
+            changes[own] = 0
+            changes[total] *= np.fmin(1, WIDEST / np.median(changes[total].std(axis=1), axis=0))
         changes *= np.fmin(1, self.widest / changes.std(axis=1))[:, None]
-        groups = uncertainty.unseen_groups(self.model, self.estimate, rows)
-        for smooth, roots in groups:
-            scores = normal_scores(COUNTS[rule], self.estimate.smooths.index(smooth))
+        self.add_new_groups(changes, rows)
+        return changes
+
+    def add_new_groups(self, changes: Array, rows: Rows) -> None:
+        for smooth, roots in uncertainty.unseen_groups(self.model, self.estimate, rows):
+            scores = normal_scores(changes.shape[1], self.estimate.smooths.index(smooth))
+            host = self.outputs == self.model.family.shares_level.get(smooth.parameter)
             for k, root in roots.items():
                 between = (root**2).sum(axis=1) * (1 + 2 / smooth.variation_df)
+                if host.any():
+                    # The scores take over the level's error, which would spoil their even spacing.
+                    level = changes[host].mean(axis=0)
+                    level *= between > level.var(axis=0)
+                    changes[host] -= level
+                    between += level.var(axis=0)
                 changes[k] += np.outer(scores, np.sqrt(between))
-        return changes
 
     def widths(self, rows: Rows) -> Array:
         """A function counts with its typical variance, since few responses reach its ends."""
-        variances, outputs = self.changes(0, rows).var(axis=1), np.array(self.model.outputs)
+        variances, outputs = self.changes(0, rows).var(axis=1), self.outputs
         typical = [np.median(variances[outputs == name], axis=0) for name in dict.fromkeys(outputs)]
         return np.sqrt(np.sum(typical, axis=0, keepdims=True))
 
     def components(self, rule: int, positions: Array, chosen: slice) -> Distribution:
         changes = self.changes(rule, self.request.rows.take(self.places[positions]))
         return tempered(self.at(positions, changes[:, chosen]), self.at(positions))
+
+
+def coefficient_points(model: Model, estimate: Estimate, count: int) -> Array:
+    """Deviations from the mode that have the estimate's covariance."""
+    size = len(estimate.index)
+    widening = np.zeros((size, 0)) if estimate.widening is None else estimate.widening
+    noise = np.random.default_rng(0).normal(size=(size + widening.shape[1], count // 2))
+    points = confined(model, estimate, cubature.antithetic(noise))
+    values = np.zeros((len(estimate.coefficients), count))
+    values[estimate.index] = np.sqrt(estimate.inflation) * estimate.factor.colour(points[:size])
+    values[estimate.index] += widening @ points[size:]
+    return values
+
+
+def confined(model: Model, estimate: Estimate, points: Array) -> Array:
+    """Standard normal points, shrunk as if each constraint Ab >= 0 were an observation of Ab whose
+    error is a share of its slack. Neighbouring coefficients of a transformation have large errors
+    that cancel, and mending their order afterwards would undo that."""
+    units = sparse.eye_array(len(estimate.coefficients), format="csr")
+    blocks = [
+        sparse.csr_array(own) @ units[s.columns.start : s.columns.stop]
+        for s in model.summands
+        if (own := s.term.inequalities()) is not None
+    ]
+    if not blocks:
+        return points
+    matrix = sparse.vstack(blocks, "csr")
+    root = estimate.covariance_root(matrix)
+    errors = np.maximum(SHARE_OF_SLACK * (matrix @ estimate.coefficients), 1e-6 * abs(root).max())
+    axes, sizes, _ = np.linalg.svd(root / errors, full_matrices=False)
+    return points - axes * (1 - (1 + sizes**2) ** -0.5) @ (axes.T @ points)
 
 
 def normal_scores(count: int, seed: int) -> Array:

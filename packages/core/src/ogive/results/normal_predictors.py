@@ -10,12 +10,12 @@ from ogive.families import Distribution
 from ogive.families.distribution import normal_quantile
 from ogive.parallel import spread
 from ogive.results import cubature, uncertainty
-from ogive.results.around_mode import AroundMode, tempered
+from ogive.results.around_mode import WIDEST, AroundMode, tempered
 from ogive.results.prediction import Predictions
 from ogive.results.request import pieces
 
 TOLERANCE = 1e-3
-PROBES = np.array([[-2.0], [2.0]])
+PROBES = np.array([[-2.0], [0.0], [2.0]])
 """The normal scores at which the effect of a predictor is measured."""
 STEP = 1e-3
 """Of that measurement, in standard deviations of the predictor."""
@@ -59,6 +59,9 @@ class NormalPredictors(AroundMode):
         probe = count_scores if self.model.family.support.discrete else centile_scores
         z = np.vstack([probe(at) for at in margins(self.at(positions, steps))])
         shifts = np.nan_to_num(np.abs(z[:, 1:] - z[:, :1]), posinf=0).max(axis=0) / STEP
+        if self.model.family.support.discrete and np.isfinite(self.widest[0, 0]):
+            # A count tells more of its log mean where that is higher, as at the upper nodes.
+            shifts[0] *= np.exp(np.minimum(errors[0], WIDEST))
         # A rare event's probability follows exp(η), though one row could hardly detect it.
         least = np.where(np.isfinite(self.widest), errors, UNMEASURED * (shifts == 0))
         slopes = np.where(errors > 0, np.maximum(shifts, least) / errors, 0)
@@ -71,7 +74,7 @@ class NormalPredictors(AroundMode):
 
 
 def centile_scores(at: Distribution) -> Array:
-    """The normal scores, under each row of distributions, of two centiles of the first."""
+    """The normal scores, under each row of distributions, of some centiles of the first."""
     last = at.family.support.before(np.asarray(at[0].support()[1]))
     y = np.minimum(at[0].ppf(special.ndtr(PROBES)), last)[:, None]
     return normal_quantile(at.logcdf(y), at.logsf(y))
@@ -79,11 +82,11 @@ def centile_scores(at: Distribution) -> Array:
 
 def count_scores(at: Distribution) -> Array:
     """Likewise from moments, since a count's centiles can take a long sum. Excess zeros hide how
-    narrow the rest is, so the third score is the slope of log P(y) about E(y²) / E(y)."""
+    narrow the rest is, so the last score is the slope of log P(y) about E(y²) / E(y)."""
     means, spreads = at.mean(), at.std()
     y = (means[0] + PROBES * spreads[0])[:, None]
     peak = means[0] + spreads[0] ** 2 / means[0]
-    ends = np.clip(np.round(peak + PROBES * np.sqrt(peak)), *at[0].support())
+    ends = np.clip(np.round(peak + PROBES[[0, -1]] * np.sqrt(peak)), *at[0].support())
     slope = np.diff(at.logpdf(ends[:, None]), axis=0) / np.ptp(PROBES)
     return np.vstack([(y - means) / spreads, slope])
 

@@ -10,23 +10,27 @@ from ogive.data import Sample
 from ogive.designs import Entries
 from ogive.errors import FormulaError, check_choice, check_count
 from ogive.formulas import label_of
-from ogive.terms import FAR, check_size
-from ogive_terms.knots import is_crowded, quantile_edges
+from ogive.jit import kernel
+from ogive.terms import FAR, check_size, is_far
+from ogive_terms.knots import quantile_edges
 
 DEGREE = 3
 
 
 class Margin(NamedTuple):
-    """The B-splines of one variable. Beyond the range they are "linear", "constant" or "cyclic"."""
+    """The B-splines of one variable."""
 
     lower: float
     upper: float
     intervals: int
-    beyond: str
+    beyond: str | None
+    """Past the range: "linear", "damped", "constant" or "cyclic". None is linear by default."""
     knee: float = 0.0
     """If positive, intervals are equal in asinh((x - lower) / knee), a logarithm past the knee."""
     uneven: tuple[float, ...] = ()
     """The `edges`, unless the intervals are equal."""
+    most_axes: int | None = None
+    """How many of the smoothest `axes` are used, if the variable's values cannot determine all."""
 
     @classmethod
     def learn(
@@ -38,9 +42,9 @@ class Margin(NamedTuple):
         order: int = 2,
         cyclic: Any = False,
         spacing: str | None = None,
-        extrapolate: str = "linear",
+        extrapolate: str | None = None,
     ) -> "Margin":
-        check_choice(f"extrapolate of {label}", extrapolate, ["linear", "constant"])
+        check_choice(f"extrapolate of {label}", extrapolate, [None, "linear", "damped", "constant"])
         check_choice(f"spacing of {label}", spacing, [None, "equal", "quantile", "log"])
         check_count(f"order of {label}", order)
         fewest = max(DEGREE, order) + 1
@@ -50,25 +54,23 @@ class Margin(NamedTuple):
         if wraps and spacing in ("quantile", "log"):
             raise FormulaError(f"A cycle has equal intervals. Drop spacing= in {label}.")
 
-        if spacing is None and not wraps and is_crowded(sample, x):
-            sample.note(
-                f"Most values of {label_of(x)} lie in a twentieth of its range, where {label} can "
-                "hardly bend. Give it spacing='quantile', or smooth a logarithm."
-            )
-        if spacing == "quantile":
-            edges = quantile_edges(sample, x, k - DEGREE)
-            if (intervals := len(edges) - 1) + DEGREE >= fewest:
-                uneven = tuple((intervals * edges).tolist())
-                return cls(lower, upper, intervals, extrapolate, uneven=uneven)
-
-        distinct = sample.distinct(x, k)
+        distinct, intervals = sample.distinct(x, k), k - DEGREE
         if max(distinct, fewest) < k:
             k = max(distinct, fewest)
             sample.note(f"{label} uses k={k}, because {x} has only {distinct} distinct values.")
         if wraps:
             return cls(*read_period(sample, label, x, cyclic), k, "cyclic")
+        if spacing in (None, "quantile"):
+            edges = quantile_edges(sample, x, intervals)
+            if (intervals := len(edges) - 1) + DEGREE >= fewest:
+                uneven = tuple((intervals * edges).tolist())
+                return cls(lower, upper, intervals, extrapolate, uneven=uneven, most_axes=k)
         knee = sample.near_lowest(x) if spacing == "log" else 0.0
         return cls(lower, upper, k - DEGREE, extrapolate, knee)
+
+    def damped(self) -> "Margin":
+        """Unless another way to extrapolate was chosen."""
+        return self._replace(beyond=self.beyond or "damped")
 
     @property
     def splines(self) -> int:
@@ -80,7 +82,8 @@ class Margin(NamedTuple):
         return self.uneven or tuple(range(self.intervals + 1))
 
     def axes(self, order: int) -> tuple[Array, Array]:
-        return difference_axes(self.edges, order, self.beyond == "cyclic")
+        axes, roughness = difference_axes(self.edges, order, self.beyond == "cyclic")
+        return axes[:, : self.most_axes], roughness[: self.most_axes]
 
     def differences(self, order: int) -> Array:
         return differences(centres_of(self.edges), order)
@@ -94,34 +97,58 @@ class Margin(NamedTuple):
         if self.knee:
             distance, width = np.arcsinh(distance / self.knee), np.arcsinh(width / self.knee)
         position = distance * (self.intervals / width)
-        if self.uneven:
-            interval = np.searchsorted(self.uneven[1:-1], position)
-            offset = position - np.take(self.uneven, interval)
-            position = interval + offset / np.diff(self.uneven)[interval]
         if self.beyond == "cyclic":
             position %= self.intervals
-        inside = position.clip(0, self.intervals)
-        start = inside.astype(np.int32)
-        position = (inside if self.beyond == "constant" else position) - start
-        return start + (position >= 0), position
+        reach = {"constant": 0.0, "damped": FAR * self.intervals}.get(self.beyond or "", np.inf)
+        piece = np.empty(len(x), np.uint32)
+        find_pieces(np.array(self.edges, float), reach, position, piece)
+        return piece, position
 
     def entries(self, x: Array) -> Entries:
         """The four B-splines that are not zero at each value."""
-        (piece, t), table = self.locate(x), self.pieces()
-        firsts, offsets = np.arange(-1, self.intervals + 1), np.arange(DEGREE + 1)
-        firsts = firsts.clip(0, self.intervals - 1).astype(np.int32)
-        square = t * t
-        powers = np.column_stack([np.ones_like(t), t, square, square * t])
-        # Equal intervals all have the cubics of the first, so only the two ends need their own.
-        values = powers @ table[1][:, offsets]
-        for own in range(len(table)) if self.uneven else (0, len(table) - 1):
-            rows = np.flatnonzero(piece == own)
-            values[rows] = powers[rows] @ table[own][:, firsts[own] + offsets]
+        (piece, t), offsets = self.locate(x), np.arange(DEGREE + 1)
+        firsts = np.arange(-1, self.intervals + 1).clip(0, self.intervals - 1).astype(np.int32)
+        cubics = np.take_along_axis(self.pieces(), firsts[:, None, None] + offsets, axis=2)
+        values = np.empty((len(x), DEGREE + 1))
+        evaluate_cubics(cubics, piece, t, values)
         return Entries(firsts[piece], offsets, values)
 
     def far_outside(self, x: Array) -> Array:
-        margin = np.inf if self.beyond == "cyclic" else FAR * (self.upper - self.lower)
-        return (x < self.lower - margin) | (x > self.upper + margin)
+        return is_far(x, self.lower, self.upper) & (self.beyond != "cyclic")
+
+
+@kernel
+def find_pieces(edges: Array, reach: float, position: Array, piece: Array) -> None:
+    """Turns each position among the edges into one within its piece. A distance t past either end
+    counts as reach * arctan(t / reach), which starts as t does and is bounded."""
+    last = len(edges) - 1
+    for row in range(len(position)):
+        at, interval = position[row], 0
+        if edges[0] <= at <= edges[last]:
+            # A search without branches, which rows in random order would mispredict.
+            span = last
+            while span > 1:
+                half = span // 2
+                interval += half * (edges[interval + half] <= at)
+                span -= half
+            piece[row] = interval + 1
+            position[row] = (at - edges[interval]) / (edges[interval + 1] - edges[interval])
+            continue
+        if at < edges[0]:
+            piece[row], t = 0, (at - edges[0]) / (edges[1] - edges[0])
+        else:
+            piece[row], t = last + 1, (at - edges[last]) / (edges[last] - edges[last - 1])
+        position[row] = t if reach == np.inf else reach * np.arctan(t / reach)
+
+
+@kernel
+def evaluate_cubics(cubics: Array, piece: Array, position: Array, values: Array) -> None:
+    for row in range(len(piece)):
+        at, t = piece[row], position[row]
+        for n in range(DEGREE + 1):
+            values[row, n] = cubics[at, 0, n] + t * (
+                cubics[at, 1, n] + t * (cubics[at, 2, n] + t * cubics[at, 3, n])
+            )
 
 
 def read_period(sample: Sample, label: str, x: str, cyclic: Any) -> tuple[float, float]:
@@ -170,13 +197,16 @@ def pieces(edges: tuple[float, ...]) -> Array:
 
 
 def differences(centres: Array, order: int) -> Array:
-    """The changes of the coefficients, of their slopes, and so on; a straight line has no second
-    ones. On equal intervals they are the plain differences."""
+    """Divided differences of the coefficients, each in units of the gaps between its own centres.
+
+    A straight line has no second ones, and on equal intervals they are the plain differences. With
+    the local units, a curve may bend as much in a narrow interval as in a wide one: it follows a
+    crowd, and does not swing across a gap.
+    """
     matrix = np.diff(np.eye(len(centres)), axis=0)
     for step in range(1, order):
-        spans = (centres[step:] - centres[:-step]) / step
-        matrix = np.diff(matrix / spans[:, None], axis=0)
-    return matrix
+        matrix = np.diff(matrix / (centres[step:] - centres[:-step])[:, None], axis=0)
+    return matrix * (2**order / np.abs(matrix).sum(axis=1, keepdims=True))
 
 
 @functools.lru_cache(maxsize=32)

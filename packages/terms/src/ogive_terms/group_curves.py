@@ -13,8 +13,8 @@ from ogive.data import Rows, Sample
 from ogive.designs import Stencil
 from ogive.errors import DataError
 from ogive.formulas import Call, label_of, operands
-from ogive.terms import INTERCEPT
-from ogive_terms.bsplines import Margin
+from ogive.terms import INTERCEPT, Role
+from ogive_terms.bsplines import Margin, centres_of
 from ogive_terms.group_penalty import Independent
 from ogive_terms.grouped import Grouped, factors_of
 
@@ -40,12 +40,12 @@ class GroupCurves(Grouped):
 
     @classmethod
     def learn(cls, sample: Sample, label: str, x: str, group: str, *, k: int = 5) -> Self:
-        margin = Margin.learn(sample, label, x, k, LINE, spacing="equal")
+        margin = Margin.learn(sample, label, x, k, LINE)
         if sample.distinct(x, LINE + 1) <= LINE:
             raise DataError(f"{label} needs three values of {x}. For lines, use re({group}, {x}).")
         axes, roughness = margin.axes(LINE)
         factors = factors_of(sample, group)
-        bends = (f"bend{number + 1}" for number in range(len(axes) - LINE))
+        bends = (f"bend{number + 1}" for number in range(len(roughness) - LINE))
         term = cls(
             label=label,
             variables=(x, *factors),
@@ -58,9 +58,15 @@ class GroupCurves(Grouped):
         )
         gram = sample.mean(lambda rows, weights: (own := term.values(rows)) * weights @ own.T)
         basis = term.basis @ separated(gram)
-        slope = (basis[1, 1] - basis[0, 1]) * margin.intervals / (margin.upper - margin.lower)
+        span = np.ptp(centres_of(margin.edges)) * (margin.upper - margin.lower) / margin.intervals
+        slope = (basis[-1, 1] - basis[0, 1]) / span
         groups = sample.levels(term.grouping, term.labels)
         return dataclasses.replace(term, groups=groups, basis=basis, slope_scale=abs(float(slope)))
+
+    def serving(self, role: Role) -> Self:
+        if role.is_linear:
+            return self
+        return dataclasses.replace(self, margin=tuple(Margin(*self.margin).damped()))
 
     def values(self, rows: Rows) -> Array:
         entries = Margin(*self.margin).entries(rows.numbers(self.variables[0]))

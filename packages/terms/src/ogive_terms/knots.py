@@ -1,7 +1,6 @@
 """Knots that fill the region that the data occupies."""
 
 import functools
-from collections.abc import Callable
 
 import numpy as np
 
@@ -10,49 +9,28 @@ from ogive.data import Rows, Sample
 
 CELLS_PER_KNOT = 4
 FINEST_GRID = 4096
-BINS = 20
-LEVELS = (np.arange(100) + 0.4871) / 100
+LEVELS = ((np.arange(100) + 0.4871) / 100).tolist()
 """Of quantiles. The odd offset keeps a round number of rows off their steps."""
-PULL_OF_ROWS = 0.6
-FEWEST_IN_CROWD = 3
-
-
-def shares_of_range(sample: Sample, x: str) -> Callable[[Rows], Array]:
-    lower, upper = sample.range(x)
-    return lambda rows: (rows.numbers(x) - lower) / (upper - lower or 1)
-
-
-def distinct_quantiles(sample: Sample, shares: Callable[[Rows], Array]) -> Array:
-    quantiles = sample.rows.quantiles(lambda rows: (shares(rows), rows.weights), list(LEVELS))
-    return np.union1d(quantiles.round(12), [0, 1])
+SHARE_OF_RANKS = 0.6
 
 
 def quantile_edges(sample: Sample, x: str, intervals: int) -> Array:
     """The edges of at most so many intervals, as shares of the range.
 
-    They lie between quantiles and equal steps, so a crowd is resolved and a tail keeps some.
-    A variable with few values has an edge at each.
+    They are equally spaced in a blend of ranks and values, so a crowd is resolved and a tail keeps
+    some. A value that many rows share has one rank. A variable with few values has an edge at each.
     """
-    shares = shares_of_range(sample, x)
-    # Values that differ only by rounding are one.
-    values = sample.unique(lambda rows: shares(rows).round(12), intervals + 2)
-    if len(values) <= intervals + 1:
-        return values
-    points = distinct_quantiles(sample, shares)
-    blend = PULL_OF_ROWS * np.linspace(0, 1, len(points)) + (1 - PULL_OF_ROWS) * points
+    lower, upper = sample.range(x)
+
+    def shares(values: Array) -> Array:
+        """Values that differ only by rounding are one."""
+        return np.union1d(((values - lower) / (upper - lower or 1)).round(12), [0, 1])
+
+    if sample.distinct(x, intervals + 2) <= intervals + 1:
+        return shares(sample.unique(lambda rows: rows.numbers(x)))
+    points = shares(sample.rows.quantiles(lambda rows: (rows.numbers(x), rows.weights), LEVELS))
+    blend = SHARE_OF_RANKS * np.linspace(0, 1, len(points)) + (1 - SHARE_OF_RANKS) * points
     return np.interp(np.linspace(0, 1, intervals + 1), blend, points)
-
-
-def is_crowded(sample: Sample, x: str) -> bool:
-    """Whether most rows share one of `BINS` equal bins, and not just by sharing a value."""
-    shares = shares_of_range(sample, x)
-    histogram = sample.mean(
-        lambda rows, weights: np.bincount((BINS * shares(rows)).astype(int), weights, BINS + 1)
-    )
-    if histogram.max() <= 0.5:
-        return False
-    bins = (BINS * distinct_quantiles(sample, shares)).astype(int)
-    return bool(np.sum(bins == histogram.argmax()) >= FEWEST_IN_CROWD)
 
 
 def spread_knots(sample: Sample, variables: tuple[str, ...], scales: Array, count: int) -> Array:

@@ -1,6 +1,7 @@
 """P-splines (Eilers and Marx, 1996): many B-splines, with a penalty on their differences."""
 
 import ast
+import dataclasses
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -70,7 +71,7 @@ class PSpline(Smooth):
         cyclic: Any = False,
         shape: Any = (),
         shrink: bool = False,
-        extrapolate: str = "linear",
+        extrapolate: str | None = None,
         spacing: str | None = None,
         sp: Any = None,
         df: float | None = None,
@@ -78,15 +79,21 @@ class PSpline(Smooth):
         cyclic = cyclic or bs != "ps"
         margin = Margin.learn(sample, label, x, k, order, cyclic, spacing, extrapolate)
         few = sample.distinct(x, MOST_INDEXED_VALUES + 1) <= MOST_INDEXED_VALUES
-        fields = {
-            "margin": tuple(margin),
-            "shape": read_shape(label, shape, margin),
-            "repeats": few,
-        }
+        if shape := read_shape(label, shape, margin):
+            # Each B-spline needs a coefficient of its own, and a bend must hold beyond the range.
+            beyond = "linear" if set(shape) & set(BENDS) else margin.beyond
+            margin = margin._replace(beyond=beyond, most_axes=None)
+        fields = {"margin": tuple(margin), "shape": shape, "repeats": few}
         axes, roughness = margin.axes(order)
         return cls.build(
             sample, label, (x,), axes, roughness, by, shrink, True, sp=sp, df=df, **fields
         )
+
+    def damped(self) -> Self:
+        return dataclasses.replace(self, margin=tuple(Margin(*self.margin).damped()))
+
+    def ranges(self) -> list[tuple[float, float]]:
+        return [self.margin[:2]]
 
     def curve_tables(self) -> Array:
         return Margin(*self.margin).pieces().reshape(-1, self.bases.shape[1]) @ self.bases
@@ -100,7 +107,7 @@ class PSpline(Smooth):
                 return Indexed(index, unique_rows, multiplier=multiplier)
         piece, position = margin.locate(x)
         if level is not None:
-            piece += len(margin.pieces()) * level
+            piece = piece + len(margin.pieces()) * level
         return Piecewise(piece, position, self.table, multiplier)
 
     def inequalities(self) -> Array | None:
@@ -127,9 +134,9 @@ def read_shape(label: str, shape: Any, margin: Margin) -> tuple[str, ...]:
         names and margin.beyond == "cyclic"
     ):
         raise FormulaError(f"Only a straight line has the shape that {label} asks for.")
-    if margin.beyond == "constant" and set(names) & set(BENDS):
+    if margin.beyond in ("constant", "damped") and set(names) & set(BENDS):
         raise FormulaError(
-            f"{label} cannot keep its shape where it turns constant. Drop extrapolate=."
+            f"{label} cannot keep its shape where it levels off. Drop extrapolate=."
         )
     if margin.knee and set(names) & set(BENDS):
         raise FormulaError(f"{label} cannot be convex or concave with spacing='log'.")

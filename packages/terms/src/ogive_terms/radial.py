@@ -37,6 +37,9 @@ class Radial(Smooth):
     """Standardised, as the inputs will be."""
     expansion: Array
     """From the kernel at the knots to its leading eigenfunctions."""
+    box: Array | None = None
+    """The least and the greatest of each variable, unless it is a model of format 1."""
+    levels_off: bool = False
 
     @classmethod
     def assemble(
@@ -85,12 +88,21 @@ class Radial(Smooth):
         roughness = np.concatenate([np.zeros(free), len(knots) / np.abs(values[leading])])
         fields = {"centres": centres, "scales": scales, "knots": knots, "expansion": expansion}
         fields |= {"kernel": dataclasses.asdict(kernel), **common}
+        fields["box"] = np.array([sample.range(variable) for variable in variables]).T
         return cls.build(sample, label, variables, np.eye(len(roughness)), roughness, **fields)
+
+    def damped(self) -> Self:
+        return dataclasses.replace(self, levels_off=True)
+
+    def ranges(self) -> list[tuple[float, float]]:
+        return [(-np.inf, np.inf)] * len(self.inputs) if self.box is None else [*map(tuple, self.box.T)]
 
     def standardised(self, inputs: list[Array]) -> Array:
         return (np.column_stack(inputs) - self.centres) / self.scales
 
     def curves(self, inputs: list[Array], level: Array | None, multiplier: Array | None) -> Design:
+        if self.levels_off:
+            inputs = [drawn_in(x, *ends) for x, ends in zip(inputs, self.ranges(), strict=True)]
         kernel, points = Kernel(**self.kernel), self.standardised(inputs)
         batches = np.array_split(points, 1 + len(points) * len(self.knots) // DISTANCES_AT_ONCE)
         eigenfunctions = [kernel.between(batch, self.knots) @ self.expansion for batch in batches]
@@ -105,6 +117,12 @@ class Radial(Smooth):
         margin = FAR * np.ptp(self.knots, axis=0)
         lower, upper = self.knots.min(axis=0) - margin, self.knots.max(axis=0) + margin
         return ((points < lower) | (points > upper)).any(axis=1)
+
+
+def drawn_in(x: Array, lower: float, upper: float) -> Array:
+    """Values outside the range come closer to it, as they do for a damped P-spline."""
+    inside, reach = x.clip(lower, upper), FAR * (upper - lower)
+    return inside + reach * np.arctan2(x - inside, reach)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

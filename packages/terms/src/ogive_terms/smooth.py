@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from abc import abstractmethod
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from ogive.arrays import Array, Matrix
 from ogive.data import Rows, Sample
 from ogive.designs import Design
 from ogive.errors import check_choice
-from ogive.terms import Penalty, Term, check_size
+from ogive.terms import Penalty, Role, Term, check_size
 from ogive_terms.variables import factor_in, root_mean_square
 
 MOST_DENSE_COLUMNS = 200
@@ -77,6 +78,23 @@ class Smooth(Term):
         means = self.mean_row(sample).reshape(len(self.bases), 1, -1)
         bases = self.bases[:, :, 1:] - self.bases[:, :, :1] * (means[:, :, 1:] / means[:, :, :1])
         return dataclasses.replace(self, bases=bases, roughness=self.roughness[:, 1:])
+
+    def serving(self, role: Role) -> Self:
+        return self if role.is_linear else self.damped()
+
+    @abstractmethod
+    def damped(self) -> Self:
+        """The same curve within its `ranges`, which levels off beyond them."""
+
+    @abstractmethod
+    def ranges(self) -> list[tuple[float, float]]:
+        """Those of the `inputs`, outside which it may be `damped`."""
+
+    def design_key(self, rows: Rows) -> Hashable:
+        for x, (lower, upper) in zip(map(rows.numbers, self.inputs), self.ranges(), strict=True):
+            if x.min(initial=lower) < lower or x.max(initial=upper) > upper:
+                return self
+        return self.label
 
     @property
     def inputs(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Tensor products of P-splines, with one smoothing parameter for each variable."""
 
+import dataclasses
 import functools
 import math
 from dataclasses import dataclass
@@ -38,7 +39,7 @@ class Tensor(Smooth):
         order: Any = 2,
         cyclic: Any = False,
         shrink: bool = False,
-        extrapolate: str = "linear",
+        extrapolate: str | None = None,
         spacing: Any = None,
         sp: Any = None,
         df: float | None = None,
@@ -81,6 +82,13 @@ class Tensor(Smooth):
             lambda rows, weights: Stencil(margin.entries(rows.numbers(x)), axes).gradient(weights)
         )
         return (axes - means)[:, 1:], roughness[1:]
+
+    def damped(self) -> Self:
+        margins = tuple(tuple(Margin(*margin).damped()) for margin in self.margins)
+        return dataclasses.replace(self, margins=margins)
+
+    def ranges(self) -> list[tuple[float, float]]:
+        return [margin[:2] for margin in self.margins]
 
     def curves(self, inputs: list[Array], level: Array | None, multiplier: Array | None) -> Design:
         first, *others = (Margin(*margin) for margin in self.margins)

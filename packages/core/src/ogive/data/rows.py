@@ -226,6 +226,8 @@ class Rows:
     def quantiles(self, function: Callable[["Rows"], Weighted], levels: Sequence[float]) -> Array:
         """Of the function's values: the least that have these shares of the weight at or below."""
         values, weights = function(self)
+        if weights is None:  # one sort is several times faster than a selection for each level
+            return np.sort(values)[np.ceil(np.multiply(levels, len(values))).astype(int).clip(1) - 1]
         return np.quantile(values, levels, weights=weights, method="inverted_cdf")
 
 

@@ -57,12 +57,8 @@ class Integration:
 
 
 def location_terms(posterior: Posterior) -> Columns:
-    """Those of the first parameter's group, and of any parameter that is added to it."""
-    family, summands = posterior.model.family, posterior.model.summands
-    first = family.group_of(posterior.model.parameters[0])
-    names = {name for name in family.parameters if family.group_of(name) == first}
-    names = names.union(*(pair for pair in family.shares_level.items() if names & set(pair)))
-    return tuple(summand.columns for summand in summands if summand.parameter in names)
+    model = posterior.model
+    return tuple(s.columns for s in model.summands if s.parameter in model.family.location)
 
 
 def penalised(posterior: Posterior) -> Array:

@@ -56,6 +56,13 @@ class Structure:
         """The name of its group, or its own if it is in none."""
         return next((name for name, group in self.groups.items() if parameter in group), parameter)
 
+    @property
+    def location(self) -> set[str]:
+        """The parameters of the first one's group, and any that is added to one of them."""
+        first = self.group_of(next(iter(self.parameters)))
+        names = {name for name in self.parameters if self.group_of(name) == first}
+        return names.union(*(pair for pair in self.shares_level.items() if names & set(pair)))
+
     # Building a model calls these, in this order. The family learns after `prepare`.
 
     def prepare(self, data: Any, weights: Any) -> tuple[Any, Any]:

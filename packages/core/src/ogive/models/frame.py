@@ -38,7 +38,7 @@ from ogive.models.response import (
 )
 from ogive.models.right_side import RightSide
 from ogive.parallel import serial_blas
-from ogive.terms import INTERCEPT, Term, check_size
+from ogive.terms import INTERCEPT, Role, Term, check_size
 
 UNNAMED_PRECISION = "(precision)"
 
@@ -157,7 +157,12 @@ def learn_terms(
     if not terms:
         raise FormulaError("The formulas have no term to fit, not even an intercept.")
     check_size("The model", sum(term.size for _, term in terms if not term.sparse))
-    return Summand.arrange(terms)
+    return Summand.arrange((p, term.serving(role_of(family, p))) for p, term in terms)
+
+
+def role_of(family: Family, parameter: str) -> Role:
+    is_location, has_no_link = parameter in family.location, family.links[parameter].name == "identity"
+    return Role(is_location, is_location and has_no_link and family.support.lower == -np.inf)
 
 
 def parse_formulas(

@@ -3,7 +3,7 @@
 import ast
 import dataclasses
 import functools
-from collections.abc import Container, Iterable
+from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -169,10 +169,12 @@ class Model:
 
     def predictor_builder(self) -> PredictorBuilder:
         """A function `predictor(parameter, rows)` whose predictors share their common designs."""
+        designs: dict[tuple[Hashable, Rows], Design] = {}
 
-        @functools.cache
         def design(term: Term, rows: Rows) -> Design:
-            return term.design(rows)
+            if (key := (term.design_key(rows), rows)) not in designs:
+                designs[key] = term.design(rows)
+            return designs[key]
 
         def predictor(parameter: str, rows: Rows, running: bool | None = None) -> Predictor:
             def wanted(owner: str, *variables: str) -> bool:

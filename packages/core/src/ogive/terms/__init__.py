@@ -8,7 +8,7 @@ from ogive.terms.linear_coding import learn_linear_terms, number_names
 from ogive.terms.mixed import MixedForm, mixed_form
 from ogive.terms.penalty import Component, Penalty
 from ogive.terms.standardise import centre_and_scale
-from ogive.terms.term import FAR, Term, check_size
+from ogive.terms.term import FAR, Role, Term, check_size, is_far
 
 __all__ = [
     "FAR",
@@ -21,11 +21,13 @@ __all__ = [
     "Linear",
     "MixedForm",
     "Penalty",
+    "Role",
     "Term",
     "Tunable",
     "adapts",
     "centre_and_scale",
     "check_size",
+    "is_far",
     "learn_linear_terms",
     "mixed_form",
     "number_names",

@@ -12,7 +12,7 @@ from ogive.arrays import Array, Matrix
 from ogive.data import Rows, Sample
 from ogive.designs import Dense, Design, Indexed
 from ogive.formulas import as_call
-from ogive.terms.term import FAR, Term
+from ogive.terms.term import Role, Term, is_far
 
 INTERCEPT = "Intercept"
 LARGEST_DENSE_TABLE = 10_000
@@ -33,6 +33,8 @@ class Linear(Term):
     scales: dict[str, Array]
     means: Array | float = 0.0
     units: dict[str, Matrix] = field(default_factory=dict)
+    is_amplified: bool = False
+    """Whether a link or an exponential stands between it and the response."""
 
     @property
     def size(self) -> int:
@@ -56,6 +58,9 @@ class Linear(Term):
             return Dense(values)
         return Indexed(self.cells(rows), self.table, values if self.centres else None)
 
+    def serving(self, role: Role) -> Self:
+        return dataclasses.replace(self, is_amplified=not role.is_linear)
+
     def cells(self, rows: Rows) -> Array:
         cell = np.zeros(rows.count, dtype=np.int32)
         for variable, levels in self.levels.items():
@@ -71,15 +76,18 @@ class Linear(Term):
         return {call.arguments[0] if (call := calls.get(v)) else v: None for v in self.variables}
 
     def far_outside(self, rows: Rows) -> Array | None:
-        """Beyond the outer knots of a basis such as bs(x)."""
-        far = None
-        for variable in self.centres:
+        """Beyond the outer knots of a basis such as bs(x). A straight line is what the formula
+        asked for, so it counts only if amplified, and a whole range away."""
+        far = []
+        for variable, centre in self.centres.items():
             state = rows.scope.states.get(variable, {})
             if "knots" in state and not state.get("cyclic") and (call := as_call(variable)):
                 lower, upper = state["lower_bound"], state["upper_bound"]
-                place = (rows.numbers(call.arguments[0]) - lower) / (upper - lower)
-                far = (np.abs(place - 0.5) > 0.5 + FAR) | (False if far is None else far)
-        return far
+                far.append(is_far(rows.numbers(call.arguments[0]), lower, upper))
+            elif self.is_amplified and len(centre) == 1 and variable in rows.scope.profiles:
+                profile = rows.scope.profiles[variable]
+                far.append(is_far(rows.numbers(variable), profile.lower, profile.upper, 1))
+        return np.any(far, axis=0) if far else None
 
     def level(self) -> Array | None:
         return np.ones(1) if self.label == INTERCEPT else None

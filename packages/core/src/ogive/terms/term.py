@@ -1,8 +1,9 @@
 """The term contract."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 from ogive.arrays import Array, Matrix
 from ogive.data import Rows, Sample
@@ -14,6 +15,15 @@ from ogive.terms.penalty import Penalty
 MOST_COEFFICIENTS = 5000
 FAR = 0.2
 """A row is far outside if it lies this share of the training range beyond it."""
+
+
+class Role(NamedTuple):
+    """What a term's predictor is for."""
+
+    is_location: bool
+    is_linear: bool
+    """Whether a straight line in it is one in the response, as in `lm`. Elsewhere a link or an
+    exponential can make any number of it."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -68,6 +78,14 @@ class Term(ABC):
 
     def beside(self, sample: Sample, terms: list["Term"]) -> Self:
         """The term as it stands among all the `terms` of one predictor."""
+        return self
+
+    def serving(self, role: Role) -> Self:
+        """The term with the defaults that suit its parameter."""
+        return self
+
+    def design_key(self, rows: Rows) -> Hashable:
+        """Terms of one model with equal keys have the same design on these rows, and share it."""
         return self
 
     def mean_row(self, sample: Sample) -> Array:
@@ -139,6 +157,11 @@ class Term(ABC):
         Empty if the coefficients are reported as they are.
         """
         return {}
+
+
+def is_far(x: Array, lower: float, upper: float, share: float = FAR) -> Array:
+    """Which values lie more than a share of the range outside it."""
+    return np.abs(x - (lower + upper) / 2) > (0.5 + share) * (upper - lower)
 
 
 def check_size(label: str, coefficients: int) -> None:

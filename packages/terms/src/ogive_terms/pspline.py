@@ -135,9 +135,7 @@ def read_shape(label: str, shape: Any, margin: Margin) -> tuple[str, ...]:
     ):
         raise FormulaError(f"Only a straight line has the shape that {label} asks for.")
     if margin.beyond in ("constant", "damped") and set(names) & set(BENDS):
-        raise FormulaError(
-            f"{label} cannot keep its shape where it levels off. Drop extrapolate=."
-        )
+        raise FormulaError(f"{label} cannot keep its shape where it levels off. Drop extrapolate=.")
     if margin.knee and set(names) & set(BENDS):
         raise FormulaError(f"{label} cannot be convex or concave with spacing='log'.")
     return names

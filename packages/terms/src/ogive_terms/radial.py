@@ -95,7 +95,11 @@ class Radial(Smooth):
         return dataclasses.replace(self, levels_off=True)
 
     def ranges(self) -> list[tuple[float, float]]:
-        return [(-np.inf, np.inf)] * len(self.inputs) if self.box is None else [*map(tuple, self.box.T)]
+        return (
+            [(-np.inf, np.inf)] * len(self.inputs)
+            if self.box is None
+            else [*map(tuple, self.box.T)]
+        )
 
     def standardised(self, inputs: list[Array]) -> Array:
         return (np.column_stack(inputs) - self.centres) / self.scales

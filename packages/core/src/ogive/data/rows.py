@@ -227,7 +227,9 @@ class Rows:
         """Of the function's values: the least that have these shares of the weight at or below."""
         values, weights = function(self)
         if weights is None:  # one sort is several times faster than a selection for each level
-            return np.sort(values)[np.ceil(np.multiply(levels, len(values))).astype(int).clip(1) - 1]
+            return np.sort(values)[
+                np.ceil(np.multiply(levels, len(values))).astype(int).clip(1) - 1
+            ]
         return np.quantile(values, levels, weights=weights, method="inverted_cdf")
 
 

@@ -161,7 +161,10 @@ def learn_terms(
 
 
 def role_of(family: Family, parameter: str) -> Role:
-    is_location, has_no_link = parameter in family.location, family.links[parameter].name == "identity"
+    is_location, has_no_link = (
+        parameter in family.location,
+        family.links[parameter].name == "identity",
+    )
     return Role(is_location, is_location and has_no_link and family.support.lower == -np.inf)
 
 

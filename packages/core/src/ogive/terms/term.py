@@ -161,7 +161,7 @@ class Term(ABC):
 
 def is_far(x: Array, lower: float, upper: float, share: float = FAR) -> Array:
     """Which values lie more than a share of the range outside it."""
-    return np.abs(x - (lower + upper) / 2) > (0.5 + share) * (upper - lower)
+    return abs(x - (lower + upper) / 2) > (0.5 + share) * (upper - lower)
 
 
 def check_size(label: str, coefficients: int) -> None:

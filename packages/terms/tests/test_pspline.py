@@ -23,14 +23,16 @@ def textbook(x, y, k, order, ratio, by=1.0):
 @pytest.mark.parametrize(("k", "order"), [(4, 2), (12, 1), (20, 2), (150, 3)])
 def test_it_is_b_splines_with_a_difference_penalty(k, order, data):
     engine = og.engine("newton", tolerance=1e-12)
-    fitted = og.fit(f"y ~ s(x, k={k}, order={order}, sp=30)", data, engine=engine).predict()
+    fitted = og.fit(
+        f"y ~ s(x, k={k}, order={order}, sp=30, spacing='equal')", data, engine=engine
+    ).predict()
     x, y = data.x.to_numpy(), data.y.to_numpy()
     assert_same(fitted.mu, textbook(x, y, k, order, 30 * fitted.sigma[0] ** 2), 1e-5)
 
 
 def test_a_numeric_by_multiplies_the_curve(data):
     data["by"] = 40 * data.z + 1
-    fitted = og.fit("y ~ 0 + s(x, by=by, sp=3000)", data).predict()
+    fitted = og.fit("y ~ 0 + s(x, by=by, sp=3000, spacing='equal')", data).predict()
     x, y, by = data[["x", "y", "by"]].to_numpy().T
     assert_same(fitted.mu, textbook(x, y, 20, 2, 3000 * fitted.sigma[0] ** 2, by), 1e-5)
 
@@ -41,9 +43,10 @@ def test_a_factor_by_fits_each_level_apart(levels):
     data["g"] = [f"level {n % levels}" for n in data.index]
     data.loc[: 2 * levels - 1, "x"] = [0] * levels + [1] * levels
     data["y"] *= 1 + (data.g == "level 1")
-    together = og.fit("y ~ s(x, by=g)", data, "poisson").predict()
+    together = og.fit("y ~ s(x, by=g, spacing='equal')", data, "poisson").predict()
     for _, part in data.groupby("g"):
-        assert_same(together.loc[part.index], og.fit("y ~ s(x)", part, "poisson").predict(), 1e-3)
+        apart = og.fit("y ~ s(x, spacing='equal')", part, "poisson").predict()
+        assert_same(together.loc[part.index], apart, 1e-3)
 
 
 def test_it_sums_to_zero_over_the_weighted_rows(data):
@@ -89,25 +92,61 @@ CROWDED = {
 
 
 @pytest.mark.parametrize("name", CROWDED)
-def test_quantile_spacing_resolves_a_crowded_variable_and_the_default_advises_it(name):
+def test_the_default_follows_a_crowded_variable(name):
     data = CROWDED[name]
-    uneven, equal = (og.fit(f"y ~ s(x{given})", data) for given in (", spacing='quantile'", ""))
+    uneven, equal = (og.fit(f"y ~ s(x{given})", data) for given in ("", ", spacing='equal'"))
     assert np.std(uneven.predict().mu - data.truth) < 0.09 < np.std(equal.predict().mu - data.truth)
-    assert "hardly bend" in " ".join(str(equal.summary()).split())
+
+
+@pytest.mark.parametrize("name", CROWDED)
+def test_a_curve_does_not_swing_across_a_gap(name):
+    data = CROWDED[name]
+    mu = og.fit("y ~ s(x)", data).predict({"x": np.linspace(data.x.min(), data.x.max(), 500)}).mu
+    assert mu.between(data.y.min() - 0.3, data.y.max() + 0.3).all()
 
 
 @pytest.mark.parametrize(
     "x", [np.where(UNIFORM < 0.7, 0, UNIFORM), np.floor(3 * UNIFORM**4), 0 * UNIFORM]
 )
-def test_a_common_value_is_no_crowd(x):
-    model = og.fit("y ~ s(x) + s(v, spacing='quantile')", noisy(x, np.sin).assign(v=x[::-1]))
-    assert "hardly" not in str(model.summary())
+def test_a_common_value_takes_no_more_knots(x):
+    model = og.fit("y ~ s(x)", noisy(x, np.sin))
+    assert model.converged
+    assert np.std(model.predict().mu - np.sin(x)) < 0.04
+
+
+@pytest.mark.filterwarnings("ignore::ogive.ExtrapolationWarning")
+@pytest.mark.parametrize("term", ["s(x)", "te(x, v)", "tp(x, v)", "s(x, by=g)", "x + fs(x, g)"])
+def test_under_a_log_link_a_curve_levels_off_and_its_band_widens(term):
+    rng = np.random.default_rng(0)
+    data = {"x": UNIFORM, "v": rng.uniform(size=600), "g": rng.choice(list("abc"), 600)}
+    model = og.fit(f"y ~ {term}", data | {"y": rng.poisson(np.exp(3 * UNIFORM))}, "poisson")
+    new = {"x": [0.99, 1.09, 1.5, 3, 1e9], "v": 0.5, "g": "a"}
+    bands = model.predict(new, scale="link", interval=0.95, terms=[term.removeprefix("x + ")])
+    assert (np.diff(bands.mu_upper - bands.mu_lower) > 0).all()
+    assert bands.mu.abs().max() < 3
+    if "fs" not in term:
+        assert model.predict(new).mu[1] == pytest.approx(np.exp(3 * 1.09), rel=0.15)
+
+
+def test_a_line_goes_on_in_a_plain_mean_or_on_request_and_warns_under_a_link():
+    rng = np.random.default_rng(0)
+    data = {"x": UNIFORM, "y": rng.poisson(np.exp(3 * UNIFORM))}
+    both = og.fit(["y ~ s(x)", "sigma ~ s(x)"], data)
+    line = og.fit("y ~ x", data, "poisson")
+    stiff = og.fit("y ~ s(x, sp=1e12, extrapolate='linear')", data, "poisson")
+    with pytest.warns(og.ExtrapolationWarning, match="3 rows of 3"):
+        far, by_line, by_stiff = (m.predict({"x": [3, 5, 7]}) for m in (both, line, stiff))
+    assert np.diff(far.mu, 2) == pytest.approx(0, abs=1e-6)
+    assert far.sigma[2] < 1.1 * far.sigma[0]
+    assert_same(np.log(by_stiff.mu), np.log(by_line.mu), 1e-4)
+    with pytest.warns(og.ExtrapolationWarning, match="1 row of 2"):
+        line.predict({"x": [1.9, 2.1]})
 
 
 @pytest.mark.parametrize("term", ["s", "te"])
 def test_unequal_intervals_leave_lines_free_and_continue_them(term):
     data, new = CROWDED["incomes"], {"x": [-3, 0.5, 1.1 * CROWDED["incomes"].x.max()]}
-    stiff = og.fit(f"y ~ {term}(x, spacing='quantile', sp=1e12)", data)
+    stiff = og.fit(f"y ~ {term}(x, sp=1e12)", data)
     assert_same(stiff.predict(new).mu, og.fit("y ~ x", data).predict(new).mu, 1e-5)
 
 
@@ -118,7 +157,7 @@ def test_pieces_on_unequal_intervals_are_b_splines():
 
 
 def test_unequal_intervals_keep_a_shape():
-    model = og.fit("y ~ s(x, shape='concave', spacing='quantile')", CROWDED["incomes"])
+    model = og.fit("y ~ s(x, shape='concave')", CROWDED["incomes"])
     x = np.geomspace(0.01, 50, 300)
     assert np.diff(np.diff(model.predict({"x": x}).mu) / np.diff(x)).max() < 1e-6
     assert np.std(model.predict().mu - CROWDED["incomes"].truth) < 0.09
@@ -126,9 +165,9 @@ def test_unequal_intervals_keep_a_shape():
 
 def test_unequal_intervals_ignore_units_and_order_and_count_weights_as_repeats(tmp_path):
     data = CROWDED["incomes"].assign(w=np.arange(600) % 3).query("w > 0")
-    og.fit("y ~ s(x, spacing='quantile')", data, weights="w").save(tmp_path / "model")
+    og.fit("y ~ s(x)", data, weights="w").save(tmp_path / "model")
     moved = data.assign(x=1e3 * data.x + 1e6)
-    repeated = og.fit("y ~ s(x, spacing='quantile')", moved.loc[moved.index.repeat(moved.w)[::-1]])
+    repeated = og.fit("y ~ s(x)", moved.loc[moved.index.repeat(moved.w)[::-1]])
     assert_same(og.load(tmp_path / "model").predict(data), repeated.predict(moved), 1e-5)
 
 

@@ -11,10 +11,12 @@ from ogive.designs import Entries
 from ogive.errors import FormulaError, check_choice, check_count
 from ogive.formulas import label_of
 from ogive.jit import kernel
-from ogive.terms import FAR, check_size, is_far
+from ogive.terms import check_size, is_far
 from ogive_terms.knots import quantile_edges
 
 DEGREE = 3
+REACH = 0.1
+"""A damped curve goes straight on for this share of the training range, and then levels off."""
 
 
 class Margin(NamedTuple):
@@ -99,9 +101,14 @@ class Margin(NamedTuple):
         position = distance * (self.intervals / width)
         if self.beyond == "cyclic":
             position %= self.intervals
-        reach = {"constant": 0.0, "damped": FAR * self.intervals}.get(self.beyond or "", np.inf)
+        elif self.beyond == "constant":
+            position = position.clip(0, self.intervals)
+        elif self.beyond == "damped":
+            # Where rows crowd at an end, the slope there says little of what lies further out.
+            reach = REACH * self.intervals * np.minimum(np.diff(self.edges)[[0, -1]], 1)
+            position = drawn_in(position, 0, self.intervals, *reach)
         piece = np.empty(len(x), np.uint32)
-        find_pieces(np.array(self.edges, float), reach, position, piece)
+        find_pieces(np.array(self.edges, float), position, piece)
         return piece, position
 
     def entries(self, x: Array) -> Entries:
@@ -117,28 +124,29 @@ class Margin(NamedTuple):
         return is_far(x, self.lower, self.upper) & (self.beyond != "cyclic")
 
 
+def drawn_in(x: Array, lower: float, upper: float, below: float, above: float) -> Array:
+    """Leaves values as they are up to a reach r `below` or `above` the range. A further distance d
+    counts as r arctan(d / r), which starts as d does and is bounded."""
+    lower, upper = lower - below, upper + above
+    if lower <= x.min(initial=lower) and x.max(initial=upper) <= upper:
+        return x
+    near, reach = x.clip(lower, upper), np.where(x < lower, below, above)
+    return near + reach * np.arctan2(x - near, reach)
+
+
 @kernel
-def find_pieces(edges: Array, reach: float, position: Array, piece: Array) -> None:
-    """Turns each position among the edges into one within its piece. A distance t past either end
-    counts as reach * arctan(t / reach), which starts as t does and is bounded."""
+def find_pieces(edges: Array, position: Array, piece: Array) -> None:
+    """Turns each position among the edges into one within its piece."""
     last = len(edges) - 1
     for row in range(len(position)):
-        at, interval = position[row], 0
-        if edges[0] <= at <= edges[last]:
-            # A search without branches, which rows in random order would mispredict.
-            span = last
-            while span > 1:
-                half = span // 2
-                interval += half * (edges[interval + half] <= at)
-                span -= half
-            piece[row] = interval + 1
-            position[row] = (at - edges[interval]) / (edges[interval + 1] - edges[interval])
-            continue
-        if at < edges[0]:
-            piece[row], t = 0, (at - edges[0]) / (edges[1] - edges[0])
-        else:
-            piece[row], t = last + 1, (at - edges[last]) / (edges[last] - edges[last - 1])
-        position[row] = t if reach == np.inf else reach * np.arctan(t / reach)
+        # A search without branches, which rows in random order would mispredict.
+        at, interval, span = position[row], 0, last
+        while span > 1:
+            half = span // 2
+            interval += half * (edges[interval + half] <= at)
+            span -= half
+        t = (at - edges[interval]) / (edges[interval + 1] - edges[interval])
+        piece[row], position[row] = interval + (t >= 0) + (t > 1), t - (t > 1)
 
 
 @kernel
@@ -201,12 +209,15 @@ def differences(centres: Array, order: int) -> Array:
 
     A straight line has no second ones, and on equal intervals they are the plain differences. With
     the local units, a curve may bend as much in a narrow interval as in a wide one: it follows a
-    crowd, and does not swing across a gap.
+    crowd, and does not swing across a gap. Where the two meet a difference counts less, by the
+    ratio of the gaps' geometric to their arithmetic mean, so a far value cannot hold a slope down.
     """
     matrix = np.diff(np.eye(len(centres)), axis=0)
     for step in range(1, order):
         matrix = np.diff(matrix / (centres[step:] - centres[:-step])[:, None], axis=0)
-    return matrix * (2**order / np.abs(matrix).sum(axis=1, keepdims=True))
+    gaps = np.lib.stride_tricks.sliding_window_view(np.diff(centres), order)
+    evenness = gaps.prod(axis=1) ** (1 / order) / gaps.mean(axis=1)
+    return matrix * (2**order * evenness / np.abs(matrix).sum(axis=1))[:, None]
 
 
 @functools.lru_cache(maxsize=32)

@@ -11,7 +11,7 @@ CELLS_PER_KNOT = 4
 FINEST_GRID = 4096
 LEVELS = ((np.arange(100) + 0.4871) / 100).tolist()
 """Of quantiles. The odd offset keeps a round number of rows off their steps."""
-SHARE_OF_RANKS = 0.6
+SHARE_OF_RANKS = 0.75
 
 
 def quantile_edges(sample: Sample, x: str, intervals: int) -> Array:
@@ -30,7 +30,17 @@ def quantile_edges(sample: Sample, x: str, intervals: int) -> Array:
         return shares(sample.unique(lambda rows: rows.numbers(x)))
     points = shares(sample.rows.quantiles(lambda rows: (rows.numbers(x), rows.weights), LEVELS))
     blend = SHARE_OF_RANKS * np.linspace(0, 1, len(points)) + (1 - SHARE_OF_RANKS) * points
-    return np.interp(np.linspace(0, 1, intervals + 1), blend, points)
+    inner = np.interp(np.arange(1, intervals), with_whole_gaps(intervals * blend), points)
+    return np.hstack([0, inner, 1])
+
+
+def with_whole_gaps(places: Array) -> Array:
+    """Moves the places of rising values, in intervals, so that each long step between them starts
+    and ends on an edge. Otherwise the rows beside a gap would share its first wide interval."""
+    gaps = np.flatnonzero(np.diff(places) > 1.0129)
+    ends = places[np.unique([0, *gaps, *gaps + 1, len(places) - 1])]
+    # The odd offsets keep round data off the steps.
+    return np.interp(places, ends, np.floor(ends + 0.4871))
 
 
 def spread_knots(sample: Sample, variables: tuple[str, ...], scales: Array, count: int) -> Array:

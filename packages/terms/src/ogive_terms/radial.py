@@ -17,6 +17,7 @@ from ogive.data import Rows, Sample
 from ogive.designs import Dense, Design, Entries, Stencil
 from ogive.errors import FormulaError, check_choice, check_count
 from ogive.terms import FAR, check_size
+from ogive_terms.bsplines import REACH, drawn_in
 from ogive_terms.kernels import MATERN, Kernel
 from ogive_terms.knots import spread_knots
 from ogive_terms.smooth import Smooth
@@ -106,7 +107,10 @@ class Radial(Smooth):
 
     def curves(self, inputs: list[Array], level: Array | None, multiplier: Array | None) -> Design:
         if self.levels_off:
-            inputs = [drawn_in(x, *ends) for x, ends in zip(inputs, self.ranges(), strict=True)]
+            inputs = [
+                drawn_in(x, lower, upper, *[REACH * (upper - lower)] * 2)
+                for x, (lower, upper) in zip(inputs, self.ranges(), strict=True)
+            ]
         kernel, points = Kernel(**self.kernel), self.standardised(inputs)
         batches = np.array_split(points, 1 + len(points) * len(self.knots) // DISTANCES_AT_ONCE)
         eigenfunctions = [kernel.between(batch, self.knots) @ self.expansion for batch in batches]
@@ -121,12 +125,6 @@ class Radial(Smooth):
         margin = FAR * np.ptp(self.knots, axis=0)
         lower, upper = self.knots.min(axis=0) - margin, self.knots.max(axis=0) + margin
         return ((points < lower) | (points > upper)).any(axis=1)
-
-
-def drawn_in(x: Array, lower: float, upper: float) -> Array:
-    """Values outside the range come closer to it, as they do for a damped P-spline."""
-    inside, reach = x.clip(lower, upper), FAR * (upper - lower)
-    return inside + reach * np.arctan2(x - inside, reach)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -87,11 +87,12 @@ UNIFORM = np.random.default_rng(1).uniform(size=600)
 CROWDED = {
     "incomes": noisy(np.exp(1.5 * special.ndtri(UNIFORM)), np.log),
     "doses": noisy(np.repeat([0, 0.1, 0.3, 1, 3, 10, 30, 100], 20), lambda x: 3 * x / (x + 0.5)),
+    "few doses": noisy(np.repeat([0, 1, 10, 100], 30), lambda x: 3 * x / (x + 0.5)),
     "outlier": noisy(np.append(UNIFORM, 9999), lambda x: np.sin(6 * np.minimum(x, 1))),
 }
 
 
-@pytest.mark.parametrize("name", CROWDED)
+@pytest.mark.parametrize("name", ["incomes", "doses", "outlier"])
 def test_the_default_follows_a_crowded_variable(name):
     data = CROWDED[name]
     uneven, equal = (og.fit(f"y ~ s(x{given})", data) for given in ("", ", spacing='equal'"))

@@ -71,7 +71,7 @@ def test_a_shape_holds_everywhere_even_against_the_data(shape, slope, bend, fami
 
 
 def test_a_monotone_fit_is_bounded_least_squares(data):
-    fitted = og.fit("y ~ s(x, k=12, shape='increasing', sp=5)", data).predict()
+    fitted = og.fit("y ~ s(x, k=12, spacing='equal', shape='increasing', sp=5)", data).predict()
     knots = data.x.min() + np.ptp(data.x) / 9 * np.arange(-3, 13)
     basis, sums = BSpline.design_matrix(data.x, knots, 3, extrapolate=True).toarray(), np.tri(12)
     stacked = (

@@ -4,6 +4,7 @@ import functools
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from ogive.arrays import Array
 from ogive.data import Sample
@@ -32,7 +33,7 @@ class Margin(NamedTuple):
     uneven: tuple[float, ...] = ()
     """The `edges`, unless the intervals are equal."""
     most_axes: int | None = None
-    """How many of the smoothest `axes` are used, if the variable's values cannot determine all."""
+    """The number of `axes`, if the variable has too few values for one to each B-spline."""
 
     @classmethod
     def learn(
@@ -85,7 +86,9 @@ class Margin(NamedTuple):
 
     def axes(self, order: int) -> tuple[Array, Array]:
         axes, roughness = difference_axes(self.edges, order, self.beyond == "cyclic")
-        return axes[:, : self.most_axes], roughness[: self.most_axes]
+        if self.most_axes is None or self.most_axes >= self.splines:
+            return axes, roughness
+        return interpolants(self.pieces()[1:, 0], axes, roughness, self.most_axes)
 
     def differences(self, order: int) -> Array:
         return differences(centres_of(self.edges), order)
@@ -241,3 +244,15 @@ def difference_axes(edges: tuple[float, ...], order: int, cyclic: bool) -> tuple
     axes *= np.copysign(np.sqrt(k), axes[-1])
     roughness = np.concatenate([np.zeros(free), k * singular[: k - free][::-1] ** 2])
     return axes[np.arange(len(centres)) % k], roughness
+
+
+def interpolants(at_edges: Array, axes: Array, roughness: Array, count: int) -> tuple[Array, Array]:
+    """So many axes, and their roughness, among which is the least rough curve through any values
+    at the edges. Under a second derivative's penalty those would be the natural splines."""
+    free = roughness == 0
+    bends = axes[:, ~free] / np.sqrt(roughness[~free])
+    seen = linalg.null_space((at_edges @ axes[:, free]).T).T @ at_edges @ bends
+    bends = bends @ np.linalg.svd(seen)[2][: count - free.sum()].T
+    directions, sizes, _ = np.linalg.svd(bends, full_matrices=False)
+    directions *= np.copysign(np.sqrt(len(axes)), directions[-1])
+    return np.hstack([axes[:, free], directions]), np.append(roughness[free], len(axes) / sizes**2)

@@ -161,11 +161,9 @@ def learn_terms(
 
 
 def role_of(family: Family, parameter: str) -> Role:
-    is_location, has_no_link = (
-        parameter in family.location,
-        family.links[parameter].name == "identity",
-    )
-    return Role(is_location, is_location and has_no_link and family.support.lower == -np.inf)
+    is_location, has_link = parameter in family.location, family.links[parameter].name != "identity"
+    is_linear = is_location and not has_link and family.support.lower == -np.inf
+    return Role(is_linear, is_scale=has_link and not is_location)
 
 
 def parse_formulas(

@@ -20,10 +20,11 @@ FAR = 0.2
 class Role(NamedTuple):
     """What a term's predictor is for."""
 
-    is_location: bool
     is_linear: bool
     """Whether a straight line in it is one in the response, as in `lm`. Elsewhere a link or an
     exponential can make any number of it."""
+    is_scale: bool
+    """Whether it is not the location's, and has a link: as that of a scale, tail or share has."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

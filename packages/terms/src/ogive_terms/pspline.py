@@ -20,6 +20,7 @@ from ogive_terms.radial import Kriging, ThinPlate
 from ogive_terms.smooth import Smooth
 
 MOST_INDEXED_VALUES = 100
+SCALE_ORDER = 1.5
 SLOPES = {"increasing": 1, "decreasing": -1}
 BENDS = {"convex": 1, "concave": -1}
 OTHER_BASES = {
@@ -96,14 +97,14 @@ class PSpline(Smooth):
     def serving(self, role: Role) -> Self:
         """A scale shrinks to a constant, not to a line, which few rows at an end could tilt.
 
-        The root of a second-order penalty is about one of first order, in which the j-th axis costs
-        j², so the line costs a quarter of the first bend. The axes stay, to share the design.
+        Under a penalty of order m the j-th axis costs about j ** (2 m), and the line would be the
+        first. The scale's order lies between one and two. The axes stay, to share the design.
         """
         smooth = super().serving(role)
         if not (role.is_scale and self.has_default_penalty):
             return smooth
-        roughness = np.sqrt(self.roughness)
-        roughness[roughness == 0] = roughness[roughness > 0].min() / 4
+        roughness = self.roughness ** (SCALE_ORDER / 2)
+        roughness[roughness == 0] = roughness[roughness > 0].min() / 4**SCALE_ORDER
         return dataclasses.replace(smooth, roughness=roughness)
 
     def damped(self) -> Self:

@@ -63,7 +63,8 @@ class Margin(NamedTuple):
             sample.note(f"{label} uses k={k}, because {x} has only {distinct} distinct values.")
         if wraps:
             return cls(*read_period(sample, label, x, cyclic), k, "cyclic")
-        if spacing in (None, "quantile"):
+        # A running time is integrated over, so the rows do not show where its values lie.
+        if spacing == "quantile" or (spacing is None and x not in sample.resolutions):
             edges = quantile_edges(sample, x, intervals)
             if (intervals := len(edges) - 1) + DEGREE >= fewest:
                 uneven = tuple((intervals * edges).tolist())

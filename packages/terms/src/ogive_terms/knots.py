@@ -26,7 +26,7 @@ def quantile_edges(sample: Sample, x: str, intervals: int) -> Array:
         """Values that differ only by rounding are one."""
         return np.union1d(((values - lower) / (upper - lower or 1)).round(12), [0, 1])
 
-    if sample.distinct(x, intervals + 2) <= intervals + 1:
+    if x not in sample.resolutions and sample.distinct(x, intervals + 2) <= intervals + 1:
         return shares(sample.unique(lambda rows: rows.numbers(x)))
     points = shares(sample.rows.quantiles(lambda rows: (rows.numbers(x), rows.weights), LEVELS))
     blend = SHARE_OF_RANKS * np.linspace(0, 1, len(points)) + (1 - SHARE_OF_RANKS) * points

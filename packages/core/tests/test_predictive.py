@@ -88,13 +88,16 @@ def test_modified_families_agree_with_draws(modifier):
     check_against_draws(Example(getattr(og.family("gaussian"), modifier)(lower=0.2)))
 
 
-@pytest.mark.parametrize("family", ["gaussian", "logistic", "normal_linear"])
-def test_a_new_group_that_dwarfs_the_noise_has_a_smooth_density(family):
+@pytest.mark.parametrize(
+    ("family", "ripple"), [("gaussian", 0.03), ("logistic", 0.03), ("normal_linear", 0.15)]
+)
+def test_a_new_group_that_dwarfs_the_noise_has_a_smooth_density(family, ripple):
+    """Scattered points, as a transformation model has, leave more ripple than a product rule."""
     rng, g, effects = grouped(100, 8, 8)
     fit = og.fit("y ~ re(g)", {"g": g, "y": effects + rng.normal(size=800)}, family)
     at, y = fit.distribution({"g": [-1]}), np.linspace(-12, 12, 101)
     assert at.std() == pytest.approx(np.hypot(effects.std(), 1), rel=0.05)
-    assert at.logpdf(y) == pytest.approx(stats.norm.logpdf(y, at.mean(), at.std()), abs=0.03)
+    assert at.logpdf(y) == pytest.approx(stats.norm.logpdf(y, at.mean(), at.std()), abs=ripple)
     normal = og.family("gaussian").distribution([at.mean(), at.std()])
     assert_same(at.crps(y[::10]), normal.crps(y[::10]), 0.01)
 

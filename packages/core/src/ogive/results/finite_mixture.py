@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.families import QUANTILE_SLACK, Distribution
+from ogive.families import QUANTILE_SLACK, Distribution, Family
 
 MOST_STEPS = 200
 MOST_CORRECTIONS = 5
@@ -20,8 +20,9 @@ FEW_COMPONENTS = 60
 SMALL_CORRECTION = 0.01
 """As a share of the CRPS. From few components, its error is then below the sampler's own."""
 PANEL_LEVELS = special.ndtr(np.linspace(-3.6, 3.6, 9))
+FURTHEST = 30
+"""How far the panels reach, in widths of the central 93%."""
 GAUSS_NODES, GAUSS_WEIGHTS = special.roots_sh_legendre(4)
-SHARES_OF_PANEL = np.linspace(0, 1, 9)[:, None]
 
 
 def log_mean(logs: Array, axis: int = 0) -> Array:
@@ -163,9 +164,9 @@ def newton(mixture: Mixture, q: Array, y: Array, lower: Array, upper: Array) -> 
 
 
 def crps(mixture: Mixture, y: Array) -> Array:
-    """With many components: their mean score, less their disagreement, which a few can show."""
+    """Many components with a closed form: their mean score, less the disagreement of a few."""
     count = len(mixture.weights)
-    if count < 2 * FEW_COMPONENTS:
+    if count < 2 * FEW_COMPONENTS or type(mixture.at.family).crps is Family.crps:
         return integrated_crps(mixture, y)
     scores, picks = mixture.at.crps(y), mixture.resample(FEW_COMPONENTS)
     few = Mixture(mixture.at[picks], equal_weights(FEW_COMPONENTS), mixture.centre)
@@ -186,21 +187,26 @@ def integrated_crps(mixture: Mixture, y: Array) -> Array:
     pairs = zip(PANEL_LEVELS, guesses, strict=True)
     edges = np.array([ppf(mixture, np.full(len(y), q), guess) for q, guess in pairs])
     discrete = centre.family.support.discrete
-    change = brier_integral(mixture.cdf, edges, finite, discrete)
-    change -= brier_integral(centre.cdf, guesses, finite, discrete)
-    return centre.crps(y) + np.where(np.isinf(y), 0, change)
+    score = brier_integral(mixture.cdf, edges, finite, discrete)
+    usual = brier_integral(centre.cdf, guesses, finite, discrete)
+    error = usual - centre.crps(y)
+    # A larger one is that of a tail too heavy for either integral.
+    score -= np.where(np.abs(error) <= usual, error, 0)
+    return np.where(np.isfinite(y), score, np.abs(y))
 
 
 def brier_integral(cdf: Callable[[Array], Array], edges: Array, y: Array, discrete: bool) -> Array:
     """That of (F(x) - [y <= x])² over x, on panels between the edges and `y`."""
+    if not discrete:
+        # A remote component with a very heavy tail must not decide the integral.
+        width = FURTHEST * (edges[-3] - edges[2])
+        edges = np.where(width > 0, np.clip(edges, edges[2] - width, edges[-3] + width), edges)
     total, split = np.zeros(len(y)), np.ceil(y) if discrete else y
     for start, end in itertools.pairwise(np.sort(np.vstack([edges, split]), axis=0)):
+        nodes = start + np.outer(GAUSS_NODES, end - start)
+        weights = np.outer(GAUSS_WEIGHTS, end - start)
         if discrete:
-            cuts = np.round(start + SHARES_OF_PANEL * (end - start))
-            nodes, weights = (cuts[:-1] + cuts[1:] - 1) / 2, np.diff(cuts, axis=0)
-        else:
-            nodes = start + np.outer(GAUSS_NODES, end - start)
-            weights = np.outer(GAUSS_WEIGHTS, end - start)
+            nodes, weights = on_counts(nodes, weights, start, end)
         for node, weight in zip(nodes, weights, strict=True):
             if (used := weight > 0).any():
                 gaps = cdf(np.where(used, node, np.nan)) - (split <= node)
@@ -208,6 +214,18 @@ def brier_integral(cdf: Callable[[Array], Array], edges: Array, y: Array, discre
     if discrete and (split > y).any():
         total += (split - y) * (1 - 2 * cdf(split - 1))
     return total
+
+
+def on_counts(nodes: Array, weights: Array, start: Array, end: Array) -> tuple[Array, Array]:
+    """A rule for the sum from `start` to before `end`: every count, if they are few, or else the
+    two beside each node of a rule for the integral."""
+    below, share = np.divmod(nodes - 0.5, 1)
+    every = start + np.arange(2 * len(nodes))[:, None]
+    few = end - start <= len(every)
+    return (
+        np.where(few, every, np.vstack([below, below + 1])),
+        np.where(few, every < end, np.vstack([weights * (1 - share), weights * share])),
+    )
 
 
 def equal_weights(count: int) -> Array:

@@ -19,6 +19,8 @@ PROBES = np.array([[-2.0], [0.0], [2.0]])
 """The normal scores at which the effect of a predictor is measured."""
 STEP = 1e-3
 """Of that measurement, in standard deviations of the predictor."""
+LEAST_SLOPE = 0.4
+"""On a log or logit scale. It gets the mean of exp(η) right, as a rare event needs."""
 UNMEASURED = 0.3
 """The width of a predictor that has no effect there."""
 
@@ -62,8 +64,7 @@ class NormalPredictors(AroundMode):
         if self.model.family.support.discrete and np.isfinite(self.widest[0, 0]):
             # A count tells more of its log mean where that is higher, as at the upper nodes.
             shifts[0] *= np.exp(np.minimum(errors[0], WIDEST))
-        # A rare event's probability follows exp(η), though one row could hardly detect it.
-        least = np.where(np.isfinite(self.widest), errors, UNMEASURED * (shifts == 0))
+        least = np.where(np.isfinite(self.widest), LEAST_SLOPE * errors, UNMEASURED * (shifts == 0))
         slopes = np.where(errors > 0, np.maximum(shifts, least) / errors, 0)
         return np.sqrt(np.sum((slopes[:, None] * root) ** 2, axis=0))
 

@@ -13,6 +13,8 @@ TRUTHS = {
     "lognormal": (X, stats.lognorm(2, scale=np.exp(X))),
     "shifted": (X, stats.lognorm(1.5, -3, np.exp(X / 2))),
     "skewed covariate": (np.exp(X), stats.norm(4 + 3 * np.exp(X))),
+    "heavy-tailed covariate": (np.sinh(2 * X), stats.norm(np.sinh(2 * X))),
+    "heavy tails": (X, stats.johnsonsu(-X, 0.7)),
 }
 
 
@@ -30,7 +32,7 @@ def test_the_default_is_near_the_truth(name):
     d = sample(name)
     at = og.fit("y ~ x", d[:1000], family()).distribution(d[1000:1100])
     assert at.logpdf(d.y[1000:1100]).mean() > TRUTHS[name][1].logpdf(d.y)[1000:1100].mean() - 0.03
-    assert (at.ppf(1e-9) > 0).all() == (name != "shifted")
+    assert (at.ppf(1e-9) > 0).all() == (name in ("lognormal", "skewed covariate"))
     levels = np.array([1e-9, 0.01, 0.5, 0.99, 1 - 1e-9])[:, None]
     assert_same(at.cdf(at.ppf(levels)), levels.repeat(100, axis=1))
 
@@ -78,6 +80,7 @@ def test_events_at_time_zero_get_a_mass_there(support, tmp_path):
         ("skewed covariate", {"link": "logit"}),
         ("skewed covariate", {"link": "loglog", "support": (5, 15)}),
         ("shifted", {"conditional": True}),
+        ("heavy tails", {"link": "logit"}),
     ],
 )
 def test_moments_are_integrals_of_the_density(name, options):

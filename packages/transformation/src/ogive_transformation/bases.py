@@ -59,6 +59,10 @@ class Basis(ABC):
     def reported(self, response: str) -> tuple[list[str], Array]:
         """The names of the reported coefficients, and the matrix that makes them from θ."""
 
+    def within_reach(self, lower: Array, upper: Array) -> tuple[Array, Array]:
+        """The observations as a fit takes them."""
+        return lower, upper
+
     def window(self, lower: Array, upper: Array) -> Window:
         """For lower < Y <= upper, in which equal ends are an exact value."""
         support, exact = self.support, lower == upper
@@ -86,12 +90,25 @@ class Polynomial(Basis):
 
     ends: tuple[float, float]
     extremes: tuple[float, float]
-    """The least and the greatest response in training."""
+    """The least and the greatest response in training, within the `reach`."""
     scale_name: str
     scale_constants: Sequence[float]
     counts: bool
     straight: bool = False
     """Whether the last rise of θ multiplies y itself. So h can be a line on either scale."""
+    reach: tuple[float, float] = (-np.inf, np.inf)
+    """A fit takes a response beyond these as censored there. Its square would otherwise swamp
+    those of all other rows, to rounding."""
+
+    def within_reach(self, lower: Array, upper: Array) -> tuple[Array, Array]:
+        least, greatest = self.reach
+        below, above = upper < least, lower > greatest
+        if not (below.any() or above.any()):
+            return lower, upper
+        return (
+            np.select([below, above], [-np.inf, greatest], lower),
+            np.select([below, above], [least, np.inf], upper),
+        )
 
     @functools.cached_property
     def scale(self) -> Scale:
@@ -109,8 +126,8 @@ class Polynomial(Basis):
 
     @property
     def growth(self) -> float:
-        """The rate at which y grows with the position in the upper tail, if exponentially."""
-        return self.span[1] if self.scale.log_above < np.inf else 0.0
+        """The rate at which y grows with the position in a tail where it does so exponentially."""
+        return self.span[1] * any(self.scale.log_tails)
 
     def position(self, y: Array) -> tuple[Array, Array]:
         """From zero at the lower end to one at the upper, and the log of its derivative."""
@@ -124,11 +141,17 @@ class Polynomial(Basis):
     @functools.cached_property
     def extension(self) -> bernstein.Extension:
         least, greatest = self.position(np.array(self.extremes, float))[0]
-        first, last = reach = np.array([min(least, 0), max(greatest, 1)])
+        first, last = limits = np.array([min(least, 0), max(greatest, 1)])
         (origin, length), growth = self.span, self.growth * self.straight
-        knee, unit = (self.scale.log_above - origin) / length, 1 / np.expm1(growth * last or 1)
-        near = bernstein.Extension(first, last, np.zeros((2, self.width)), growth, knee, unit)
-        values, slopes = bernstein.basis_functions(reach, near)
+        # On the scale log(y) any point will do for the knee that lies below the data.
+        knee = (self.scale.log_from - origin) / length
+        knee, tails = (first if np.isinf(knee) else knee), self.scale.log_tails
+        near = bernstein.Extension(first, last, np.zeros((2, self.width)), growth, knee, *tails)
+        if growth:
+            at_zero, bottom, top = (bernstein.response(t, near)[0] for t in (0.0, first, last))
+            rise = top - (bottom if tails[0] else at_zero)
+            near = near._replace(origin=at_zero, unit=1 / rise)
+        values, slopes = bernstein.basis_functions(limits, near)
         # A logarithmic lower tail stretches without end, so its rise counts per unit of log(y).
         below = 1 / length if isinstance(self.scale, LogBelow) else last - first
         chords = (values[:, 1] - values[:, 0]) / np.array([[below], [last - first]])

@@ -19,18 +19,24 @@ class Extension(NamedTuple):
     """Beyond those, the slope of each basis function, below and then above."""
     growth: float
     """If it is not zero, the last rise of θ is no part of the polynomial. It multiplies the
-    response itself, which is proportional to expm1(growth * t) above `knee`."""
+    response itself, which grows as exp(growth * |t - knee|) in a logarithmic tail."""
     knee: float
-    unit: float
+    log_below: bool
+    log_above: bool
+    """On which sides of the knee the response grows exponentially."""
+    origin: float = 0.0
+    unit: float = 1.0
 
 
 @kernel
 def response(t: float, extension: Extension) -> tuple[float, float]:
-    """The response, from zero at the lower end to one at `last`, and its slope."""
-    bent = max(t, extension.knee)
-    grown = extension.unit * math.exp(extension.growth * bent)
-    slope = extension.growth * grown
-    return grown - extension.unit + (t - bent) * slope, slope
+    """The response, from zero at the lower end to about one at `last`, and its slope."""
+    distance = extension.growth * (t - extension.knee)
+    grows = extension.log_above if distance > 0 else extension.log_below
+    side = math.copysign(1.0, distance)
+    grown = math.exp(abs(distance)) if grows else 1.0
+    value = side * (grown - 1) if grows else distance
+    return extension.unit * (value - extension.origin), extension.unit * extension.growth * grown
 
 
 @kernel

@@ -68,6 +68,7 @@ class Transformation(Family):
         )
         self.learnt = dict(learnt or {})
         self.basis = Basis.read(self.learnt["basis"]) if learnt else self.wanted.standard()
+        self.fitted_latent = Latent(self.latent.link, self.learnt.get("resistant", False))
         self.form: Form = (
             Conditional(self.basis) if conditional else Shifted(self.basis, bool(learnt), scaled)
         )
@@ -130,7 +131,10 @@ class Transformation(Family):
         separable, axis = is_interval(left) or basis.support.discrete, left
         if call and is_interval(left):
             axis = call.arguments[-2 if call.function == "Surv" else 0]
-        family = self.changed(learnt={"basis": basis.state, "separable": separable, "axis": axis})
+        learnt = {"basis": basis.state, "separable": separable, "axis": axis}
+        # A straight h is a named model, such as least squares, and keeps its plain likelihood.
+        resistant = isinstance(basis, Polynomial) and self.wanted.degree > 1
+        family = self.changed(learnt=learnt | {"resistant": resistant})
         if self.wanted.starts_with_events(basis, responses):
             # Zero then gets a point mass, which takes all that would be negative.
             return Family.censored(family, lower=0)
@@ -181,16 +185,19 @@ class Transformation(Family):
     # The likelihood
 
     def parts(self, rows: Rows, data: Data, predictor: Build) -> list[Part]:
-        return [self.form.part(self.latent, self.basis.window(data[0], data[0]), rows, predictor)]
+        return [self.part(data[0], data[0], rows, predictor)]
+
+    def part(self, lower: Array, upper: Array, rows: Rows, predictor: Build) -> Part:
+        window = self.basis.window(*self.basis.within_reach(lower, upper))
+        return self.form.part(self.fitted_latent, window, rows, predictor)
 
     def interval_parts(
         self, rows: Rows, intervals: Intervals, known: Data, predictor: Build
     ) -> list[Part]:
         lower, upper, entry = intervals
-        parts = [self.form.part(self.latent, self.basis.window(lower, upper), rows, predictor)]
+        parts = [self.part(lower, upper, rows, predictor)]
         if (entry > -np.inf).any():
-            entered = self.basis.window(entry, np.full_like(entry, np.inf))
-            parts.append(self.form.part(self.latent, entered, rows, predictor).negated())
+            parts.append(self.part(entry, np.full_like(entry, np.inf), rows, predictor).negated())
         return parts
 
     # The distribution

@@ -5,6 +5,7 @@ finite ends. `gap` is the distance to the upper end, or the slope of the transfo
 value is exact.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ PROBIT, LOGIT, CLOGLOG, LOGLOG = range(4)
 EXACT, BELOW, ABOVE, BETWEEN, ANYWHERE = range(5)
 """What is known of a value."""
 HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
+IMPROBABLE = 1e-6
+"""The probability of each tail of F in which a resistant fit takes a row for an outlier."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,15 @@ class Latent:
     """The data are each row's kind, and the log of the factor that puts a slope in data units."""
 
     link: int
+    resistant: bool = False
+    """Whether the likelihood gives F heavy tails beyond its `fences`, as `draw_in` does."""
+
+    @functools.cached_property
+    def fences(self) -> tuple[float, float]:
+        if not self.resistant:
+            return -np.inf, np.inf
+        lower, upper = self.ppf(np.array([IMPROBABLE, 1 - IMPROBABLE]))
+        return float(lower), float(upper)
 
     def loglik(self, data: Data, predictors: Sequence[Array]) -> Array:
         return self.table(data[0], predictors, 1)[0] + data[1]
@@ -40,7 +52,7 @@ class Latent:
 
     def table(self, kind: Array, predictors: Sequence[Array], lines: int) -> Array:
         table = np.empty((lines, len(kind)))
-        fill(self.link, kind, predictors[0], predictors[1], table)
+        fill(self.link, kind, predictors[0], predictors[1], table, *self.fences)
         return table
 
     def log_density(self, z: Array) -> Array:
@@ -109,17 +121,43 @@ def below(link: int, z: float) -> tuple[float, float, float]:
 
 
 @kernel
-def fill(link: int, kinds: Array, zs: Array, gaps: Array, table: Array) -> None:
+def draw_in(link: int, z: float, lower: float, upper: float) -> tuple[float, float, float]:
+    """g(z), its slope, and the slope of the log of that. Between the fences g(z) = z, and beyond
+    them it grows as log(log(z)). Under F(g(z)), a row's influence fades with its distance."""
+    fence = min(max(z, lower), upper)
+    if fence == z:
+        return z, 1.0, 0.0
+    # The bend is as wide as the distance in which the density falls by a factor of e squared.
+    width = 2 / abs(density(link, fence)[1])
+    distance = (z - fence) / width
+    inner, first = math.asinh(distance), 1 / math.hypot(1.0, distance)
+    second = 1 / math.hypot(1.0, inner)
+    bend = -first * (distance * first + inner * second**2) / width
+    return fence + width * math.asinh(inner), first * second, bend
+
+
+@kernel
+def fill(
+    link: int, kinds: Array, zs: Array, gaps: Array, table: Array, lower: float, upper: float
+) -> None:
     """A table of one line gets the log-likelihood. A longer one gets the scores of z and of the
     gap, their weights, and then their joint weight."""
     mirror = link if link < CLOGLOG else CLOGLOG + LOGLOG - link
     for row in range(len(kinds)):
         kind, z, gap = kinds[row], zs[row], gaps[row]
         value = score = weight = gap_score = gap_weight = joint = 0.0
+        top = z + gap if kind == BETWEEN else z
+        far = (z < lower and kind != ABOVE) or (top > upper and kind != BELOW)
+        slope, top_slope, bend = 1.0, 1.0, 0.0
+        if far:
+            z, slope, bend = draw_in(link, z, lower, upper)
+            if kind == BETWEEN:
+                top, top_slope, _ = draw_in(link, top, lower, upper)
+                gap = top - z
         if kind == EXACT:
             value, score, weight = density(link, z)
             if len(table) == 1:
-                value += math.log(gap) if gap > 0 else -math.inf
+                value += math.log(gap * slope) if gap > 0 else -math.inf
             gap_score = 1 / gap
             gap_weight = gap_score * gap_score
         elif kind != ANYWHERE:
@@ -149,6 +187,15 @@ def fill(link: int, kinds: Array, zs: Array, gaps: Array, table: Array) -> None:
         if len(table) == 1:
             table[0, row] = value
             continue
+        if far:
+            score = score * slope + (bend if kind == EXACT else gap_score * (top_slope - slope))
+            if kind == BETWEEN:
+                gap_score, gap_weight = gap_score * top_slope, gap_weight * top_slope**2
+            # The curvature is negative out here. Reweighted least squares has this weight instead.
+            weight, joint = (
+                abs(score) / max(abs(zs[row]), abs(zs[row] + gaps[row] * (kind == BETWEEN))),
+                0.0,
+            )
         table[0, row], table[1, row] = score, gap_score
         table[2, row], table[3, row] = weight, gap_weight
         if len(table) == 5:

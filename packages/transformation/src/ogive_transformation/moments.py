@@ -34,7 +34,9 @@ def integrate(basis: Polynomial, latent: Latent, theta: Array) -> Array:
 
     # Beyond the last panel the density falls exponentially in z, and y may grow so.
     density, decay = np.exp(latent.log_density(levels[-1])), latent.decay(levels[-1])
-    growth = basis.growth / basis.heights(edges[:, -1:].copy(), theta)[1][:, 0]
+    growth = (
+        basis.growth * basis.scale.ends_in_log / basis.heights(edges[:, -1:].copy(), theta)[1][:, 0]
+    )
     first, second = (
         np.einsum("rn,rn->r", masses, distances**power)
         + density * (top - median) ** power / np.maximum(decay - power * growth, 0)

@@ -113,6 +113,8 @@ class BasisOptions:
             polynomials.find_ends(responses, self.degree) if self.support is None else self.support
         )
         basis = polynomials.place(self.plain(), responses, (float(lower), float(upper)))
+        if self.degree > 1:
+            basis = polynomials.with_reach(basis, responses)
         if self.name == "bernstein":
             if responses.are_times and responses.positive:
                 knee = (basis.ends[0] if lower > 0 else basis.extremes[0],)

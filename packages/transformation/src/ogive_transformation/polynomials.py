@@ -12,11 +12,16 @@ from ogive_transformation.responses import LEVELS, Points, Responses
 
 SKEWED = 1.5
 """How many times further from the median the upper end of a skewed response lies than the lower."""
+HEAVY = (2.0, 15.0)
+"""How many times longer the outer half of a heavy tail is than the inner, in normal scores. The
+Cauchy distribution has 8. More is no tail but a gap, with outliers or a rare group beyond it."""
 NEAR_ZERO = 3.0
 """The ratio of the ends above which a positive response is taken to be bounded by zero."""
 LOWEST_ORDER_TO_BEND = 3
 LEAST_TAIL = 0.1
 """Only data that reach this far beyond the ends can tell y from a polynomial in log(y)."""
+REACH = 100.0
+"""In multiples of the distance between the outer quantiles."""
 
 
 def place(basis: Polynomial, responses: Responses, ends: tuple[float, float]) -> Polynomial:
@@ -37,6 +42,17 @@ def place(basis: Polynomial, responses: Responses, ends: tuple[float, float]) ->
     )
 
 
+def with_reach(basis: Polynomial, responses: Responses) -> Polynomial:
+    lower, *_, upper = responses.tails
+    room = REACH * max(upper - lower, basis.ends[1] - basis.ends[0])
+    least, greatest = np.clip(basis.extremes, lower - room, upper + room)
+    reach = (
+        float(least) if least > basis.extremes[0] else -np.inf,
+        float(greatest) if greatest < basis.extremes[1] else np.inf,
+    )
+    return dataclasses.replace(basis, extremes=(float(least), float(greatest)), reach=reach)
+
+
 def find_ends(responses: Responses, order: int) -> tuple[float, float]:
     values, distinct = responses.points.values, responses.distinct
     lower, _, upper = responses.deciles
@@ -48,7 +64,7 @@ def find_ends(responses: Responses, order: int) -> tuple[float, float]:
 
 
 def bent_if_skewed(basis: Polynomial, responses: Responses) -> Polynomial:
-    """No polynomial in y follows a long upper tail, which a logarithm draws in."""
+    """No polynomial in y follows a long tail, which a logarithm draws in."""
     if basis.width <= LOWEST_ORDER_TO_BEND:
         return basis
     (lower, middle, upper), least = responses.deciles, responses.distinct[0]
@@ -57,20 +73,40 @@ def bent_if_skewed(basis: Polynomial, responses: Responses) -> Polynomial:
         _, middle, upper = responses.quantiles(above=least)
     below, above = middle - lower, upper - middle
     skewed = above > SKEWED * below > 0
-    positive = responses.positive and upper > NEAR_ZERO * lower
-    if positive and (skewed or responses.are_times):
+    near_zero = upper > NEAR_ZERO * lower
+    if responses.positive and near_zero and (skewed or responses.are_times):
         return dataclasses.replace(basis, scale_name="log", scale_constants=(0.0,))
-    if skewed and not (responses.positive and responses.are_times):
+    if responses.positive and responses.are_times:
+        return basis
+    tails = responses.tails
+    if skewed and near_zero and least <= 0 < tails[0] and not basis.counts:
+        # A stray value at or below zero leaves the others their logarithm.
+        knee = responses.quantiles(above=0, levels=[2e-9])[0]
+        return bent(basis, "log_above", knee, knee)
+    open_below = not (basis.counts or responses.are_times or responses.bounds[0] is not None)
+    reaches = np.abs(tails[[1, 3]] - tails[2])
+    ratios = np.abs(tails[[0, 4]] - tails[[1, 3]]) / reaches
+    heavy = (HEAVY[0] < ratios) & (ratios < HEAVY[1]) & [open_below, True]
+    if skewed and not heavy[0]:
         # The logarithm that makes the three quantiles equidistant.
-        constants = float(lower), float(below**2 / (above - below))
-        return dataclasses.replace(basis, scale_name="log_above", scale_constants=constants)
-    return basis
+        return bent(basis, "log_above", lower, below**2 / (above - below))
+    if not heavy.any():
+        return basis
+    # Likewise, but a sharper bend would crowd one side into a corner of the polynomial.
+    unit = (reaches / np.clip(ratios - 1, 1, 4))[heavy].min()
+    ends = np.where(heavy | [False, skewed], basis.extremes, tails[2])
+    return bent(basis, "log_tails", tails[2], unit, *ends)
+
+
+def bent(basis: Polynomial, name: str, *constants: float) -> Polynomial:
+    return dataclasses.replace(basis, scale_name=name, scale_constants=tuple(map(float, constants)))
 
 
 def with_straight_rise(basis: Polynomial) -> Polynomial:
     """The skew may be that of a covariate, and h then a line in y. The likelihood will tell."""
-    first, last, _, _, knee, _ = basis.extension
-    if basis.growth and max(last - 1, -first if knee < first else 0) > LEAST_TAIL:
+    first, last, _, _, knee, *_ = basis.extension
+    reach = max(last - 1, -first if knee <= first else 0)
+    if basis.growth and (reach > LEAST_TAIL or basis.scale_name == "log_tails"):
         return dataclasses.replace(basis, straight=True)
     return basis
 
@@ -85,7 +121,7 @@ def with_start(basis: Polynomial, points: Points, latent: Latent) -> Polynomial:
 
 def life_table(basis: Polynomial, order: int, points: Points, latent: Latent) -> Array:
     """The polynomial's coefficients are near its values at equally spaced points."""
-    (values, ended, weights), (first, last, *_) = points, basis.extension
+    values, ended, weights = points
     position = basis.position(values)[0]
     cell = np.clip(np.ceil(position * order - 1e-9), 0, order + 1).astype(np.intp)
     lost, events = np.bincount(2 * cell + ended, weights, 2 * order + 4).reshape(-1, 2).T
@@ -94,9 +130,5 @@ def life_table(basis: Polynomial, order: int, points: Points, latent: Latent) ->
     hazards = np.clip(events / np.maximum(at_risk - lost / 2, 1e-300), least, 0.9)[:-1]
     theta = latent.ppf(np.minimum(1 - np.cumprod(1 - hazards), 1 - least))
     rises = np.maximum(np.diff(theta), 0.01 / order)
-    # A steep tail would put an outlier where the log-likelihood overflows.
-    room = np.abs(latent.ppf(np.array([least, 1 - least])) - theta[[0, -1]]) + 1
-    for end, reach in ((0, -first), (-1, last - 1)):
-        rises[end] /= max(rises[end] * order * reach / room[end], 1)
     start = np.cumsum([0, *rises])
     return start + np.median(theta - start)

@@ -1,11 +1,12 @@
 """The training responses as single numbers, from which a polynomial is chosen."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ogive.arrays import Array
 from ogive.data import Rows, is_interval
@@ -15,6 +16,8 @@ from ogive.formulas import as_call
 LEVELS = (0.1, 0.5, 0.9)
 """Of the ends and the middle. A tenth of the data on each side settles the slope of a tail, and no
 outlier moves an end."""
+OUTLIERS, OUTER_LEVEL = 2.5, 0.015
+"""So many rows, and at least this share, lie beyond the quantiles that show a tail's shape."""
 
 
 class Points(NamedTuple):
@@ -79,8 +82,18 @@ class Responses:
         least = self.points.values.min() if self.bounds[0] is None else self.bounds[0]
         return bool(least > 0 and not self.support.discrete)
 
-    def quantiles(self, above: float = -np.inf) -> Array:
-        """Of those values, at the `LEVELS`."""
+    @functools.cached_property
+    def tail_score(self) -> float:
+        """The normal score of the outermost quantiles that a few outliers do not reach."""
+        return -float(special.ndtri(np.clip(OUTLIERS / self.rows.size[1], OUTER_LEVEL, 0.2)))
+
+    @functools.cached_property
+    def tails(self) -> Array:
+        """The five quantiles that are equidistant in normal data, out to the `tail_score`."""
+        return self.quantiles(levels=special.ndtr(np.linspace(-1, 1, 5) * self.tail_score))
+
+    def quantiles(self, above: float = -np.inf, levels: Iterable[float] = LEVELS) -> Array:
+        """Of the values that have ended, or else of all."""
         left, support, bounds, every = self.left, self.support, self.bounds, not self.any_ended
 
         def chosen(rows: Rows) -> tuple[Array, Array | None]:
@@ -88,4 +101,4 @@ class Responses:
             kept = (values > above) & (ended | every)
             return values[kept], None if weights is None else weights[kept]
 
-        return self.rows.quantiles(chosen, [level - 1e-9 for level in LEVELS])
+        return self.rows.quantiles(chosen, [level - 1e-9 for level in levels])

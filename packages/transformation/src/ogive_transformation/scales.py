@@ -14,8 +14,15 @@ class Scale:
     """The response itself. Subclasses bend it."""
 
     support: ClassVar[Support] = REAL
-    log_above: ClassVar[float] = np.inf
-    """The u above which y grows as exp(u)."""
+    log_from: ClassVar[float] = np.inf
+    """The u at which the `log_tails` begin."""
+    ends_in_log: ClassVar[bool] = True
+    """Whether the upper one goes on beyond the data."""
+
+    @property
+    def log_tails(self) -> tuple[bool, bool]:
+        """Whether y falls as -exp(-u) in the lower tail, and rises as exp(u) in the upper."""
+        return False, self.log_from < np.inf
 
     def forward(self, y: Array) -> tuple[Array, Array]:
         """u, and the log of its derivative."""
@@ -33,7 +40,7 @@ class Scale:
 
 @dataclass(frozen=True)
 class Log(Scale):
-    support, log_above = POSITIVE, -np.inf
+    support, log_from = POSITIVE, -np.inf
 
     added: float
     """One for counts, and otherwise zero."""
@@ -53,7 +60,7 @@ class Log(Scale):
 class LogAbove(Scale):
     """Straight below a knee and logarithmic above, for a skewed response that can be zero."""
 
-    log_above = 0.0
+    log_from = 0.0
 
     knee: float
     unit: float
@@ -68,6 +75,37 @@ class LogAbove(Scale):
 
     def name(self, response: str) -> str:
         return f"log({response} {'-+'[self.unit > self.knee]} {abs(self.unit - self.knee):.4g})"
+
+
+@dataclass(frozen=True)
+class LogTails(Scale):
+    """Logarithmic in the distance from a knee, out to `lower` and `upper`, and straight beyond
+    them, so that no extrapolation is exponential. A side without a long tail ends at the knee."""
+
+    log_from, ends_in_log = 0.0, False
+
+    knee: float
+    unit: float
+    lower: float
+    upper: float
+
+    @property
+    def log_tails(self) -> tuple[bool, bool]:
+        return bool(self.lower < self.knee), bool(self.upper > self.knee)
+
+    def forward(self, y: Array) -> tuple[Array, Array]:
+        near = np.clip(y, self.lower, self.upper)
+        stretch = self.unit + np.abs(near - self.knee)
+        bent = np.sign(near - self.knee) * np.log(stretch / self.unit)
+        return bent + (y - near) / stretch, -np.log(stretch)
+
+    def back(self, u: Array) -> Array:
+        near = np.clip(u, *self.of_ends(np.array([self.lower, self.upper])))
+        grown = np.expm1(np.abs(near))
+        return self.knee + self.unit * (np.sign(near) * grown + (u - near) * (1 + grown))
+
+    def name(self, response: str) -> str:
+        return f"log |{response} {'-+'[self.knee < 0]} {abs(self.knee):.4g}|"
 
 
 @dataclass(frozen=True)
@@ -96,4 +134,5 @@ SCALES: dict[str, type[Scale]] = {
     "log": Log,
     "log_above": LogAbove,
     "log_below": LogBelow,
+    "log_tails": LogTails,
 }

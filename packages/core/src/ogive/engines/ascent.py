@@ -112,12 +112,11 @@ class Ascent:
             [step.factor.whiten(moves[g.index]) for g, step in self.search.measured.items()]
         )
         leap, everything = anderson(ends, moves), self.everything
-        position, change = ends[:, -1] + leap, leap[everything.index]
-        trusted = max(everything.moves(change), default=0) <= TRUST_RADIUS
-        trusted &= np.abs(leap[len(leap) - self.chosen.sum() :]).max(initial=0) <= MOST_LEAP
-        if not (leap.any() and trusted and everything.allows(position[everything.index])):
-            return None
-        return self.at(position)
+        move = max(everything.moves(leap[everything.index]), default=0) / TRUST_RADIUS
+        in_sp = np.abs(leap[len(leap) - self.chosen.sum() :]).max(initial=0) / MOST_LEAP
+        position = ends[:, -1] + leap / max(move, in_sp, 1)
+        is_possible = leap.any() and everything.allows(position[everything.index])
+        return self.at(position) if is_possible else None
 
 
 def anderson(ends: Array, moves: Array) -> Array:

@@ -105,6 +105,8 @@ class Estimate:
     """The log marginal likelihood, with a flat prior on the `restricted` coefficients."""
     restricted: tuple[int, ...] = field(default=(), kw_only=True)
     """The unpenalised coefficients that it integrates over, as REML does."""
+    weak_priors: dict[str, float] = field(default_factory=dict, kw_only=True)
+    """Each parameter's log density, if that is below its greatest value of zero."""
     inflation: float = field(default=1.0, kw_only=True)
     """It multiplies the inverse of `precision`, where the scale's estimate is too small."""
     widening: Array | None = field(default=None, kw_only=True)

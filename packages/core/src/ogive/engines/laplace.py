@@ -15,10 +15,10 @@ from ogive.errors import listing
 from ogive.linalg import Factor
 from ogive.models import Block, Prior, positions
 
-FLAT_VARIANCE = 1e3
+FLAT_VARIANCE = 100.0
 """On a log or logit scale, a variance above this means that the likelihood no longer changes."""
 HELD_BY_PRIOR = (0.1, 1.0)
-"""The weak prior holds a coefficient if it prevents a move of a standard error, within these."""
+"""The weak prior holds a coefficient if it prevents a move of half its error, within these."""
 LEAST_CURVATURE = 0.25
 """In a log smoothing parameter. Beyond two units the coefficients are far from linear in it."""
 
@@ -51,6 +51,7 @@ def approximate(
     # A scale is too small by the degrees of freedom of what was not integrated out of it.
     ignored = min(used, np.sum(location & ~plan.integrated[everything.index]))
     residual_df, widened = max(rows - used, 1), np.hstack(widening)
+    densities = ((p.parameter, p.value(search.coefficients, in_a_step=True)) for p in search.priors)
     estimate = Estimate(
         coefficients=search.coefficients,
         index=everything.index,
@@ -63,6 +64,7 @@ def approximate(
         iterations=len(monitor.distances),
         method=method,
         notes=(*notes, *note_limits(search, spread.factor)),
+        weak_priors={name: density for name, density in densities if density},
         inflation=float(1 + ignored / residual_df),
         widening=widened if widened.size else None,
         residual_df=float(residual_df),
@@ -99,10 +101,7 @@ def held_by_inequalities(working: Working, active: Array | None) -> Array:
 def note_limits(search: Search, factor: Factor) -> list[str]:
     """Name each parameter that the likelihood pushes towards zero, one or infinity."""
     posterior, everything = search.posterior, search.posterior.everything
-    notes, released = [], np.zeros(len(search.coefficients))
-    for group in search.groups:
-        if (pull := search.of_priors(group, search.coefficients)[0]).any():
-            released[group.index] = search.quadratics[group][1].factor(search.sp).solve(pull)
+    notes, released = [], factor.solve(search.of_priors(everything, search.coefficients)[0])
     for part, metric in everything.mean_squares:
         if not isinstance(metric, np.ndarray):
             continue
@@ -110,15 +109,13 @@ def note_limits(search: Search, factor: Factor) -> list[str]:
         # The second condition spares columns that are merely nearly collinear.
         summed_over_rows = np.abs((own * metric).sum(axis=1)) * posterior.nobs
         flat = (own.diagonal() > FLAT_VARIANCE) & (summed_over_rows > 10 * FLAT_VARIANCE)
-        flat |= np.abs(released[everything.index[part]]) > np.clip(
-            own.diagonal() ** 0.5, *HELD_BY_PRIOR
-        )
+        flat |= np.abs(released[part]) > np.clip(own.diagonal() ** 0.5 / 2, *HELD_BY_PRIOR)
         if flat.any():
             places = np.searchsorted(positions(posterior.terms), everything.index[part][flat])
             labels = posterior.model.index[places]
             notes.append(
                 f"{labels[0][0]} is at a limit of its range, in some rows or all: the likelihood "
-                f"has no finite maximum in {listing(labels.get_level_values(1), 4)}. Predictions "
-                "hold, but the size and standard error of those coefficients mean nothing."
+                f"has no finite maximum in {listing(labels.get_level_values(1), 4)}. The size "
+                "and standard error of those coefficients do not come from the data."
             )
     return notes

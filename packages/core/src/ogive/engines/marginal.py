@@ -30,8 +30,7 @@ class MarginalLikelihood:
         self.integration, self.everything = integration, posterior.everything
         self.groups = [g for g in integration.groups if integration.integrated[g.index].any()]
         self.quadrature = Quadrature.of(posterior, integration)
-        is_penalised = integration.integrated.any() or not integration.inner.all()
-        self.priors = weak_priors(posterior, integration.location) if is_penalised else []
+        self.priors = weak_priors(posterior, integration)
         self.is_plain = not (self.groups or self.priors)
         """Whether it is just the penalised log-likelihood."""
         self.weak = np.zeros(posterior.sp_starts[-1])

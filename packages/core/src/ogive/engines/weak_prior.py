@@ -1,34 +1,44 @@
 """The weak priors that give the marginal likelihood a maximum.
 
-Each parameter besides the location has a predictor η with the mean m over the rows, which is m₀
-without covariates. The root mean square of η - m is normal with a standard deviation of 5, and
-m - m₀ with one of 15. That keeps finite what the rows say nothing about. Against rows that are
-fitted exactly, each row also costs d³ / 3, where d is how far |η - m| exceeds 6, or |m - m₀|
-exceeds 17. Without a log or logit link, η counts in units of the change that one row can detect.
+A predictor η has the mean m over the rows, which is m₀ without covariates, and a row has the
+leverage h among the predictor's linear terms. A level of a factor has the total leverage one,
+however many rows it has, so a prior that is weighted by h counts as much as one row of that level.
+
+- In a model with penalties, the log density has -Σ h (η - m)² / 2τ² - (m - m₀)² / 2·15².
+- A scale or shape also has -Σ h (|η - m| - 3)₊² / 2, in any model. That is zero for usual values,
+  and so leaves their maximum likelihood alone.
+- Against many rows that are fitted exactly, each row costs d³ / 3, where d is how far |η - m|
+  exceeds 8, or |m - m₀| exceeds 17.
+
+Without a log or logit link, η counts in units of the change that one row can detect.
 
 A smoothing parameter has the log density -(sd / 15)⁴, where sd is the spread of the effect that its
 penalty allows. Without it, rows that are all zeros or all ones would send an effect to infinity.
 """
 
 import functools
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.engines.integration import Integration
 from ogive.families import Predictor
-from ogive.models import Block, Chunk, Columns, Posterior, positions
+from ogive.linalg import Symmetric
+from ogive.models import Block, Chunk, Columns, Covariances, Posterior, positions
 
-VARIATION_SD, LEVEL_SD = 5.0, 15.0
-MOST_VARIATION, MOST_LEVEL = 6.0, 17.0
+SHAPE_SD, LOCATION_SD, LEVEL_SD = 2.0, 5.0, 15.0
+USUAL_VARIATION, MOST_VARIATION, MOST_LEVEL = 3.0, 8.0, 17.0
 LARGE_EFFECT = 15.0
 
 
-def wall(deviation: Any, limit: float) -> tuple[Any, Any, Any]:
-    """The cost of a row, with its first two derivatives."""
-    excess = (abs(deviation) - limit) * (abs(deviation) > limit)
-    square = excess * excess
-    return square * excess / 3, np.sign(deviation) * square, 2 * excess
+def wall(deviation: Any, limit: float, power: int) -> tuple[Any, Any, Any]:
+    """excess ** power / power, with its first two derivatives."""
+    outside = abs(deviation) > limit
+    excess = (abs(deviation) - limit) * outside
+    base = outside * excess ** (power - 2)
+    return base * excess * excess / power, np.sign(deviation) * base * excess, (power - 1) * base
 
 
 def own_predictor(chunk: Chunk, terms: Columns) -> int | None:
@@ -42,52 +52,79 @@ def column_sums(chunk: Chunk, terms: Columns) -> tuple[float, Array]:
     return chunk.weighted(1.0).sum(), chunk.gradient(terms, [0.0] * k + [1.0])
 
 
-def wall_sums(
-    chunk: Chunk, terms: Columns, coefficients: Array, means: Array, derivatives: bool
-) -> tuple[Any, ...]:
-    """How many rows are halfway to the wall; their cost; and its gradient and curvature."""
-    if (k := own_predictor(chunk, terms)) is None:
-        return 0, 0.0, 0.0, 0.0
-    designs = chunk.part.predictors[k].designs
-    centre = -float(means @ coefficients[positions(terms)])
-    deviation = Predictor(chunk.joined[k].rows, {t: designs[t] for t in terms}, centre)(
-        coefficients
-    )
-    if not (near := np.count_nonzero(np.abs(deviation) > MOST_VARIATION / 2)):
-        return 0, 0.0, 0.0, 0.0
-    cost, slope, bend = wall(deviation, MOST_VARIATION)
-    if not (derivatives and cost.any()):
-        return near, chunk.weighted(cost).sum(), 0.0, 0.0
-    pull, weight = (chunk.gradient(terms, [0.0] * k + [values]) for values in (slope, bend))
-    across = np.outer(means, weight - chunk.weighted(bend).sum() * means / 2)
-    curvature = chunk.curvature(terms, {(k, k): bend}).dense - across - across.T
-    return near, chunk.weighted(cost).sum(), pull - chunk.weighted(slope).sum() * means, curvature
+@dataclass(frozen=True, eq=False)
+class Deviations:
+    """Sums over the rows of a chunk, of functions of η - m."""
+
+    terms: Columns
+    means: Array
+    rows: float
+    linear: tuple[Columns, Symmetric] | None
+    """The linear terms with the inverse of their X'X, if there are any besides an intercept."""
+
+    def leverages(self, chunk: Chunk, k: int) -> Any:
+        return Covariances(chunk, [self.linear]).alike(k, k) if self.linear else 1 / self.rows
+
+    def curvature(self, chunk: Chunk, k: int, bend: Array) -> Array:
+        sums = chunk.gradient(self.terms, [0.0] * k + [bend])
+        across = np.outer(self.means, sums - chunk.weighted(bend).sum() * self.means / 2)
+        return chunk.curvature(self.terms, {(k, k): bend}).dense - across - across.T
+
+    def squares(self, chunk: Chunk) -> Array | float:
+        """The matrix of the quadratic form Σ h (η - m)²."""
+        k = own_predictor(chunk, self.terms)
+        return 0.0 if k is None else self.curvature(chunk, k, self.leverages(chunk, k))
+
+    def walls(self, chunk: Chunk, coefficients: Array, derivatives: bool) -> tuple[Any, ...]:
+        """How many rows are near the walls; their cost; and its gradient and curvature."""
+        if (k := own_predictor(chunk, terms := self.terms)) is None:
+            return 0, 0.0, 0.0, 0.0
+        designs = {term: chunk.part.predictors[k].designs[term] for term in terms}
+        centre = -float(self.means @ coefficients[positions(terms)])
+        deviation = Predictor(chunk.joined[k].rows, designs, centre)(coefficients)
+        near = int((farthest := np.abs(deviation).max(initial=0)) > USUAL_VARIATION / 2)
+        if not farthest > USUAL_VARIATION:
+            return near, 0.0, 0.0, 0.0
+        leverages, soft = self.leverages(chunk, k), wall(deviation, USUAL_VARIATION, 2)
+        pairs = zip(soft, wall(deviation, MOST_VARIATION, 3), strict=True)
+        cost, slope, bend = (leverages * first + second for first, second in pairs)
+        if not derivatives:
+            return near, chunk.weighted(cost).sum(), 0.0, 0.0
+        pull = chunk.gradient(terms, [0.0] * k + [slope]) - chunk.weighted(slope).sum() * self.means
+        return near, chunk.weighted(cost).sum(), pull, self.curvature(chunk, k, bend)
 
 
 class WeakPrior:
-    """That of one parameter's dense `terms`."""
+    """That of one parameter's dense terms. `sd` is τ, and infinite without penalties."""
 
-    def __init__(self, posterior: Posterior, terms: Columns, start: Array, unit: float) -> None:
-        self.posterior, self.terms, self.columns = posterior, terms, positions(terms)
+    def __init__(
+        self, posterior: Posterior, parameter: str, start: Array, sd: float, walls: bool
+    ) -> None:
+        terms, unit = dense_terms(posterior, parameter), posterior.scale(parameter)
+        self.posterior, self.parameter = posterior, parameter
+        self.terms, self.columns = terms, positions(terms)
         count, sums = posterior.likelihood.total(functools.partial(column_sums, terms=terms))
         self.unit, self.means = unit, sums / (count or 1)
         self.origin = self.means @ start[self.columns] / unit
-        own = np.searchsorted(posterior.dense_columns, self.columns)
-        gram = posterior.gram[np.ix_(own, own)] / (count or np.inf)
-        self.precision = (gram - np.outer(self.means, self.means)) / VARIATION_SD**2
-        self.varies = terms not in [(intercept,) for intercept in posterior.intercepts.values()]
-        self.near_wall = False
-        """Until a `value` has seen rows near it, steps save the pass over the rows."""
         self.across_means = np.outer(self.means, self.means)
+        self.deviations = Deviations(terms, self.means, count, linear_terms(posterior, terms))
+        if self.deviations.linear and count and sd < np.inf:
+            squares = posterior.likelihood.total(self.deviations.squares)
+        else:
+            squares = gram_of(posterior, self.columns) / (count or np.inf) - self.across_means
+        self.precision, self.level_precision = squares / sd**2, (sd < np.inf) / LEVEL_SD**2
+        self.walls = walls and terms not in [(own,) for own in posterior.intercepts.values()]
+        self.near_walls = False
+        """Until a `value` has seen rows near them, steps save the pass over the rows."""
         self.places: dict[Block, tuple[Array, Array]] = {}
 
     def value(self, coefficients: Array, in_a_step: bool = False) -> float:
         """The log density."""
         own = coefficients[self.columns] / self.unit
         level = float(self.means @ own - self.origin)
-        cost = (own @ self.precision @ own + (level / LEVEL_SD) ** 2) / 2
-        cost += self.posterior.nobs * wall(level, MOST_LEVEL)[0]
-        if self.varies and (self.near_wall or not in_a_step):
+        cost = (own @ self.precision @ own + self.level_precision * level**2) / 2
+        cost += self.posterior.nobs * wall(level, MOST_LEVEL, 3)[0]
+        if self.walls and (self.near_walls or not in_a_step):
             cost += self.by_row(coefficients, derivatives=False)[0]
         return -float(cost)
 
@@ -95,18 +132,20 @@ class WeakPrior:
         """The gradient of the log density, and minus its second derivative."""
         own, nobs = coefficients[self.columns] / self.unit, self.posterior.nobs
         level = float(self.means @ own - self.origin)
-        _, slope, bend = wall(level, MOST_LEVEL)
-        pull = self.precision @ own + (nobs * slope + level / LEVEL_SD**2) * self.means
-        curvature = self.precision + (nobs * bend + LEVEL_SD**-2) * self.across_means
-        if self.varies and self.near_wall:
+        _, slope, bend = wall(level, MOST_LEVEL, 3)
+        pull = self.precision @ own + (nobs * slope + self.level_precision * level) * self.means
+        curvature = self.precision + (nobs * bend + self.level_precision) * self.across_means
+        if self.near_walls:
             _, further_pull, further_curvature = self.by_row(coefficients, derivatives=True)
             pull, curvature = pull + further_pull, curvature + further_curvature
         return -pull / self.unit, curvature / self.unit**2
 
     def by_row(self, coefficients: Array, derivatives: bool) -> list[Any]:
-        given = self.terms, coefficients / self.unit, self.means, derivatives
-        near, *sums = self.posterior.likelihood.total(lambda chunk: wall_sums(chunk, *given))
-        self.near_wall |= near > 0
+        walls, scaled = self.deviations.walls, coefficients / self.unit
+        near, *sums = self.posterior.likelihood.total(
+            lambda chunk: walls(chunk, scaled, derivatives)
+        )
+        self.near_walls |= near > 0
         return sums
 
     def within(self, coefficients: Array, block: Block) -> tuple[slice, Array, Array] | None:
@@ -122,15 +161,38 @@ class WeakPrior:
         return slice(there[0], there[-1] + 1), gradient, curvature
 
 
-def weak_priors(posterior: Posterior, location: Columns) -> list[WeakPrior]:
-    guarded = set(posterior.dense_terms) - set(location)
-    sets = {
-        parameter: own
-        for parameter, terms in posterior.terms_by_parameter.items()
-        if (own := tuple(term for term in terms if term in guarded))
-    }
-    start = posterior.start() if sets else np.empty(0)
-    return [WeakPrior(posterior, own, start, posterior.scale(name)) for name, own in sets.items()]
+def dense_terms(posterior: Posterior, parameter: str) -> Columns:
+    return tuple(t for t in posterior.terms_by_parameter[parameter] if t in posterior.dense_terms)
+
+
+def gram_of(posterior: Posterior, columns: Array) -> Array:
+    own = np.searchsorted(posterior.dense_columns, columns)
+    return posterior.gram[own[:, None], own]
+
+
+def linear_terms(posterior: Posterior, terms: Columns) -> tuple[Columns, Symmetric] | None:
+    penalised = {summand.columns for summand, _ in posterior.penalties}
+    linear = tuple(term for term in terms if term not in penalised)
+    if set(linear) <= set(posterior.intercepts.values()):
+        return None
+    free = posterior.free[columns := positions(linear)]
+    factor = Symmetric(gram_of(posterior, columns[free])).robust_factor(np.zeros(0))[1]
+    return linear, Symmetric.of(factor.selected(None)).padded(free)
+
+
+def weak_priors(posterior: Posterior, plan: Integration) -> list[WeakPrior]:
+    """A location has one only where REML would otherwise integrate it over an infinite range."""
+    has_penalties = plan.integrated.any() or not plan.inner.all()
+    priors, start = [], functools.cache(posterior.start)
+    for name in posterior.terms_by_parameter:
+        if not (terms := dense_terms(posterior, name)):
+            continue
+        if terms[0] not in plan.location:
+            sd = SHAPE_SD if has_penalties else np.inf
+            priors.append(WeakPrior(posterior, name, start(), sd, walls=True))
+        elif has_penalties and not plan.random and posterior.model.family.links[name].unit_free:
+            priors.append(WeakPrior(posterior, name, start(), LOCATION_SD, walls=False))
+    return priors
 
 
 def weakest_sp(posterior: Posterior, exempt: Columns) -> Array:

@@ -5,7 +5,7 @@ from ogive.models.chunk import Chunk, Columns, positions
 from ogive.models.estimability import not_estimable, null_spaces
 from ogive.models.frame import Frame, build_frame
 from ogive.models.group_nodes import GroupNodes, effects_by_row
-from ogive.models.leverage import leverage_gradient
+from ogive.models.leverage import Covariances, leverage_gradient
 from ogive.models.likelihood import Likelihood
 from ogive.models.model import Model, NullSpace, Summand, labelled
 from ogive.models.posterior import Posterior
@@ -15,6 +15,7 @@ __all__ = [
     "Block",
     "Chunk",
     "Columns",
+    "Covariances",
     "Frame",
     "GroupNodes",
     "Likelihood",

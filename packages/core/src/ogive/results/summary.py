@@ -97,6 +97,9 @@ def summarise(fit: "Fit") -> Summary:
     if fit.estimate.smooths and not np.isnan(fit.estimate.marginal):
         value = f"{fit.marginal_loglik():.2f} (marginal log-likelihood)"
         criteria = {criterion(fit.estimate): value} | criteria
+    if priors := fit.estimate.weak_priors:
+        total = sum(priors.values())
+        criteria = {"Weak prior": f"{total:z.2f} (log density, on {', '.join(priors)})"} | criteria
     tables = coefficient_table(fit), smooth_table(fit), variation_table(fit)
     return Summary(pd.DataFrame({"value": overview(fit) | criteria}), *tables, notes(fit))
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import integrate, optimize, stats
 
 import ogive as og
-from helpers import assert_same
+from helpers import assert_same, inverse_information
 from ogive.testing import Example, check_family
 from ogive_transformation.latent import ABOVE, BELOW, BETWEEN, EXACT, LINKS, Latent
 
@@ -131,7 +131,9 @@ def test_the_linear_basis_with_a_scale_is_the_gaussian(modify, conditional, data
     model = og.fit(["y ~ x + g", "scale ~ z"], data, linear)
     normal = og.fit(["y ~ x + g", "sigma ~ z"], data, modify(og.family("gaussian")))
     assert_same(model.loglik(), normal.loglik())
-    assert_same(model.confint().loc["scale", "z"], normal.confint().loc["sigma", "z"], 2e-3)
+    own, other = ("scale", "z"), ("sigma", "z")
+    assert_same(model.coef()[own], normal.coef()[other], 2e-3)
+    assert_same(model.vcov().loc[own, own], inverse_information(normal).loc[other, other], 4e-3)
     assert_same(
         model.distribution(plug_in=True).ppf(0.4), normal.distribution(plug_in=True).ppf(0.4), 1e-3
     )

@@ -103,7 +103,7 @@ def slow(session: nox.Session) -> None:
 @nox.session
 def benchmark(session: nox.Session) -> None:
     """Time ogive beside the R packages that are installed. Arguments choose rows."""
-    session.install(".")
+    session.install(".", "gpboost")
     session.run("python", "tests/benchmarks/run.py", *session.posargs)
 
 

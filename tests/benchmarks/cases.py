@@ -18,6 +18,8 @@ GRID = {
     r: [r + 1] * (r % SIDE < SIDE - 1) + [r + SIDE] * (r < SIDE**2 - SIDE) for r in range(SIDE**2)
 }
 LATTICE = {"formula": "y ~ s(x1) + mrf(region, neighbors=grid)", "context": {"grid": GRID}}
+CROSSED = {"formula": "y ~ x1 + x2 + re(a) + re(b)"}
+CLUSTERED = {"formula": "y ~ x1 + x2 + re(a)", "family": "binomial"}
 TEST_ROWS = 2000
 
 
@@ -31,6 +33,8 @@ class Case:
     """The least ratio of the peer's time to ogive's."""
     faster_peer: dict = field(default_factory=dict)
     """A peer that cannot be installed here, with its time as a multiple of mgcv's on mode-10k."""
+    gpboost: str | None = None
+    """The likelihood under which GPBoost fits it too."""
 
 
 CASES = {
@@ -46,6 +50,9 @@ CASES = {
     "growth": Case("growth", 7294, GROWTH, "gamlss_bct", 20),
     "mrf": Case("lattice", 50_000, LATTICE, "bam_mrf", 50),
     "groups-1m": Case("many_groups", 10**6, {"formula": "y ~ s(x1) + re(g)"}),
+    "crossed": Case("crossed", 73_000, CROSSED, "lmer", 8, gpboost="gaussian"),
+    "crossed-730k": Case("many_crossed", 730_000, CROSSED, gpboost="gaussian"),
+    "clustered": Case("clustered", 10**5, CLUSTERED, "glmer", 125, gpboost="bernoulli_logit"),
 }
 SAMPLED = {
     "mcmc-1k": Case("locscale", 1000, LOCATION_SCALE, "bamlss_mcmc", 50),
@@ -101,6 +108,18 @@ def time_fit(case):
     return {"seconds": seconds, "nll": -model.loglik(test) / len(test)}
 
 
+def time_gpboost(case):
+    import gpboost
+
+    train, _ = data_of(case)
+
+    def fit():
+        model = gpboost.GPModel(group_data=train.filter(["a", "b"]), likelihood=case.gpboost)
+        model.fit(y=train.y, X=train[["x1", "x2"]].assign(one=1.0))
+
+    return {"seconds": median_seconds(fit, 3)}
+
+
 def time_prediction(case):
     import ogive as og
 
@@ -151,4 +170,5 @@ def write(case, folder):
 if __name__ == "__main__":
     job, name, *rest = sys.argv[1:]
     jobs = {"fit": time_fit, "predict": time_prediction, "sample": time_sampler, "write": write}
+    jobs["gpboost"] = time_gpboost
     print(json.dumps(jobs[job]((CASES | SAMPLED)[name], *rest)))

@@ -42,6 +42,16 @@ peers <- list(
     fit = function() bam(smooth("y"), poisson(), train, discrete = TRUE, nthreads = 2),
     score = function(model) dpois(test$y, predict(model, test, type = "response"), log = TRUE)
   ),
+  lmer = list(
+    package = "lme4",
+    fit = function() lmer(y ~ x1 + x2 + (1 | a) + (1 | b), train, control = lmerControl(calc.derivs = FALSE)),
+    score = function(model) dnorm(test$y, predict(model, test), sigma(model), log = TRUE)
+  ),
+  glmer = list(
+    package = "lme4",
+    fit = function() glmer(y ~ x1 + x2 + (1 | a), train, binomial, nAGQ = 9),
+    score = function(model) dbinom(test$y, 1, predict(model, test, type = "response"), log = TRUE)
+  ),
   gamlss_bct = list(
     package = "gamlss",
     fit = function() gamlss(y ~ pb(x1), ~ pb(x1), ~ pb(x1), ~ pb(x1), family = BCTo, data = train),

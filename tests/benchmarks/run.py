@@ -60,9 +60,11 @@ def figures(result):
 
 def fit_row(name):
     case, own, peer = CASES[name], ours("fit", name), theirs(name)
+    ratio = f"{peer['seconds'] / own['seconds']:.3g}" if peer else "-"
+    if case.gpboost:
+        ratio += f" ({ours('gpboost', name)['seconds'] / own['seconds']:.2g} over GPBoost)"
     if not peer:
-        return [name, *figures(own), *["-"] * 6]
-    ratio = f"{peer['seconds'] / own['seconds']:.0f}"
+        return [name, *figures(own), *["-"] * 4, ratio, "-"]
     for other, multiple in case.faster_peer.items():
         scaled = multiple * theirs("mode-10k")["seconds"] / own["seconds"]
         ratio += f" ({scaled:.0f} over {other}, scaled)"

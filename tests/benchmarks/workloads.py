@@ -77,6 +77,29 @@ def many_groups(rows, seed):
     return surface(rows, seed, 10**5)
 
 
+def crossed(rows, seed, ratings=73_000):
+    """A rater `a` for every 25 ratings, and an item `b` for every 65, paired at random."""
+    rng, fixed = np.random.default_rng(seed), np.random.default_rng(0)
+    data = covariates(rng, rows, 2)
+    mu = data.x1 - data.x2
+    for name, share, sd in (("a", 25, 0.35), ("b", 65, 0.5)):
+        data[name] = rng.integers(ratings // share, size=rows)
+        mu += fixed.normal(0, sd, ratings // share)[data[name]]
+    return data.assign(y=rng.normal(mu))
+
+
+def many_crossed(rows, seed):
+    return crossed(rows, seed, 730_000)
+
+
+def clustered(rows, seed):
+    """Yes or no, with five rows to a group."""
+    rng, effects = np.random.default_rng(seed), np.random.default_rng(0).normal(0, 1.5, rows)
+    data = covariates(rng, rows, 2).assign(a=np.arange(rows) // 5)
+    eta = data.x1 - data.x2 - 1 + effects[data.a]
+    return data.assign(y=1 * (eta + rng.logistic(size=rows) > 0))
+
+
 def growth(rows, seed):
     """Seed 1 is all boys, as the fit is timed; any other seed is the same boys, for scoring."""
     boys = og.datasets.load("dbbmi")

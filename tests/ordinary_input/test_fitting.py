@@ -118,9 +118,10 @@ def test_a_parameter_at_its_limit(family, draw, parameter, simpler, formula, any
     assert np.isfinite(model.confint()).all(axis=None)
     assert np.isfinite(model.predict()).all(axis=None)
     assert any(note.startswith(f"{parameter} is at a limit") for note in model.summary().notes)
-    assert model.loglik() == pytest.approx(
-        og.fit(formula, data, simpler).loglik() if simpler else 0, abs=0.1 if simpler else 1
-    )
+    if simpler:
+        assert model.loglik() == pytest.approx(og.fit(formula, data, simpler).loglik(), abs=0.1)
+    else:
+        assert np.mean(np.abs(model.predict().mu - data.y) < 0.1) > 0.9
 
 
 @pytest.mark.parametrize(("family", "source"), [("student_t", "gaussian"), ("negbin", "poisson")])
@@ -168,10 +169,18 @@ def test_a_scale_that_would_collapse_is_smoothed_more():
     assert model.predict().sigma.min() > 0.1
 
 
-def test_an_exact_fit_is_not_called_converged(data):
-    with pytest.warns(og.ConvergenceWarning):
-        model = og.fit(["y ~ g", "sigma ~ g"], data.assign(y=data.y.where(data.g != "a", 0.0)))
-    assert not model.converged
+def test_a_level_that_is_fitted_exactly_has_a_finite_scale_and_a_note(data):
+    data["y"] = data.y.where(data.g != "a", 0.0)
+    model = og.fit(["y ~ g", "sigma ~ g"], data)
+    assert model.summary().notes[0].startswith("sigma is at a limit")
+    assert "Weak prior" in str(model.summary())
+    sigma = model.predict().sigma.groupby(data.g).first()
+    assert 0 < sigma["a"] < 1e-3 * sigma["b"]
+    # The wall moves with the mean of log sigma, so the rows against it push every row equally.
+    variances = data.y.groupby(data.g).var(ddof=0) / (
+        1 + np.mean(data.g == "a") / np.mean(data.g != "a")
+    )
+    assert_same(sigma.drop("a") ** 2, variances.drop("a"), 0.1)
 
 
 class Walled(Family):

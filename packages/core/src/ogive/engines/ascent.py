@@ -49,12 +49,13 @@ class Ascent:
         before = -np.inf if self.marginal.is_plain else self.value(origin)
         leap = self.leap() if slow else None
         reached = self.value(leap) if leap else -np.inf
+        slack = SLACK if self.marginal.groups else 0.0  # without integrals, a value is exact
         # A sweep gains about half of its distance. A leap that does needs no other comparison.
-        if not reached > before + distance / 2 - SLACK > -np.inf:
+        if not reached > before + distance / 2 - slack > -np.inf:
             self.objective = self.value(search)
             if self.objective < before - SLACK:
                 self.shorten(before)
-            if not reached > self.objective - SLACK * (not self.marginal.is_plain):
+            if not reached > self.objective - slack:
                 leap = None
         if leap:
             self.adopt(leap, reached)

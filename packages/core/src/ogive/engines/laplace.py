@@ -15,9 +15,9 @@ from ogive.errors import listing
 from ogive.linalg import Factor
 from ogive.models import Block, Prior, positions
 
-FLAT_VARIANCE = 100.0
+FLAT_VARIANCE = 1e3
 """On a log or logit scale, a variance above this means that the likelihood no longer changes."""
-HELD_BY_PRIOR = (0.1, 1.0)
+HELD_BY_PRIOR = (0.1, 0.7)
 """The weak prior holds a coefficient if it prevents a move of half its error, within these."""
 LEAST_CURVATURE = 0.25
 """In a log smoothing parameter. Beyond two units the coefficients are far from linear in it."""
@@ -101,7 +101,10 @@ def held_by_inequalities(working: Working, active: Array | None) -> Array:
 def note_limits(search: Search, factor: Factor) -> list[str]:
     """Name each parameter that the likelihood pushes towards zero, one or infinity."""
     posterior, everything = search.posterior, search.posterior.everything
-    notes, released = [], factor.solve(search.of_priors(everything, search.coefficients)[0])
+    pull, bends = search.of_priors(everything, search.coefficients)
+    notes, released, share = [], factor.solve(pull), np.zeros(len(pull))
+    for part, bend in bends:  # the share of each coefficient's precision that is the prior's
+        share[part] = np.sum(factor.covariance(part, None) * bend, axis=1)
     for part, metric in everything.mean_squares:
         if not isinstance(metric, np.ndarray):
             continue
@@ -110,12 +113,13 @@ def note_limits(search: Search, factor: Factor) -> list[str]:
         summed_over_rows = np.abs((own * metric).sum(axis=1)) * posterior.nobs
         flat = (own.diagonal() > FLAT_VARIANCE) & (summed_over_rows > 10 * FLAT_VARIANCE)
         flat |= np.abs(released[part]) > np.clip(own.diagonal() ** 0.5 / 2, *HELD_BY_PRIOR)
+        flat |= share[part] > 0.5
         if flat.any():
             places = np.searchsorted(positions(posterior.terms), everything.index[part][flat])
             labels = posterior.model.index[places]
             notes.append(
                 f"{labels[0][0]} is at a limit of its range, in some rows or all: the likelihood "
-                f"has no finite maximum in {listing(labels.get_level_values(1), 4)}. The size "
+                f"has no clear maximum in {listing(labels.get_level_values(1), 4)}. The size "
                 "and standard error of those coefficients do not come from the data."
             )
     return notes

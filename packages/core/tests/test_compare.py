@@ -153,8 +153,11 @@ def test_intervals_have_a_log_score_and_no_crps(skewed):
     data = skewed[:12].assign(upper=lambda d: (d.y + 1).where(d.z < 0.7))
     formula = "Interval(y, upper) ~ 1"
     table = og.compare(formula, data, ["gaussian"], criterion="log_score", folds=12)
-    expected = [-og.fit(formula, data.drop(row)).loglik(data.loc[[row]]) for row in data.index]
-    assert_same(table.log_score, np.mean(expected))
+    shares = [
+        np.diff(og.fit(formula, data.drop(row)).distribution()[0].cdf([lower, upper]))
+        for row, lower, upper in zip(data.index, data.y, data.upper.fillna(np.inf), strict=True)
+    ]
+    assert_same(table.log_score, -np.log(shares).mean())
     with pytest.raises(og.OgiveError, match="CRPS needs one known number"):
         og.compare(formula, data, ["gaussian"], criterion="crps")
 
@@ -162,7 +165,9 @@ def test_intervals_have_a_log_score_and_no_crps(skewed):
 def test_held_out_rows_keep_their_precision(skewed):
     data = skewed[:8].assign(n=np.arange(1.0, 9))
     fits = {row: og.fit("y ~ 1", data.drop(row), precision="n") for row in data.index}
-    expected = np.mean([-fit.loglik(data.loc[[row]]) for row, fit in fits.items()])
+    expected = -np.mean(
+        [fit.distribution(data)[row].logpdf(data.y[row]) for row, fit in fits.items()]
+    )
     for n in ("n", data.n):
         table = og.compare("y ~ 1", data, ["gaussian"], criterion="log_score", folds=8, precision=n)
         assert_same(table.log_score, expected)

@@ -6,17 +6,17 @@ import pytest
 from scipy import stats
 
 import ogive as og
+from helpers import assert_same
 from ogive.testing import Example
 
 
 def test_leaving_one_out_equals_the_closed_form():
     y = np.random.default_rng(0).normal(size=12)
     others = [np.delete(y, row) for row in range(12)]
-    mu, sigma = np.mean(others, axis=1), np.std(others, axis=1)
-    z = (y - mu) / sigma
-    crps = sigma * (z * (2 * stats.norm.cdf(z) - 1) + 2 * stats.norm.pdf(z) - np.pi**-0.5)
+    mu, sigma = np.mean(others, axis=1), np.std(others, axis=1, ddof=1) * np.sqrt(1 + 1 / 11)
+    crps = og.family("student_t").distribution([mu, sigma, 10]).crps(y)
     result = og.cross_validate("y ~ 1", {"y": y}, folds=12)
-    log_scores = -stats.norm.logpdf(y, mu, sigma)
+    log_scores = -stats.t.logpdf(y, 10, mu, sigma)
     np.testing.assert_allclose(result.pointwise["log_score"], log_scores, rtol=1e-4)
     assert result["crps"] == pytest.approx(crps.mean(), rel=1e-4)
     assert result.summary.loc["crps", "se"] == pytest.approx(stats.sem(crps), rel=1e-3)
@@ -29,7 +29,7 @@ def test_each_fold_is_a_fresh_fit(data):
     assert list(result.pointwise.index) == list(data.dropna().index)
     held_out = result.pointwise.index[result.pointwise["fold"] == 2]
     fit = og.fit("y ~ s(x)", data.drop(held_out))
-    expected = -fit.loglik(data.loc[held_out]) / len(held_out)
+    expected = -fit.distribution(data.loc[held_out]).logpdf(data.y[held_out]).mean()
     assert result.folds.loc[2, "log_score"] == pytest.approx(expected)
 
 
@@ -74,7 +74,8 @@ def test_time_ordered_folds_see_only_the_past(data):
     result = og.cross_validate("y ~ x", data, time="date", gap=5, folds=4)
     assert list(result.folds["training"]) == [60, 140, 220, 300]
     fit = og.fit("y ~ x", data[day < 75])
-    assert result.folds.loc[4, "log_score"] == pytest.approx(-fit.loglik(data[day >= 80]) / 80)
+    expected = -fit.distribution(data).logpdf(data.y)[day >= 80].mean()
+    assert result.folds.loc[4, "log_score"] == pytest.approx(expected)
 
 
 def test_a_level_that_training_lacks_is_not_scored(data):
@@ -88,7 +89,10 @@ def test_a_censored_response_has_a_log_score_alone():
     first = result.pointwise.query("fold == 1")["log_score"]
     fit = og.fit("Surv(time, cens) ~ pnodes", cancer.drop(first.index), "weibull")
     assert list(result.summary.index) == ["log_score"]
-    assert first.sum() == pytest.approx(-fit.loglik(cancer.loc[first.index]))
+    at = fit.distribution(cancer)
+    assert_same(
+        first, -np.where(cancer.cens, at.logpdf(cancer.time), at.logsf(cancer.time))[first.index]
+    )
 
 
 @pytest.mark.filterwarnings("ignore::ogive.ConvergenceWarning")

@@ -41,28 +41,31 @@ def test_a_linear_formula_is_weighted_least_squares(data):
     X, weights = data[["x", "z"]].to_numpy(), np.arange(len(data)) % 3
     ours = OgiveRegressor("x0 + x1").fit(X, data.y, weights)
     assert_same(ours.predict(X), LinearRegression().fit(X, data.y, weights).predict(X))
-    at = ours.predict_parameters(X)
-    assert_same(
-        ours.predict_quantiles(X, [0.1, 0.9]), stats.norm.ppf([[0.1], [0.9]], at.mu, at.sigma).T
-    )
-    assert_same(ours.predict_quantiles(X, 0.5), at.mu)
-    logs = stats.norm.logpdf(data.y, at.mu, at.sigma)
-    assert_same(neg_log_score(ours, X, data.y, weights), np.average(logs, weights=weights))
-    z = (data.y - at.mu) / at.sigma
-    crps = at.sigma * (z * (2 * stats.norm.cdf(z) - 1) + 2 * stats.norm.pdf(z) - np.pi**-0.5)
-    assert_same(neg_crps(ours, X, data.y), -crps.mean())
+    mu, df = ours.predict_parameters(X).mu.to_numpy(), weights.sum() - 3
+    design = np.column_stack([np.ones(len(X)), X])
+    leverages = np.sum(design @ np.linalg.inv(design.T * weights @ design) * design, axis=1)
+    scale = np.sqrt(weights @ (data.y - mu) ** 2 / df * (1 + leverages))
+    exact = stats.t(df, mu, scale)
+    assert_same(ours.predict_quantiles(X, [0.1, 0.9]), exact.ppf([[0.1], [0.9]]).T, 1e-5)
+    assert_same(ours.predict_quantiles(X, 0.5), mu)
+    expected = np.average(exact.logpdf(data.y), weights=weights)
+    assert_same(neg_log_score(ours, X, data.y, weights), expected, 1e-5)
+    crps = og.family("student_t").distribution([mu, scale, df]).crps(data.y)
+    assert_same(neg_crps(ours, X, data.y), -crps.mean(), 1e-5)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_classifier_is_logistic_regression(classes, data):
     X, y = data[["x", "z"]], pd.qcut(data.y, classes, list("abc")[:classes]).astype(str)
     ours, design = OgiveClassifier("x + z").fit(X, y), X.assign(one=1.0).to_numpy()
-    shares = ours.predict_proba(X)
+    shares = ours.model_.distribution(plug_in=True).mean().reshape(len(X), -1)
+    shares = np.c_[1 - shares, shares] if classes == 2 else shares
+    assert ours.predict_proba(X) == pytest.approx(shares, abs=0.005)
     # The log odds are linear, and the likelihood's gradient is zero.
     odds = np.log(shares[:, 1:] / shares[:, :1])
     assert_same(design @ np.linalg.lstsq(design, odds)[0], odds)
     assert np.abs(design.T @ (pd.get_dummies(y).to_numpy() - shares)).max() < 0.01
-    assert list(ours.predict(X)) == list(ours.classes_[shares.argmax(axis=1)])
+    assert list(ours.predict(X)) == list(ours.classes_[ours.predict_proba(X).argmax(axis=1)])
 
 
 def score_by_hand(scorer, X, y, weights, scored_weights):
@@ -142,7 +145,7 @@ def test_a_factor_of_many_levels_is_a_random_effect(data):
 def test_other_families_and_engines(data):
     X, counts = data[["x", "z"]].assign(n=10), np.round(10 * data.v * data.x)
     binomial = OgiveRegressor("Trials(k, n) ~ x", "binomial").fit(X, counts)
-    assert_same(binomial.predict(X).sum(), counts.sum())
+    assert_same(binomial.predict(X).sum(), counts.sum(), 1e-3)
     tree = OgiveRegressor(engine=og.engine("tree", partition=".", depth=1)).fit(X, data.y)
     assert len(np.unique(tree.predict(X))) == 2
 

@@ -1,7 +1,6 @@
 """What the sources of a predictive distribution share that place components around a mode."""
 
 import contextlib
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -20,7 +19,7 @@ class AroundMode:
     description = "predictive distribution of shape {shape}"
     overhead = 0
     rule_of: Array
-    weights: Sequence[Array]
+    weights: list[Array]
 
     def __init__(self, predictions: Predictions, eta: Array, known: list[Array]) -> None:
         """`eta` holds the predictors at the mode, with shape (predictor, row)."""

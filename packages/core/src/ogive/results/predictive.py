@@ -1,6 +1,6 @@
 """The predictive distribution: in each row, a mixture over what the fit does not know."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -25,7 +25,7 @@ class Source(Protocol):
     description: str
     rule_of: Array
     """The number of each row's rule."""
-    weights: Sequence[Array]
+    weights: list[Array]
     """Those of each rule's components."""
     overhead: int
     """The entries that a row needs beside its components, while they are built."""
@@ -61,13 +61,13 @@ class Predictive(Distribution):
         with np.errstate(all="ignore"):
             return self.source.components(rule, positions, chosen)
 
-    def _by_rule(self, positions: Array, defined: Array) -> Iterator[tuple[int, Array]]:
+    def _by_rule(self, positions: Array, defined: ArrayLike) -> Iterator[tuple[int, Array]]:
         """The defined entries that have each rule, with those of one row together."""
         entries = np.flatnonzero(defined)
         entries = entries[np.argsort(positions[entries], kind="stable")]
         rules = self.source.rule_of[positions[entries]]
         for rule in np.flatnonzero(np.bincount(rules)):
-            yield rule, entries[rules == rule]
+            yield int(rule), entries[rules == rule]
 
     def _pieces(self, rule: int, entries: Array, repeats: int = 1) -> list[Array]:
         size = (len(self.source.weights[rule]) + self.source.overhead) * len(self.theta)

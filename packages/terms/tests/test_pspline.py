@@ -174,12 +174,3 @@ def test_unequal_intervals_ignore_units_and_order_and_count_weights_as_repeats(t
 
 def test_a_cycle_without_a_period_says_that_it_joins_the_ends(data):
     assert "as the same point" in str(og.fit("y ~ s(x, cyclic=True)", data).summary())
-
-
-def test_a_scale_shrinks_to_a_constant_unless_its_penalty_is_chosen():
-    """In noise, the marginal likelihood often sees nothing beyond what the penalty leaves free."""
-    rng = np.random.default_rng(0)
-    samples = [{"x": rng.uniform(size=200), "y": rng.normal(size=200)} for _ in range(8)]
-    for term, free in (("s(x)", 0), ("s(x, order=2)", 1)):
-        fits = [og.fit(["y ~ 1", f"sigma ~ {term}"], data) for data in samples]
-        assert min(fit.edf - 2 for fit in fits) == pytest.approx(free, abs=0.05)

@@ -13,7 +13,7 @@ from ogive.data import Rows, Sample
 from ogive.designs import Stencil
 from ogive.errors import DataError
 from ogive.formulas import Call, label_of, operands
-from ogive.terms import INTERCEPT, Role
+from ogive.terms import INTERCEPT
 from ogive_terms.bsplines import Margin, centres_of
 from ogive_terms.group_penalty import Independent
 from ogive_terms.grouped import Grouped, factors_of
@@ -63,9 +63,7 @@ class GroupCurves(Grouped):
         groups = sample.levels(term.grouping, term.labels)
         return dataclasses.replace(term, groups=groups, basis=basis, slope_scale=abs(float(slope)))
 
-    def serving(self, role: Role) -> Self:
-        if role.is_linear:
-            return self
+    def amplified(self) -> Self:
         return dataclasses.replace(self, margin=tuple(Margin(*self.margin).damped()))
 
     def values(self, rows: Rows) -> Array:

@@ -14,13 +14,12 @@ from ogive.data import Rows, Sample
 from ogive.designs import Design, Indexed, Piecewise
 from ogive.errors import FormulaError, check_choice
 from ogive.formulas import Call, parse
-from ogive.terms import Role, Term
+from ogive.terms import Term
 from ogive_terms.bsplines import Margin
 from ogive_terms.radial import Kriging, ThinPlate
 from ogive_terms.smooth import Smooth
 
 MOST_INDEXED_VALUES = 100
-SCALE_ORDER = 1.5
 SLOPES = {"increasing": 1, "decreasing": -1}
 BENDS = {"convex": 1, "concave": -1}
 OTHER_BASES = {
@@ -41,7 +40,6 @@ class PSpline(Smooth):
     shape: tuple[str, ...]
     repeats: bool
     """Whether x has so few values that an index into them is the cheapest design."""
-    has_default_penalty: bool = False
 
     @classmethod
     def choose(cls, call: Call) -> type[Term]:
@@ -69,7 +67,7 @@ class PSpline(Smooth):
         k: int = 20,
         by: str | None = None,
         bs: str = "ps",
-        order: int | None = None,
+        order: int = 2,
         cyclic: Any = False,
         shape: Any = (),
         shrink: bool = False,
@@ -79,8 +77,6 @@ class PSpline(Smooth):
         df: float | None = None,
     ) -> Self:
         cyclic = cyclic or bs != "ps"
-        has_default_penalty = all(o is None for o in (order, sp, df)) and not (shrink or cyclic)
-        order = 2 if order is None else order
         margin = Margin.learn(sample, label, x, k, order, cyclic, spacing, extrapolate)
         few = sample.distinct(x, MOST_INDEXED_VALUES + 1) <= MOST_INDEXED_VALUES
         if shape := read_shape(label, shape, margin):
@@ -88,26 +84,12 @@ class PSpline(Smooth):
             beyond = "linear" if set(shape) & set(BENDS) else margin.beyond
             margin = margin._replace(beyond=beyond, most_axes=None)
         fields = {"margin": tuple(margin), "shape": shape, "repeats": few}
-        fields["has_default_penalty"] = has_default_penalty
         axes, roughness = margin.axes(order)
         return cls.build(
             sample, label, (x,), axes, roughness, by, shrink, True, sp=sp, df=df, **fields
         )
 
-    def serving(self, role: Role) -> Self:
-        """A scale shrinks to a constant, not to a line, which few rows at an end could tilt.
-
-        Under a penalty of order m the j-th axis costs about j ** (2 m), and the line would be the
-        first. The scale's order lies between one and two. The axes stay, to share the design.
-        """
-        smooth = super().serving(role)
-        if not (role.is_scale and self.has_default_penalty):
-            return smooth
-        roughness = self.roughness ** (SCALE_ORDER / 2)
-        roughness[roughness == 0] = roughness[roughness > 0].min() / 4**SCALE_ORDER
-        return dataclasses.replace(smooth, roughness=roughness)
-
-    def damped(self) -> Self:
+    def amplified(self) -> Self:
         return dataclasses.replace(self, margin=tuple(Margin(*self.margin).damped()))
 
     def ranges(self) -> list[tuple[float, float]]:

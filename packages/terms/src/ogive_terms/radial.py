@@ -92,7 +92,7 @@ class Radial(Smooth):
         fields["box"] = np.array([sample.range(variable) for variable in variables]).T
         return cls.build(sample, label, variables, np.eye(len(roughness)), roughness, **fields)
 
-    def damped(self) -> Self:
+    def amplified(self) -> Self:
         return dataclasses.replace(self, levels_off=True)
 
     def ranges(self) -> list[tuple[float, float]]:

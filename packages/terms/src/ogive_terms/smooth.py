@@ -14,7 +14,7 @@ from ogive.arrays import Array, Matrix
 from ogive.data import Rows, Sample
 from ogive.designs import Design
 from ogive.errors import check_choice
-from ogive.terms import Penalty, Role, Term, check_size
+from ogive.terms import Penalty, Term, check_size
 from ogive_terms.variables import factor_in, root_mean_square
 
 MOST_DENSE_COLUMNS = 200
@@ -79,16 +79,13 @@ class Smooth(Term):
         bases = self.bases[:, :, 1:] - self.bases[:, :, :1] * (means[:, :, 1:] / means[:, :, :1])
         return dataclasses.replace(self, bases=bases, roughness=self.roughness[:, 1:])
 
-    def serving(self, role: Role) -> Self:
-        return self if role.is_linear else self.damped()
-
     @abstractmethod
-    def damped(self) -> Self:
+    def amplified(self) -> Self:
         """The same curve within its `ranges`, which levels off beyond them."""
 
     @abstractmethod
     def ranges(self) -> list[tuple[float, float]]:
-        """Those of the `inputs`, outside which it may be `damped`."""
+        """Those of the `inputs`, outside which it may level off."""
 
     def design_key(self, rows: Rows) -> Hashable:
         for x, (lower, upper) in zip(map(rows.numbers, self.inputs), self.ranges(), strict=True):

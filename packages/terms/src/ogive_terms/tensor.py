@@ -83,7 +83,7 @@ class Tensor(Smooth):
         )
         return (axes - means)[:, 1:], roughness[1:]
 
-    def damped(self) -> Self:
+    def amplified(self) -> Self:
         margins = tuple(tuple(Margin(*margin).damped()) for margin in self.margins)
         return dataclasses.replace(self, margins=margins)
 

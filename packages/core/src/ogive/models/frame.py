@@ -38,7 +38,7 @@ from ogive.models.response import (
 )
 from ogive.models.right_side import RightSide
 from ogive.parallel import serial_blas
-from ogive.terms import INTERCEPT, Role, Term, check_size
+from ogive.terms import INTERCEPT, Term, check_size
 
 UNNAMED_PRECISION = "(precision)"
 
@@ -157,13 +157,13 @@ def learn_terms(
     if not terms:
         raise FormulaError("The formulas have no term to fit, not even an intercept.")
     check_size("The model", sum(term.size for _, term in terms if not term.sparse))
-    return Summand.arrange((p, term.serving(role_of(family, p))) for p, term in terms)
+    return Summand.arrange((p, t if is_linear(family, p) else t.amplified()) for p, t in terms)
 
 
-def role_of(family: Family, parameter: str) -> Role:
-    is_location, has_link = parameter in family.location, family.links[parameter].name != "identity"
-    is_linear = is_location and not has_link and family.support.lower == -np.inf
-    return Role(is_linear, is_scale=has_link and not is_location)
+def is_linear(family: Family, parameter: str) -> bool:
+    """Whether a straight line in its predictor is one in the response, as in `lm`."""
+    has_no_link = family.links[parameter].name == "identity"
+    return parameter in family.location and has_no_link and family.support.lower == -np.inf
 
 
 def parse_formulas(

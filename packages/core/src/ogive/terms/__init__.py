@@ -8,7 +8,7 @@ from ogive.terms.linear_coding import learn_linear_terms, number_names
 from ogive.terms.mixed import MixedForm, mixed_form
 from ogive.terms.penalty import Component, Penalty
 from ogive.terms.standardise import centre_and_scale
-from ogive.terms.term import FAR, Role, Term, check_size, is_far
+from ogive.terms.term import FAR, Term, check_size, is_far
 
 __all__ = [
     "FAR",
@@ -21,7 +21,6 @@ __all__ = [
     "Linear",
     "MixedForm",
     "Penalty",
-    "Role",
     "Term",
     "Tunable",
     "adapts",

@@ -12,7 +12,7 @@ from ogive.arrays import Array, Matrix
 from ogive.data import Rows, Sample
 from ogive.designs import Dense, Design, Indexed
 from ogive.formulas import as_call
-from ogive.terms.term import Role, Term, is_far
+from ogive.terms.term import Term, is_far
 
 INTERCEPT = "Intercept"
 LARGEST_DENSE_TABLE = 10_000
@@ -58,8 +58,8 @@ class Linear(Term):
             return Dense(values)
         return Indexed(self.cells(rows), self.table, values if self.centres else None)
 
-    def serving(self, role: Role) -> Self:
-        return dataclasses.replace(self, is_amplified=not role.is_linear)
+    def amplified(self) -> Self:
+        return dataclasses.replace(self, is_amplified=True)
 
     def cells(self, rows: Rows) -> Array:
         cell = np.zeros(rows.count, dtype=np.int32)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 from ogive.arrays import Array, Matrix
 from ogive.data import Rows, Sample
@@ -15,16 +15,6 @@ from ogive.terms.penalty import Penalty
 MOST_COEFFICIENTS = 5000
 FAR = 0.2
 """A row is far outside if it lies this share of the training range beyond it."""
-
-
-class Role(NamedTuple):
-    """What a term's predictor is for."""
-
-    is_linear: bool
-    """Whether a straight line in it is one in the response, as in `lm`. Elsewhere a link or an
-    exponential can make any number of it."""
-    is_scale: bool
-    """Whether it is not the location's, and has a link: as that of a scale, tail or share has."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -81,8 +71,9 @@ class Term(ABC):
         """The term as it stands among all the `terms` of one predictor."""
         return self
 
-    def serving(self, role: Role) -> Self:
-        """The term with the defaults that suit its parameter."""
+    def amplified(self) -> Self:
+        """The term for a predictor in which a straight line is not one in the response. There a
+        link or an exponential can make any number of an extrapolation."""
         return self
 
     def design_key(self, rows: Rows) -> Hashable:

@@ -181,17 +181,19 @@ def linear_terms(posterior: Posterior, terms: Columns) -> tuple[Columns, Symmetr
 
 
 def weak_priors(posterior: Posterior, plan: Integration) -> list[WeakPrior]:
-    """A location has one only where REML would otherwise integrate it over an infinite range."""
-    has_penalties = plan.integrated.any() or not plan.inner.all()
+    has_penalties, family = plan.integrated.any() or not plan.inner.all(), posterior.model.family
     priors, start = [], functools.cache(posterior.start)
-    for name in posterior.terms_by_parameter:
-        if not (terms := dense_terms(posterior, name)):
+    for name in filter(functools.partial(dense_terms, posterior), posterior.terms_by_parameter):
+        if name not in family.location:
+            sd, walls = SHAPE_SD if has_penalties else np.inf, True
+        elif family.links[name].unit_free:
+            # REML integrates over it, which under a flat prior can give infinity.
+            sd = LOCATION_SD if has_penalties and not plan.random else np.inf
+            walls = family.skips_rows
+        else:
             continue
-        if terms[0] not in plan.location:
-            sd = SHAPE_SD if has_penalties else np.inf
-            priors.append(WeakPrior(posterior, name, start(), sd, walls=True))
-        elif has_penalties and not plan.random and posterior.model.family.links[name].unit_free:
-            priors.append(WeakPrior(posterior, name, start(), LOCATION_SD, walls=False))
+        if walls or sd < np.inf:
+            priors.append(WeakPrior(posterior, name, start(), sd, walls))
     return priors
 
 

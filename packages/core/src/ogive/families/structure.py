@@ -26,6 +26,9 @@ class Structure:
     """A noticeable change in a parameter with units, where the start's curvature gives none."""
     needs_warm_up = True
     """Whether coupled parameters are first fitted singly, lest one explain another's effects."""
+    skips_rows = False
+    """Whether some rows may say nothing of the location, as zeros do in a hurdle model. Nothing but
+    a prior then keeps it from running away in them."""
     needs_integration = False
     """Whether it is biased unless an engine integrates its random effects out."""
 

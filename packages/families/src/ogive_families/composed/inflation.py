@@ -36,6 +36,8 @@ def next_name(base: Family) -> str:
 class Inflation(Family):
     """Zero, one, or a draw from `inner`. The added parameters follow those of `inner`."""
 
+    skips_rows = True
+
     def __init__(
         self, inner: Family, added: Mapping[str, str], links: Mapping[str, str] | None
     ) -> None:

@@ -4,7 +4,7 @@ With nu = power - 1, the number has mean `rate` and each amount has shape (1 - n
 in units of its mean, so that `rate` and `nu` are the only parameters.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy import special
@@ -115,6 +115,15 @@ class Tweedie(DividesSigma):
                 weights @ half_deviance(y / mean, np.ones(1), np.array(nu))[0] / weights.sum()
             )
         return (mean, np.sqrt(2 * deviance * mean ** (1 - nu) / (1 - nu)), nu)[: len(self.links)]
+
+    def tempered(self, centre: Sequence[Array], *theta: Array) -> Sequence[Array]:
+        """The error of log(sigma) offsets that of nu log(mu) / 2 only along the logit's tangent.
+        Without the rest, the variance would depend on the response's units."""
+        if self.power is not None or self.links["nu"].name != "logit":
+            return theta
+        (mu, sigma, nu), middle = theta, centre[2]
+        tangent = middle + middle * (1 - middle) * (special.logit(nu) - special.logit(middle))
+        return mu, sigma * centre[0] ** ((tangent - nu) / 2), nu
 
     def tail(self, side: int, y: Array, mu: Array, *theta: Array) -> Array:
         """Sums the tail that leads away from the mean, whose complement is the other."""

@@ -34,7 +34,7 @@ class NormalCoefficients(AroundMode):
         self.outputs = np.array(self.model.outputs)
         self.weights = [equal_weights(count) for count in COUNTS]
         self.units, self.found = predictions.units, dict[int, Array]()
-        widths = self.request.map(self.widths, 1, len(eta) * COUNTS[0] + self.overhead)[0]
+        widths = self.request.map(self.widths, 1, 2 * len(eta) + self.overhead)[0]
         self.rule_of = np.searchsorted(LIMITS, widths)
 
     def deviations(self, rule: int) -> Array:

@@ -15,6 +15,7 @@ from ogive.results.prediction import Predictions
 from ogive.results.request import pieces
 
 TOLERANCE = 1e-3
+TOLERANCE_OF_ONE_AXIS = 1e-5
 PROBES = np.array([[-2.0], [0.0], [2.0]])
 """The normal scores at which the effect of a predictor is measured."""
 STEP = 1e-3
@@ -30,9 +31,10 @@ class NormalPredictors(AroundMode):
         super().__init__(predictions, eta, known)
         self.root = cholesky(self.covariance(predictions))
         needed = np.ones(eta.shape, int)
+        tolerance = TOLERANCE if len(eta) > 1 else TOLERANCE_OF_ONE_AXIS
         jobs = pieces(np.flatnonzero(predictions.request.complete), 10 * len(eta) ** 2)
         for positions, widths in zip(jobs, spread(self.widths, jobs), strict=True):
-            needed[:, positions] = cubature.orders(widths, TOLERANCE)
+            needed[:, positions] = cubature.orders(widths, tolerance)
         self.rules, self.rule_of = cubature.rules_for(needed)
         self.weights = [rule.weights for rule in self.rules]
 
@@ -44,9 +46,13 @@ class NormalPredictors(AroundMode):
         values = uncertainty.covariances(model, estimate, request, predictions.units, pairs)
         total, (j, k) = np.empty((len(self.eta), *self.eta.shape)), np.transpose(pairs)
         total[j, k] = total[k, j] = values
-        errors = np.sqrt(values[j == k])
-        factors = np.fmin(np.sqrt(1 + 2 / estimate.residual_df), self.widest / errors)
-        total *= factors * factors[:, None]
+        total *= 1 + 2 / estimate.residual_df
+        for number, widest in enumerate(self.widest):
+            # The others give up what they share with it, so that errors which cancel still do.
+            column, variance = total[number], total[number, number]
+            if (wide := variance > widest**2).any():
+                shares = (1 - widest**2 / variance[wide]) / variance[wide]
+                total[..., wide] -= shares * column[:, None, wide] * column[:, wide]
         for smooth, roots in uncertainty.unseen_groups(model, estimate, request.rows):
             for number, root in roots.items():
                 between = (root**2).sum(axis=1) * (1 + 2 / smooth.variation_df)

@@ -70,7 +70,7 @@ class Predictive(Distribution):
             yield int(rule), entries[rules == rule]
 
     def _pieces(self, rule: int, entries: Array, repeats: int = 1) -> list[Array]:
-        size = (len(self.source.weights[rule]) + self.source.overhead) * len(self.theta)
+        size = len(self.source.weights[rule]) * len(self.theta) + self.source.overhead
         return pieces(entries, max(size // repeats, 1))
 
     def _mix(

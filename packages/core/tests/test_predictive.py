@@ -127,6 +127,15 @@ def test_a_vague_tail_leaves_the_moments_finite_and_sensible(name):
     assert plug_in.std() <= at.std() <= 2.5 * plug_in.std()
 
 
+@pytest.mark.parametrize("conditional", [False, True])
+def test_a_vague_transformation_keeps_its_tails(conditional):
+    fat = og.datasets.load("bodyfat")
+    fit = og.fit("DEXfat ~ waistcirc", fat, og.family("transformation", conditional=conditional))
+    at, plug_in = (fit.distribution(fat[:5], plug_in=known) for known in (False, True))
+    assert (np.abs(at.mean() - plug_in.mean()) < 0.2 * plug_in.std()).all()
+    assert (at.std() < 2 * plug_in.std()).all()
+
+
 def test_a_level_without_events_keeps_a_small_mean():
     y = np.append(np.random.default_rng(0).poisson(3, 30), np.zeros(30))
     with warnings.catch_warnings(action="ignore"):

@@ -66,6 +66,16 @@ class Conditional(Form):
         rises = self.rises([np.log(shape) for shape in shapes], len(shift))
         return (shift + self.steps @ (rises / rises.sum(axis=0))) / scale
 
+    def tempered(self, centre: Sequence[Array], arguments: Sequence[Array]) -> Sequence[Array]:
+        """A change of shape is shortened until it no more than doubles or halves any rise. The
+        likelihood is about quadratic in the rises, and far from that in their logarithms."""
+        if len(arguments) == 2:
+            return arguments
+        shapes = np.array(centre[2:])[:, None]
+        changes = np.log(np.array(arguments[2:]) / shapes)
+        largest = np.abs(np.tensordot(self.contrasts, changes, 1)).max(axis=0)
+        return *arguments[:2], *(shapes * np.exp(changes / np.maximum(largest / np.log(2), 1)))
+
     def part(self, latent: Latent, window: Window, rows: Rows, build: Build) -> Part:
         # Rounding must not make the slope of a step negative.
         gaps = np.maximum(window.gaps.T @ self.steps, 0)

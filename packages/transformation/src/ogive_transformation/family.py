@@ -215,9 +215,7 @@ class Transformation(Family):
         return super().numbers(values)
 
     def tempered(self, centre: Sequence[Array], *theta: Array) -> Sequence[Array]:
-        """The baseline's coefficients are sorted, so that it rises."""
-        count = self.arguments.count("baseline")
-        return theta[0], *np.sort(theta[1 : count + 1], axis=0), *theta[count + 1 :]
+        return self.form.tempered(centre, theta)
 
     def transformed(self, y: Array, arguments: Sequence[Array]) -> Array:
         return np.einsum("kr,kr->r", self.basis.evaluate(y)[0], self.form.coefficients(arguments))

@@ -38,6 +38,11 @@ class Form(ABC):
     def coefficients(self, arguments: Sequence[Array]) -> Array:
         """Each row's θ with its shift and scale in it, with shape (coefficient, row)."""
 
+    def tempered(self, centre: Sequence[Array], arguments: Sequence[Array]) -> Sequence[Array]:
+        """As `Family.tempered`. A baseline's coefficients are sorted, so that it rises."""
+        end = 1 + self.arguments.count("baseline")
+        return arguments[0], *np.sort(arguments[1:end], axis=0), *arguments[end:]
+
     @abstractmethod
     def part(self, latent: Latent, window: Window, rows: Rows, build: Build) -> Part: ...
 

@@ -5,6 +5,7 @@ from ogive.results.features import Feature
 from ogive.results.fit import Fit
 from ogive.results.kinds import MODE, SAMPLED, Kind
 from ogive.results.prediction import Predictions
+from ogive.results.recalibration import RecalibratedPredictions, recalibration
 from ogive.results.record import Record
 from ogive.results.request import Request
 from ogive.results.scores import score_table
@@ -20,6 +21,7 @@ __all__ = [
     "Fit",
     "Kind",
     "Predictions",
+    "RecalibratedPredictions",
     "Record",
     "Request",
     "Summary",
@@ -28,6 +30,7 @@ __all__ = [
     "load",
     "notes",
     "overview",
+    "recalibration",
     "score_table",
     "unpenalised",
 ]

@@ -15,7 +15,7 @@ from ogive.sampling import Sampled
 def of_new_observation(predictions: Predictions, draws: int | None) -> Distribution:
     model, estimate = predictions.model, predictions.estimate
     if isinstance(estimate, Sampled) or not estimate.has_spread or model.partition:
-        return predictions.distribution(draws)
+        return predictions.without_spread(draws)
     eta, known = predictions.predictors(), predictions.known()
     centre = distribution_at(model, eta, known)
     if not centre.defined.any():

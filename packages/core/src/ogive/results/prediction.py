@@ -96,6 +96,10 @@ class Predictions:
         """The one that describes the fit, for checks and charts. A mode has no use for `draws`."""
         return self.at_coefficients()
 
+    def without_spread(self, draws: int | None) -> Distribution:
+        """That of a new observation, where no Gaussian approximation is to be integrated over."""
+        return self.distribution(draws)
+
     def shared_draws(self, count: int, rng: np.random.Generator) -> Any:
         """The work of `predictor_draws` that is the same for any rows."""
         return uncertainty.coefficient_draws(self.estimate, self.units, count, rng)

@@ -1,9 +1,9 @@
 """The engine boost."""
 
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from ogive.arrays import Array
 from ogive.data import Rows
 from ogive.engines import Engine, Estimate, Run
 from ogive.errors import OgiveError, check_choice, check_count, counted
-from ogive.models import Posterior
+from ogive.models import Model, Posterior
 from ogive.progress import progress_bar
+from ogive.results import recalibration
 from ogive.terms import Growing
 from ogive_engines.boost.bagging import aggregate, repeated, resample
 from ogive_engines.boost.estimate import Boosted
@@ -23,6 +24,11 @@ from ogive_engines.boost.stopping import Peak, find_peak, held_out_logliks, pena
 STOPS = ("cv", "holdout", "aic", "bic")
 FEWEST_FOR_HOLDOUT = 10_000
 Tick = Callable[[], object]
+
+
+class Fold(NamedTuple):
+    booster: Booster
+    held_out: Rows
 
 
 class Boost(Engine):
@@ -98,17 +104,22 @@ class Boost(Engine):
             booster = self.booster(plan, posterior.rows)
             if self.resume is not None:
                 self.catch_up(booster)
+            folds: list[Fold] = []
             if self.steps is not None:
                 peak, steps = None, len(booster.steps) + self.steps
             else:
-                peak = self.search(booster, stop, run.rng, tick)
+                folds = self.split(plan, stop, run.rng)
+                peak = self.search(booster, stop, folds, tick)
                 steps = peak.best
             outcome = self.outcome(stop, peak)
             if self.bags is None:
                 # The path goes on as far as the search did.
                 booster.run(steps if peak is None else len(peak.curve) - 1, tick)
-                held_out = peak.curve if peak and stop in ("cv", "holdout") else None
-                return self.finish(booster, steps, held_out, outcome)
+                fit = self.finish(booster, steps, peak.curve if peak and folds else None, outcome)
+                if not folds:
+                    return fit
+                numbers = recalibration(self.at_step(fold, steps) for fold in folds)
+                return dataclasses.replace(fit, recalibrated=(fit.position, numbers))
 
         def bag(rng: np.random.Generator) -> Boosted:
             own = self.booster(plan, resample(posterior, rng))
@@ -133,23 +144,32 @@ class Boost(Engine):
                 "family, weights and seed that it had."
             )
 
-    def search(self, booster: Booster, stop: str, rng: np.random.Generator, tick: Tick) -> Peak:
-        plan, rows = booster.plan, booster.track.rows
+    def split(self, plan: Plan, stop: str, rng: np.random.Generator) -> list[Fold]:
         if stop in ("aic", "bic"):
+            return []
+        rows, folds = plan.posterior.rows, plan.posterior.folds(self.folds, rng)
+        return [
+            Fold(
+                self.booster(plan, rows.weighted(np.delete(folds, k, axis=0).sum(axis=0))),
+                rows.weighted(folds[k]),
+            )
+            for k in range(len(folds) if stop == "cv" else 1)
+        ]
+
+    def at_step(self, fold: Fold, steps: int) -> tuple[Model, Estimate, Rows]:
+        fit = self.finish(fold.booster, steps, None, self.outcome("cv", None))
+        model = fold.booster.plan.model
+        return model.with_terms(fit.terms) if fit.terms else model, fit, fold.held_out
+
+    def search(self, booster: Booster, stop: str, folds: list[Fold], tick: Tick) -> Peak:
+        plan = booster.plan
+        if folds:
+            curves = [held_out_logliks(*fold) for fold in folds]
+            scale = plan.posterior.rows.size[1] / sum(fold.held_out.size[1] for fold in folds)
+            values: Iterator[float] = (scale * sum(each) for each in zip(*curves, strict=True))
+        else:
             price = 1.0 if stop == "aic" else np.log(plan.posterior.nobs) / 2
             values = penalised_logliks(booster, price * plan.model.family.learning_rate)
-        else:
-            folds = plan.posterior.folds(self.folds, rng)
-            used = len(folds) if stop == "cv" else 1
-            curves = [
-                held_out_logliks(
-                    self.booster(plan, rows.weighted(np.delete(folds, k, axis=0).sum(axis=0))),
-                    rows.weighted(folds[k]),
-                )
-                for k in range(used)
-            ]
-            scale = folds.sum() / folds[:used].sum()
-            values = (scale * sum(each) for each in zip(*curves, strict=True))
         return find_peak(values, plan.posterior.nobs, booster.step_size, self.max_steps, tick)
 
     def outcome(self, stop: str, peak: Peak | None) -> dict[str, Any]:

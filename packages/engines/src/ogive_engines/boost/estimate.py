@@ -42,6 +42,13 @@ class Boosted(Path):
     """The summands of each."""
     options: dict[str, Any]
     """Those of the engine that shape the path."""
+    recalibrated: tuple[int, tuple[float, ...]] = (0, ())
+    """The step that held-out rows chose, and what they say of its distributions."""
+
+    @property
+    def recalibration(self) -> tuple[float, ...]:
+        step, numbers = self.recalibrated
+        return numbers if step == self.position else ()
 
     @classmethod
     def of(cls, booster: Booster, held_out: Array | None, **fields: Any) -> Self:

@@ -5,7 +5,17 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ogive.errors import OgiveError, counted
-from ogive.results import MODE, SAMPLED, Fit, Summary, formatted, notes, overview, unpenalised
+from ogive.results import (
+    MODE,
+    SAMPLED,
+    Fit,
+    RecalibratedPredictions,
+    Summary,
+    formatted,
+    notes,
+    overview,
+    unpenalised,
+)
 from ogive.terms import Growing
 from ogive_engines.boost.bagging import Bagged
 from ogive_engines.boost.estimate import Boosted, term_index
@@ -61,9 +71,13 @@ def summarise(fit: Fit) -> BoostedSummary:
     if isinstance(estimate, Boosted) and "held_out" in estimate.measures:
         lines["Held out"] = f"{estimate.measures['held_out'][estimate.position]:.2f}"
     remarks = (*notes(fit), BAGGED if estimate.has_spread else SHRUNK)
+    if isinstance(estimate, Boosted) and estimate.recalibration:
+        remarks += ("distribution() is recalibrated on the held-out rows.",)
     none = pd.DataFrame()
     return BoostedSummary(pd.DataFrame({"value": lines}), table, none, none, remarks, terms)
 
 
-BOOSTED_KIND = MODE._replace(estimate=Boosted, summarise=summarise)
+BOOSTED_KIND = MODE._replace(
+    estimate=Boosted, predictions=RecalibratedPredictions, summarise=summarise
+)
 BAGGED_KIND = SAMPLED._replace(estimate=Bagged, summarise=summarise)

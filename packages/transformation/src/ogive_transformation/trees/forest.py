@@ -22,7 +22,7 @@ from ogive_transformation.trees.scorers import Choice, Sparing
 from ogive_transformation.trees.selection import Selector
 from ogive_transformation.trees.space import LEAST_SHRINKAGE
 from ogive_transformation.trees.structure import Trees
-from ogive_transformation.trees.tuning import Judge, coarsened, cut_back
+from ogive_transformation.trees.tuning import Judge, coarsened, cut_back, recalibrated
 from ogive_transformation.trees.whitening import TIE
 
 LEAST_SHARE = 0.02
@@ -143,6 +143,7 @@ class Forest(Partitioning):
             if len(best.u) < len(forest.u):
                 best = coarsened(best, *models, self.tolerance)
             forest = best
+        forest = recalibrated(forest, ground.model)
         return dataclasses.replace(forest, skeletons=self.tolerance >= AGREEMENT)
 
     def fraction_of(self, ground: Ground) -> float:

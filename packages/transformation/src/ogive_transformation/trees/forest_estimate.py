@@ -51,6 +51,8 @@ class ForestEstimate(Local):
     """Into how many a local fit cuts the range of each of those columns."""
     skeletons: bool = False
     """Whether skeletons may stand in for a row's neighbours."""
+    recalibration: tuple[float, ...] = ()
+    """What the out-of-bag rows say of the distributions of new ones."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -134,9 +136,9 @@ class ForestEstimate(Local):
         u, converged = map(np.concatenate, zip(*parts, strict=True))
         return u, converged
 
-    def fits_held_out(self, model: Model, own: Array) -> Found:
+    def fits_held_out(self, model: Model, own: Array, fitter: LocalFitter | None = None) -> Found:
         distinct, place = np.unique(own, return_inverse=True)
-        u, converged = self.fitter(model)(self.woods.leaves[:, distinct], distinct)
+        u, converged = (fitter or self.fitter(model))(self.woods.leaves[:, distinct], distinct)
         if self.centring is not None:
             u = self.centring.restore(self.space, u, self.centring.held_out[:, distinct])
         return u[place], converged[place]

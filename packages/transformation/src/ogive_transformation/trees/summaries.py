@@ -11,7 +11,16 @@ from ogive.arrays import Array
 from ogive.data import Rows
 from ogive.errors import listing
 from ogive.formulas import label_of
-from ogive.results import MODE, Fit, Summary, formatted, notes, overview, unpenalised
+from ogive.results import (
+    MODE,
+    Fit,
+    RecalibratedPredictions,
+    Summary,
+    formatted,
+    notes,
+    overview,
+    unpenalised,
+)
 from ogive_transformation.trees.forest_estimate import ForestEstimate
 from ogive_transformation.trees.newton import covariances
 from ogive_transformation.trees.rules import nodes, splits
@@ -113,6 +122,8 @@ def summarise_forest(fit: Fit) -> Summary:
         "The table shows how the out-of-bag coefficients spread over the training rows. A saved "
         "forest holds those rows' responses, and the other columns that the formulas name.",
     )
+    if forest.recalibration:
+        remarks += ("distribution() is recalibrated on the out-of-bag rows.",)
     if sampled:
         remarks += (
             f"What is out of bag is estimated from {len(own):,} rows. out_of_bag().loglik() and "
@@ -122,4 +133,6 @@ def summarise_forest(fit: Fit) -> Summary:
 
 
 TREE = MODE._replace(estimate=TreeEstimate, summarise=summarise_tree)
-FOREST = MODE._replace(estimate=ForestEstimate, summarise=summarise_forest)
+FOREST = MODE._replace(
+    estimate=ForestEstimate, predictions=RecalibratedPredictions, summarise=summarise_forest
+)

@@ -1,5 +1,5 @@
 """Settles, on a forest's own training rows, how large its leaves are, how far its local fits are
-shrunk, and how coarse they may be."""
+shrunk, how coarse they may be, and how its distributions are recalibrated."""
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,6 +9,7 @@ from scipy import sparse
 
 from ogive.arrays import Array
 from ogive.models import Model
+from ogive.results import recalibration
 from ogive_transformation.trees.forest_estimate import ForestEstimate
 from ogive_transformation.trees.grouping import group_rows
 from ogive_transformation.trees.local_fit import PROBES, TOLERANCE, spaced
@@ -54,6 +55,18 @@ def coarsened(
             return dataclasses.replace(forest, cells=cells)
         cells *= 2
     return forest
+
+
+def recalibrated(forest: ForestEstimate, model: Model) -> ForestEstimate:
+    """A local fit takes the differences between its neighbours for noise, so its distribution is
+    too wide wherever the covariates explain much. Out-of-bag rows show by how much."""
+    frequencies = forest.woods.frequencies
+    own = spaced(len(frequencies), ROWS_JUDGED)
+    fitter = forest.plain_fitter(model, forest.woods.leaves[:, own])
+    u, _ = forest.fits_held_out(model, own, fitter)
+    local = dataclasses.replace(forest, coefficients=forest.space.coefficients(u))
+    rows = dataclasses.replace(forest.training_rows(model), weights=frequencies).take(own)
+    return dataclasses.replace(forest, recalibration=recalibration([(model, local, rows)]))
 
 
 def cut_back(forest: ForestEstimate, sizes: Array, values: Array) -> Iterator[ForestEstimate]:

@@ -3,9 +3,9 @@
 from ogive.results.criteria import Criterion
 from ogive.results.features import Feature
 from ogive.results.fit import Fit
+from ogive.results.held_out import RecalibratedPredictions, recalibration
 from ogive.results.kinds import MODE, SAMPLED, Kind
 from ogive.results.prediction import Predictions
-from ogive.results.recalibration import RecalibratedPredictions, recalibration
 from ogive.results.record import Record
 from ogive.results.request import Request
 from ogive.results.scores import score_table

@@ -48,6 +48,9 @@ def recalibration(held_out: Iterable[tuple[Model, Estimate, Rows]]) -> tuple[flo
         # no distribution to correct.
         if type(at) is not Distribution or model.family.learning_rate != 1:
             return ()
+        # The mean of a recalibrated count would no longer be proportional to its exposure.
+        if model.offsets and at.family.support.discrete:
+            return ()
         seen = Observations.read(model.family, model.response, rows)
         tables.append([*normal_scores(at, seen), rows.frequencies()])
     lower, upper, entry, weights = (table := np.hstack(tables))[:, ~np.isnan(table).any(axis=0)]

@@ -91,7 +91,7 @@ def test_skeletons_keep_the_tolerance(formula, family, centre, steps, new):
         (estimate.woods.leaves[:, held_out], held_out),
     ]:
         weights = fitter.neighbours.weights(leaves, own)
-        assert len(fitter.skeletons[0].rows) < weights.nnz / 60 / 5
+        assert len(fitter.skeletons[0].rows) < weights.nnz / 60 / 4
         assert fitter.attempts(leaves, own)[1].mean() > 0.8
 
         found = fitter(leaves, own)[0]

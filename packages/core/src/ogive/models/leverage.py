@@ -84,8 +84,14 @@ def rise(before: Array | float, after: Array | float) -> Array:
 def leverage_gradient(
     chunk: Chunk, coefficients: Array, terms: Columns, blocks: Sequence[tuple[Columns, Symmetric]]
 ) -> Array:
-    """By the coefficients of `terms`. A pooled weight is taken to move with its own node alone."""
+    """By the coefficients of `terms`. A pooled weight is taken to move with its own node alone.
+
+    A blur cancels most of the weights at the nodes, so their slopes alone would mislead. Such a
+    chunk adds nothing, as in the plain Fellner-Schall update.
+    """
     part, weights = chunk.part, chunk.derivatives(coefficients).weights
+    if any(isinstance(weight, Pooled) and weight.blur for weight in weights.values()):
+        return chunk.sum_scores(terms, [])
     covariances, scores = Covariances(chunk, blocks), [0.0] * len(part.predictors)
     for by, predictor in enumerate(part.predictors):
         if (by, by) not in weights:

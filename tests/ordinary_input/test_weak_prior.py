@@ -1,4 +1,4 @@
-"""A scale or shape cannot collapse on a few rows, and well-determined estimates stay as they are."""
+"""A scale or shape cannot collapse on a few rows, and well-determined estimates stay put."""
 
 import numpy as np
 import pytest

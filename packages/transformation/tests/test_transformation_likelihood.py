@@ -132,7 +132,8 @@ def test_the_linear_basis_with_a_scale_is_the_gaussian(modify, conditional, data
     normal = og.fit(["y ~ x + g", "sigma ~ z"], data, modify(og.family("gaussian")))
     assert_same(model.loglik(), normal.loglik())
     own, other = ("scale", "z"), ("sigma", "z")
-    assert_same(model.coef()[own], normal.coef()[other], 2e-3)
+    error = model.vcov().loc[own, own] ** 0.5
+    assert model.coef()[own] == pytest.approx(normal.coef()[other], abs=0.01 * error)
     assert_same(model.vcov().loc[own, own], inverse_information(normal).loc[other, other], 4e-3)
     assert_same(
         model.distribution(plug_in=True).ppf(0.4), normal.distribution(plug_in=True).ppf(0.4), 1e-3

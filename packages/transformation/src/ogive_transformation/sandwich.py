@@ -45,6 +45,8 @@ def sandwich(fit: Fit, terms: Any = None, *, cluster: Any = None, data: Any = No
         else:
             covariance = by_row(fit, request, answers)
         covariance = model.family.learning_rate**2 * covariance + from_penalties(fit, answers)
+        if estimate.widening is not None:  # for the error of the smoothing parameters
+            covariance += (moves := chosen.T @ estimate.widening) @ moves.T
     return pd.DataFrame(covariance, model.index[columns], model.index[columns])
 
 

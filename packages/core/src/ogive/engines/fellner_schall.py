@@ -144,18 +144,19 @@ class Working:
 
     def marginal(self, prior: Prior) -> list[Balance]:
         """The gradient of the marginal likelihood is half of the saving less the cost."""
-        sp = self.sp[prior.sp]
-        pairs = zip(prior.penalty.components(sp), 4 * (self.weak(prior) / sp) ** 2, strict=True)
-        return [self.marginal_balance(prior, *pair) for pair in pairs]
-
-    def marginal_balance(self, prior: Prior, component: Component, held: float) -> Balance:
-        """`held` is what the weak prior adds to the saving."""
-        flexibility, slope = self.flexibility(prior, component)
-        left, right = (vector[prior.columns] for vector in self.scatter)
-        pull = component.matrix @ left
-        slope += 1 - 2 * float(pull @ self.spread(prior, pull)) / max(float(left @ pull), TINY)
-        saving = flexibility + held
-        return Balance(flexibility, saving, float(right @ pull), slope + 2 * held / saving)
+        sp, balances = self.sp[prior.sp], []
+        left, right = self.scatter[0][prior.columns], self.scatter[1][prior.columns]
+        ratios = (self.weak(prior) / sp).tolist()
+        for component, ratio in zip(prior.penalty.components(sp), ratios, strict=True):
+            flexibility, slope = self.flexibility(prior, component)
+            pull = component.matrix @ left
+            slope += 1 - 2 * float(pull @ self.spread(prior, pull)) / max(float(left @ pull), TINY)
+            held = 4 * ratio**2  # what the weak prior adds to the saving
+            saving = flexibility + held
+            balances.append(
+                Balance(flexibility, saving, float(right @ pull), slope + 2 * held / saving)
+            )
+        return balances
 
     def gradient(self, prior: Prior) -> Array:
         """That of the marginal likelihood, by each log smoothing parameter of any penalty."""

@@ -11,6 +11,7 @@ Newton step that u has left, so that the error of V is of second order in that s
 """
 
 from collections.abc import Container
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -23,6 +24,16 @@ from ogive.engines.search import Search
 from ogive.engines.weak_prior import weak_priors, weakest_sp
 from ogive.linalg import Factor, Symmetric
 from ogive.models import Block, Posterior, leverage_gradient
+
+
+@dataclass
+class Evaluation:
+    coefficients: Array
+    sp: bytes
+    here: float
+    """V with the inner coefficients as they stand."""
+    ahead: float | None = None
+    """What the step to their mode adds to -log|H| / 2."""
 
 
 class MarginalLikelihood:
@@ -41,8 +52,7 @@ class MarginalLikelihood:
         self.effect: float | None = None
         """How far that gradient moves the optimum."""
         self.integrals = {group: self.integral(group) for group in self.groups}
-        self.latest: tuple[Array, bytes, float] | None = None
-        """The coefficients and smoothing parameters of the latest `value`, and that value."""
+        self.latest: Evaluation | None = None
 
     def factor(self, search: Search, group: Block, varying: Array) -> Factor:
         return search.quadratic(group).factor(search.sp, self.integration.held(group, varying))
@@ -58,10 +68,18 @@ class MarginalLikelihood:
 
     def value(self, search: Search) -> float:
         """Up to a constant, which holds log|S|₊ of the penalties that V does not choose."""
-        at, key = search.coefficients, search.sp.tobytes()
-        if not (self.latest and self.latest[0] is at and self.latest[1] == key):
-            self.latest = at, key, self.evaluate(search)
-        return self.latest[2]
+        at, key, latest = search.coefficients, search.sp.tobytes(), self.latest
+        if not (latest and latest.coefficients is at and latest.sp == key):
+            latest = self.latest = Evaluation(at, key, self.evaluate(search))
+        if latest.ahead is None:
+            latest.ahead = sum(self.ahead(search, group) for group in self.groups)
+        return latest.here + latest.ahead
+
+    def ahead(self, search: Search, group: Block) -> float:
+        if (skew := self.integrals[group].skew) is None:
+            return 0.0
+        slope = search.quadratic(group).slope(search.sp)
+        return float(skew @ self.factor(search, group, self.integration.inner).solve(slope))
 
     def evaluate(self, search: Search) -> float:
         sp, plan = search.sp, self.integration
@@ -72,9 +90,6 @@ class MarginalLikelihood:
             chosen = (prior for prior in group.priors if prior.penalty.is_chosen)
             value += sum(prior.penalty.log_determinant(sp[prior.sp]) for prior in chosen) / 2
             value -= self.factor(search, group, plan.integrated).log_determinant() / 2
-            if (skew := self.integrals[group].skew) is not None:
-                slope = search.quadratic(group).slope(sp)
-                value += skew @ self.factor(search, group, plan.inner).solve(slope)
         if integrand := self.integrand(search):
             value += integrand.gains.sum()
         return float(value)
@@ -108,7 +123,8 @@ class MarginalLikelihood:
                 integral = integral._replace(moments=integrand.moments())
             self.integrals[group] = integral
         self.moved, self.effect = 0.0, self.shift_of_optimum(search, multiplier)
-        self.latest = None
+        if self.latest:
+            self.latest.ahead = None
 
     def shift_of_optimum(self, search: Search, multiplier: Array) -> float:
         """Squared, in standard errors. The information of a log sp is about b'Sb / 2."""
@@ -127,11 +143,13 @@ class MarginalLikelihood:
         gone a further `distance`. Both are squared, in standard errors.
 
         The leverages add up to edf, so that gradient matters by about edf² / n: next to nothing
-        with many rows.
+        with many rows. One standard error of a variance moves every group's leverage, but that of
+        a smoothing parameter moves their sum by only about one.
         """
-        self.moved += distance
+        self.moved, edf = self.moved + distance, max(edf, 1)
         effect = edf**2 / self.nobs if self.effect is None else self.effect
-        return effect * min(self.moved / max(edf, 1), 1) * bool(self.groups)
+        rate = 1 / edf if self.integration.random else 1 / edf**2 + 1 / self.nobs
+        return effect * min(self.moved * rate, 1) * bool(self.groups)
 
     def refine(self, search: Search) -> bool:
         """Whether it has taken up a finer rule of quadrature."""

@@ -22,8 +22,8 @@ SCORING_SWEEPS = 8
 much too small for a shape that the rows say little about."""
 NEAR = 3.0
 """The distance at which the rule of quadrature is chosen. It is checked again at the end."""
-STALE = 0.005
-"""The gradient of log|H| is renewed once its error may be this share of the remaining distance."""
+STALE = 0.05
+"""The gradient of log|H| is renewed once its error may be this share of the next distance."""
 
 
 class ModeEngine(Engine):
@@ -98,7 +98,9 @@ class ModeEngine(Engine):
                 else:
                     ascent.after_sweep(distance)
                     smoothness.adapt_radius(ascent.refused)
-                if error > STALE * distance or ascent.refused or marginal.integrand(search):
+                expected = distance * min(monitor.rate(), 0.1)
+                is_stale = error > max(STALE * expected, 10 * self.tolerance)
+                if is_stale or ascent.refused or marginal.integrand(search):
                     marginal.differentiate(search)
                 ascent.value(search)  # for the next comparison, while its factors are at hand
                 search.exact, fresh = sweep >= SCORING_SWEEPS, False

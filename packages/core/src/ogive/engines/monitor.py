@@ -31,6 +31,11 @@ class Monitor:
         self.values.append(value)
         return self.remaining() < self.tolerance or self.is_stationary()
 
+    def rate(self) -> float:
+        """The factor by which the last sweep shrank the distance."""
+        *earlier, last = self.distances
+        return last / earlier[-1] if earlier and earlier[-1] else 1.0
+
     def remaining(self) -> float:
         """The distance was measured before the last steps, which shrink it at the recent rate."""
         if len(self.distances) < 3:

@@ -11,16 +11,14 @@ from ogive.models import Block, Likelihood
 
 TRUST_RADIUS = 3.0
 """The most that a step may move a unit-free predictor, as a root mean square over the rows."""
-LEAST_INFORMATION = 1e-12
-"""Per row. It keeps a parameter finite whose best value is a limit, such as a t's infinite df."""
 
 
 def precision_of(block: Block, curvature: Symmetric, sp: Array, scale: float = 1.0) -> Symmetric:
     """The curvature plus `scale` times the penalties."""
-    penalties, least = block.penalties(sp), LEAST_INFORMATION * block.nobs
+    penalties = block.penalties(sp)
     if scale != 1:
         penalties = [(part, scale * matrix) for part, matrix in penalties]
-    return curvature.plus(penalties + [(part, least * m) for part, m in block.mean_squares])
+    return curvature.plus(penalties + block.least_ridge)
 
 
 @dataclass(frozen=True, eq=False)

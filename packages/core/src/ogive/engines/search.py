@@ -113,11 +113,14 @@ class Search(State):
 
     def adjusted(self, block: Block) -> Quadratic:
         quadratic = self.quadratic(block)
-        return replace(quadratic, gradient=quadratic.gradient + self.adjustment[block.index])
+        if not (adjustment := self.adjustment[block.index]).any():
+            return quadratic
+        return replace(quadratic, gradient=quadratic.gradient + adjustment)
 
     def step(self, block: Block) -> Step:
-        quadratic = self.adjusted(block)
+        self.quadratic(block)  # a new one discards the step
         if block not in self.steps:
+            quadratic = self.adjusted(block)
             quadratic = self.observed(quadratic) if self.exact else quadratic
             self.steps[block] = quadratic.step(self.sp)
         return self.steps[block]

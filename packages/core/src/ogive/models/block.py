@@ -10,6 +10,9 @@ from ogive.linalg import Symmetric
 from ogive.models.chunk import Columns, positions
 from ogive.terms import Penalty
 
+LEAST_INFORMATION = 1e-12
+"""Per row. It keeps a parameter finite whose best value is a limit, such as a t's infinite df."""
+
 
 @dataclass(frozen=True, eq=False)
 class Prior:
@@ -55,7 +58,7 @@ class Block:
 
     def penalties(self, sp: Array) -> list[tuple[slice, Matrix]]:
         """The diagonal blocks of the penalty matrix S."""
-        penalties = self.last_penalties.get(key := sp.tobytes())
+        penalties = self.last_penalties.get(key := sp[self.sp_index].tobytes())
         if penalties is None:
             penalties = [(p.columns, p.penalty.matrix(sp[p.sp])) for p in self.priors]
             self.last_penalties.clear()
@@ -65,6 +68,10 @@ class Block:
     @functools.cached_property
     def sp_index(self) -> Array:
         return positions(range(prior.sp.start, prior.sp.stop) for prior in self.priors)
+
+    @functools.cached_property
+    def least_ridge(self) -> list[tuple[slice, Matrix]]:
+        return [(part, LEAST_INFORMATION * self.nobs * m) for part, m in self.mean_squares]
 
     def pull(self, coefficients: Array, sp: Array) -> Array:
         """Sb: the penalties' gradient at the block's coefficients."""

@@ -129,6 +129,19 @@ def test_under_a_log_link_a_curve_levels_off_and_its_band_widens(term):
         assert model.predict(new).mu[1] == pytest.approx(np.exp(3 * 1.09), rel=0.15)
 
 
+@pytest.mark.filterwarnings("ignore::ogive.ExtrapolationWarning")
+@pytest.mark.parametrize("term", ["s(x)", "te(x, v)", "tp(x, v)", "s(x, by=g)"])
+def test_a_levelled_curve_allows_that_a_sure_trend_goes_on(term):
+    rng = np.random.default_rng(0)
+    data = {"x": UNIFORM, "v": rng.uniform(size=600), "g": rng.choice(list("abc"), 600)}
+    model = og.fit(f"y ~ {term}", data | {"y": rng.poisson(np.exp(8 + 2 * UNIFORM))}, "poisson")
+    new = {"x": np.array([-0.7, -0.3, 1.3, 1.7]), "v": 0.5, "g": "a"}
+    truth, bands = np.exp(8 + 2 * new["x"]), model.predict(new, interval=0.95)
+    for lower, upper in ((bands.mu_lower, bands.mu_upper), model.distribution(new).interval(0.9)):
+        assert ((lower < truth) & (truth < upper)).all()
+    assert model.distribution(new | {"x": [1e9]}).ppf(0.99) < 30 * np.exp(10)
+
+
 def test_a_line_goes_on_in_a_plain_mean_or_on_request_and_warns_under_a_link():
     rng = np.random.default_rng(0)
     data = {"x": UNIFORM, "y": rng.poisson(np.exp(3 * UNIFORM))}

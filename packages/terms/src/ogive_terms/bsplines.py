@@ -76,6 +76,9 @@ class Margin(NamedTuple):
         """Unless another way to extrapolate was chosen."""
         return self._replace(beyond=self.beyond or "damped")
 
+    def undamped_range(self) -> tuple[float, float]:
+        return (self.lower, self.upper) if self.beyond == "damped" else (-np.inf, np.inf)
+
     @property
     def splines(self) -> int:
         return self.intervals + DEGREE

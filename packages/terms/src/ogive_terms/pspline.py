@@ -93,7 +93,7 @@ class PSpline(Smooth):
         return dataclasses.replace(self, margin=tuple(Margin(*self.margin).damped()))
 
     def ranges(self) -> list[tuple[float, float]]:
-        return [self.margin[:2]]
+        return [Margin(*self.margin).undamped_range()]
 
     def curve_tables(self) -> Array:
         return Margin(*self.margin).pieces().reshape(-1, self.bases.shape[1]) @ self.bases

@@ -96,11 +96,9 @@ class Radial(Smooth):
         return dataclasses.replace(self, levels_off=True)
 
     def ranges(self) -> list[tuple[float, float]]:
-        return (
-            [(-np.inf, np.inf)] * len(self.inputs)
-            if self.box is None
-            else [*map(tuple, self.box.T)]
-        )
+        if self.box is None or not self.levels_off:
+            return [(-np.inf, np.inf)] * len(self.inputs)
+        return [*map(tuple, self.box.T)]
 
     def standardised(self, inputs: list[Array]) -> Array:
         return (np.column_stack(inputs) - self.centres) / self.scales

@@ -85,13 +85,29 @@ class Smooth(Term):
 
     @abstractmethod
     def ranges(self) -> list[tuple[float, float]]:
-        """Those of the `inputs`, outside which it may level off."""
+        """Those of the `inputs` outside which it levels off; infinite where it does not."""
+
+    def leaves_ranges(self, rows: Rows) -> bool:
+        pairs = zip(map(rows.numbers, self.inputs), self.ranges(), strict=True)
+        return any(x.min(initial=a) < a or x.max(initial=b) > b for x, (a, b) in pairs)
 
     def design_key(self, rows: Rows) -> Hashable:
-        for x, (lower, upper) in zip(map(rows.numbers, self.inputs), self.ranges(), strict=True):
-            if x.min(initial=lower) < lower or x.max(initial=upper) > upper:
-                return self
-        return self.label
+        return self if self.leaves_ranges(rows) else self.label
+
+    def doubt(self, rows: Rows, coefficients: Array) -> Array | None:
+        """How far the levelled curve lies from one that goes on changing past the end of the data
+        as it did over the same distance before it."""
+        if not self.leaves_ranges(rows):
+            return None
+        inputs, (lower, upper) = (
+            np.array([*map(rows.numbers, self.inputs)]),
+            np.transpose(self.ranges()),
+        )
+        ends = inputs.T.clip(lower, upper).T
+        mirrored, doubt = (2 * ends - inputs).T.clip(lower, upper).T, np.zeros(rows.count)
+        for factor, at in ((2, ends), (-1, mirrored), (-1, inputs)):
+            self.design_at(rows, list(at)).add_to(doubt, factor * coefficients)
+        return np.where((ends == inputs).all(axis=0), 0, doubt)
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -132,9 +148,12 @@ class Smooth(Term):
         return table.toarray() if self.size <= MOST_DENSE_COLUMNS else table
 
     def design(self, rows: Rows) -> Design:
+        return self.design_at(rows, [rows.numbers(variable) for variable in self.inputs])
+
+    def design_at(self, rows: Rows, inputs: list[Array]) -> Design:
         by = self.variables[-1]
         return self.curves(
-            [rows.numbers(variable) for variable in self.inputs],
+            inputs,
             rows.codes(by, self.levels) if self.levels else None,
             rows.numbers(by) / self.by_scale if self.by_scale else None,
         )

@@ -88,7 +88,7 @@ class Tensor(Smooth):
         return dataclasses.replace(self, margins=margins)
 
     def ranges(self) -> list[tuple[float, float]]:
-        return [margin[:2] for margin in self.margins]
+        return [Margin(*margin).undamped_range() for margin in self.margins]
 
     def curves(self, inputs: list[Array], level: Array | None, multiplier: Array | None) -> Design:
         first, *others = (Margin(*margin) for margin in self.margins)

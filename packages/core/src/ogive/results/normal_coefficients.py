@@ -64,7 +64,7 @@ class NormalCoefficients(AroundMode):
         return changes
 
     def add_new_groups(self, changes: Array, rows: Rows) -> None:
-        for smooth, roots in uncertainty.unseen_groups(self.model, self.estimate, rows):
+        for smooth, roots in uncertainty.unseen_effects(self.model, self.estimate, rows):
             scores = normal_scores(changes.shape[1], self.estimate.smooths.index(smooth))
             host = self.outputs == self.model.family.shares_level.get(smooth.parameter)
             for k, root in roots.items():

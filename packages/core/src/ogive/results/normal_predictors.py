@@ -53,7 +53,7 @@ class NormalPredictors(AroundMode):
             if (wide := variance > widest**2).any():
                 shares = (1 - widest**2 / variance[wide]) / variance[wide]
                 total[..., wide] -= shares * column[:, None, wide] * column[:, wide]
-        for smooth, roots in uncertainty.unseen_groups(model, estimate, request.rows):
+        for smooth, roots in uncertainty.unseen_effects(model, estimate, request.rows):
             for number, root in roots.items():
                 between = (root**2).sum(axis=1) * (1 + 2 / smooth.variation_df)
                 total[number, number, request.complete] += between

@@ -12,11 +12,13 @@ from ogive.designs import Dense, Design, row_products
 from ogive.engines import Estimate, Smooth
 from ogive.engines.satterthwaite import satterthwaite
 from ogive.families import Predictor
-from ogive.models import Model
+from ogive.models import Model, Summand
 from ogive.parallel import CHUNK_ROWS
 from ogive.results.request import ENTRIES_AT_ONCE, Request
 
 MANY_ROWS = 2000
+MOST_DOUBT = 1.0
+"""On a log or logit scale. More would make the ends of an interval absurd."""
 
 
 def design_matrix(predictor: Predictor, estimate: Estimate, units: Matrix = None) -> Matrix:
@@ -25,19 +27,30 @@ def design_matrix(predictor: Predictor, estimate: Estimate, units: Matrix = None
     return matrix if units is None else matrix @ units
 
 
-def unseen_groups(
+def unseen_effects(
     model: Model, estimate: Estimate, rows: Rows
 ) -> Iterator[tuple[Smooth, dict[int, Matrix]]]:
-    """For each term that meets new groups, `Term.unseen` by the number of each predictor."""
+    """For each term that meets new groups or leaves the data, and by the number of each predictor,
+    a matrix U such that the unknown effects are U times standard normal noise."""
     smooths = {(smooth.parameter, smooth.label): smooth for smooth in estimate.smooths}
-    for summand in model.summands:
-        term, smooth = summand.term, smooths.get((summand.parameter, summand.term.label))
-        if smooth is None or not rows.count:
-            continue
-        numbers = [k for k, p in enumerate(model.outputs) if p == summand.parameter]
-        roots = (term.unseen(model.rows_for(term, rows, k), np.array(smooth.sp)) for k in numbers)
-        if (first := next(roots, None)) is not None:
-            yield smooth, dict(zip(numbers, [first, *roots], strict=True))
+
+    def root_of(summand: Summand, smooth: Smooth, own: Rows) -> Matrix:
+        doubt = summand.term.doubt(own, estimate.coefficients[summand.columns])
+        if doubt is None:
+            return summand.term.unseen(own, np.array(smooth.sp))
+        most = MOST_DOUBT if model.family.links[summand.parameter].unit_free else np.inf
+        return doubt.clip(-most, most)[:, None]
+
+    for summand in model.summands if rows.count else ():
+        labels = (penalty.label for penalty in summand.term.penalties())
+        if smooth := smooths.get((summand.parameter, next(labels, ""))):
+            numbers = [k for k, p in enumerate(model.outputs) if p == summand.parameter]
+            roots = (
+                root_of(summand, smooth, model.rows_for(summand.term, rows, k)) for k in numbers
+            )
+            if (first := next(roots, None)) is not None:
+                pairs = zip(numbers, [first, *roots], strict=True)
+                yield smooth, {k: root for k, root in pairs if root is not None}
 
 
 def covariances(
@@ -121,7 +134,7 @@ def errors_and_df(
     given = model, estimate, request, units
     errors = np.sqrt(covariances(*given, [(k, k) for k in range(len(model.outputs))]))
     df = degrees_of_freedom(*given) if with_df else np.full(errors.shape, np.inf)
-    for smooth, roots in unseen_groups(model, estimate, request.rows):
+    for smooth, roots in unseen_effects(model, estimate, request.rows):
         for k, root in roots.items():
             between = (root**2).sum(axis=1)
             new, between = np.flatnonzero(request.complete)[between > 0], between[between > 0]
@@ -136,7 +149,7 @@ def knows_variances(model: Model, estimate: Estimate, rows: Rows) -> bool:
     """Whether all degrees of freedom in these rows are infinite."""
     if estimate.nudge_root is not None or np.isfinite(estimate.residual_df):
         return False
-    return all(np.isinf(own.variation_df) for own, _ in unseen_groups(model, estimate, rows))
+    return all(np.isinf(own.variation_df) for own, _ in unseen_effects(model, estimate, rows))
 
 
 def coefficient_draws(
@@ -158,7 +171,7 @@ def draws(
 
     values = request.map(evaluate, len(model.outputs) * total, estimate.width + total + 1)
     values = values.reshape(len(model.outputs), total, -1)
-    for _, roots in unseen_groups(model, estimate, request.rows):
+    for _, roots in unseen_effects(model, estimate, request.rows):
         effects = rng.normal(size=(next(iter(roots.values())).shape[1], total))
         for k, root in roots.items():
             values[k][:, request.complete] += (root @ effects).T

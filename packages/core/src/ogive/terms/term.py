@@ -118,6 +118,11 @@ class Term(ABC):
         U times standard normal noise. None if there are no such rows."""
         return None
 
+    def doubt(self, rows: Rows, coefficients: Array) -> Array | None:
+        """For rows beyond the data, a standard deviation for the way in which the term goes on
+        there, which the coefficients' errors do not show. None if there are no such rows."""
+        return None
+
     def main_effects(self) -> tuple[str, ...]:
         """Variables that must also be linear terms of the predictor; they are added if absent."""
         return ()

@@ -179,7 +179,7 @@ def test_the_basis_check_has_its_nominal_level():
 
 def test_concurvity_is_mgcv_s():
     """test_checks.R printed these figures."""
-    smooths = [f"s({name}, k=6, sp=0)" for name in ("age", "waistcirc", "hipcirc")]
+    smooths = [f"s({name}, k=6, sp=0, spacing='equal')" for name in ("age", "waistcirc", "hipcirc")]
     model = og.fit("DEXfat ~ " + " + ".join(smooths), og.datasets.load("bodyfat"))
     whole = [[0.402477, 0.116312], [0.803778, 0.778835], [0.802880, 0.711519]]
     assert_same(model.concurvity(), whole, 1e-5)

@@ -122,8 +122,8 @@ def test_predictions_and_contrasts_summarise_the_draws():
     ratio = model.contrast(data[:5], data[:1], kind="ratio", level=0.8)
     assert_same(ratio, summarised(mu / mu[..., :1]))
     slope = model.to_arviz().posterior["mu: z"].to_numpy()[..., None]
-    alone = model.predict({"z": [3.0]}, terms=["z"], interval=0.8)
-    assert_same(alone.iloc[:, :3], summarised(np.exp(3 * slope)))
+    alone = model.predict({"z": [1.5]}, terms=["z"], interval=0.8)
+    assert_same(alone.iloc[:, :3], summarised(np.exp(1.5 * slope)))
     band = model.effect("z", "mu", level=0.8)
     ends = np.sort(band.iloc[-1][["lower", "upper"]] / band.estimate.iloc[-1] * slope.mean())
     assert_same(ends, percentiles(slope, [0.1, 0.9]))

@@ -8,7 +8,7 @@ from ogive.arrays import Array
 from ogive.families import Data, Derivatives
 from ogive_families.location_scale import LocationScale
 from ogive_families.precision import DividesSigma
-from ogive_families.standard import Normal, Standard
+from ogive_families.standard import HALF_LOG_TWO_PI, Normal, Standard
 from ogive_families.summaries import mean_and_sd
 
 
@@ -20,6 +20,18 @@ class Gaussian(LocationScale, DividesSigma):
 
     def start(self, y: Array, weights: Array) -> tuple[float, float]:
         return mean_and_sd(y, weights)
+
+    def loglik(self, data: Data, predictors: Sequence[Array]) -> Array:
+        """The commonest likelihood, without the logarithm of an exponential."""
+        if self.relinked():
+            return super().loglik(data, predictors)
+        z = data[0] - predictors[0]
+        z *= np.exp(-predictors[1])
+        z *= z
+        z *= -0.5
+        z -= predictors[1]
+        z -= HALF_LOG_TWO_PI
+        return z
 
     def expand(self, data: Data, predictors: Sequence[Array]) -> Derivatives:
         own = super().expand(data, predictors)

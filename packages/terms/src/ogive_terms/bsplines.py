@@ -16,6 +16,7 @@ from ogive.terms import check_size, is_far
 from ogive_terms.knots import quantile_edges
 
 DEGREE = 3
+CELLS_PER_INTERVAL = 64
 REACH = 0.1
 """A damped curve goes straight on for this share of the training range, and then levels off."""
 
@@ -144,16 +145,19 @@ def drawn_in(x: Array, lower: float, upper: float, below: float, above: float) -
 @kernel
 def find_pieces(edges: Array, position: Array, piece: Array) -> None:
     """Turns each position among the edges into one within its piece."""
-    last = len(edges) - 1
+    last, rates = len(edges) - 2, 1 / np.diff(edges)
+    # A table of equal cells leaves most rows no search, whose branches they would mispredict.
+    count = min(CELLS_PER_INTERVAL * (last + 1), len(position) // 8 + 1)
+    scale = count / edges[-1]
+    firsts = np.searchsorted(edges[1:-1], (np.arange(count) - 1e-9) / scale)
     for row in range(len(position)):
-        # A search without branches, which rows in random order would mispredict.
-        at, interval, span = position[row], 0, last
-        while span > 1:
-            half = span // 2
-            interval += half * (edges[interval + half] <= at)
-            span -= half
-        t = (at - edges[interval]) / (edges[interval + 1] - edges[interval])
-        piece[row], position[row] = interval + (t >= 0) + (t > 1), t - (t > 1)
+        at = position[row]
+        interval = firsts[int(min(at * scale, count - 1)) if at > 0 else 0]
+        while interval < last and edges[interval + 1] <= at:
+            interval += 1
+        t = (at - edges[interval]) * rates[interval]
+        beyond = at > edges[-1]
+        piece[row], position[row] = interval + (t >= 0) + beyond, t - beyond
 
 
 @kernel

@@ -94,3 +94,21 @@ def add_pair_moments(
             for other_power in range(POWERS):
                 moments[left, power, right, other_power] += term * other_powers[other_power]
             term *= t
+
+
+@kernel
+def pair_products(
+    piece: Array, position: Array, other_piece: Array, other_position: Array, raw: Array
+) -> Array:
+    """Each row's bicubic, whose coefficients are the block of `raw` between its two pieces."""
+    products = np.empty(len(piece))
+    for row in range(len(piece)):
+        top, at = np.uint64(POWERS * piece[row]), np.uint64(POWERS * other_piece[row])
+        t, u, total = position[row], other_position[row], 0.0
+        for power in range(POWERS - 1, -1, -1):
+            line, inner = top + np.uint64(power), 0.0
+            for other_power in range(POWERS - 1, -1, -1):
+                inner = inner * u + raw[line, at + np.uint64(other_power)]
+            total = total * t + inner
+        products[row] = total
+    return products

@@ -9,6 +9,7 @@ from scipy import sparse
 from ogive.arrays import Array, Matrix, dense
 from ogive.designs.design import Dense, Design
 from ogive.designs.local import Entries, Local
+from ogive.designs.piecewise import Piecewise, pair_products
 from ogive.jit import summing_kernel
 
 
@@ -23,7 +24,16 @@ def row_products(
         is_wide = sparse.issparse(left.table) or sparse.issparse(right.table)
         if sparse.issparse(middle) or not is_wide:
             raw = left.table @ middle @ right.transposed_table
-            return left.multiplied(right.multiplied(local(entries(left), raw, entries(right))))
+            if (
+                isinstance(left, Piecewise)
+                and isinstance(right, Piecewise)
+                and not sparse.issparse(raw)
+            ):
+                cubics = left.cell, left.position, right.cell, right.position
+                products = pair_products(*cubics, np.ascontiguousarray(raw))
+            else:
+                products = local(entries(left), raw, entries(right))
+            return left.multiplied(right.multiplied(products))
     if middle.shape[0] < middle.shape[1]:
         left, middle, right = right, middle.T, left
     total = np.zeros(rows)

@@ -24,6 +24,8 @@ NEAR = 3.0
 """The distance at which the rule of quadrature is chosen. It is checked again at the end."""
 STALE = 0.05
 """The gradient of log|H| is renewed once its error may be this share of the next distance."""
+NEGLIGIBLE = 10
+"""That error is a loose bound, and is ignored below this many tolerances."""
 
 
 class ModeEngine(Engine):
@@ -87,6 +89,7 @@ class ModeEngine(Engine):
             for sweep in sweeps(search, schedule, self.max_iterations, run.progress, self.name):
                 distance = smoothness.distance(search)
                 error = marginal.error_after(distance, smoothness.edf)
+                error *= error > NEGLIGIBLE * self.tolerance
                 settled = monitor.is_settled(distance + error, ascent.objective)
                 near = not refined and (distance < NEAR or sweep == SCORING_SWEEPS)
                 refined |= near
@@ -98,8 +101,7 @@ class ModeEngine(Engine):
                 else:
                     ascent.after_sweep(distance)
                     smoothness.adapt_radius(ascent.refused)
-                expected = distance * min(monitor.rate(), 0.1)
-                is_stale = error > max(STALE * expected, 10 * self.tolerance)
+                is_stale = error > STALE * distance * min(monitor.rate(), 0.1)
                 if is_stale or ascent.refused or marginal.integrand(search):
                     marginal.differentiate(search)
                 ascent.value(search)  # for the next comparison, while its factors are at hand

@@ -119,9 +119,10 @@ class Smoothness:
         if penalty.df is not None:
             balances = [working.given_df(prior)]
         elif self.by_marginal[prior.sp.start]:
-            left, right = (vector[prior.columns] for vector in working.scatter)
-            covariance = working.covariance(prior)
-            if own := penalty.propose(sp, covariance, left, right, working.weak(prior)):
+            left, right = working.scatter[0][prior.columns], working.scatter[1][prior.columns]
+            if own := penalty.propose(
+                sp, working.covariance(prior), left, right, working.weak(prior)
+            ):
                 self.flexibility[prior.number] = penalty.rank - working.shrunk(prior)
                 return own[0], np.abs(np.log(own[0] / sp)).max(), own[1]
             balances = working.marginal(prior)

@@ -18,7 +18,7 @@ from ogive.models import positions
 STEP = 1e-3
 MOST_COEFFICIENTS = 30
 """Each costs about a sweep. Any beyond these keep their curvature at the mode."""
-FLAT = 1e-5
+FLAT = 1e-3
 """A direction with less curvature is on a boundary, where a variance is taken as known."""
 
 

@@ -59,6 +59,7 @@ class Deviations:
     terms: Columns
     means: Array
     rows: float
+    unit: float
     linear: tuple[Columns, Symmetric] | None
     """The linear terms with the inverse of their X'X, if there are any besides an intercept."""
 
@@ -79,10 +80,14 @@ class Deviations:
         """How many rows are near the walls; their cost; and its gradient and curvature."""
         if (k := own_predictor(chunk, terms := self.terms)) is None:
             return 0, 0.0, 0.0, 0.0
-        designs = {term: chunk.part.predictors[k].designs[term] for term in terms}
-        centre = -float(self.means @ coefficients[positions(terms)])
-        deviation = Predictor(chunk.joined[k].rows, designs, centre)(coefficients)
-        near = int((farthest := np.abs(deviation).max(initial=0)) > USUAL_VARIATION / 2)
+        chunk.move_to(coefficients)
+        whole, centre = chunk.part.predictors[k], self.means @ coefficients[positions(terms)]
+        others = {term: design for term, design in whole.designs.items() if term not in terms}
+        rest = Predictor(whole.rows, others)(coefficients) if others else 0.0
+        deviation = chunk.predictors[k] - (rest + whole.offset + centre)
+        deviation /= self.unit
+        farthest = max(deviation.max(initial=0), -deviation.min(initial=0))
+        near = int(farthest > USUAL_VARIATION / 2)
         if not farthest > USUAL_VARIATION:
             return near, 0.0, 0.0, 0.0
         leverages, soft = self.leverages(chunk, k), wall(deviation, USUAL_VARIATION, 2)
@@ -107,7 +112,7 @@ class WeakPrior:
         self.unit, self.means = unit, sums / (count or 1)
         self.origin = self.means @ start[self.columns] / unit
         self.across_means = np.outer(self.means, self.means)
-        self.deviations = Deviations(terms, self.means, count, linear_terms(posterior, terms))
+        self.deviations = Deviations(terms, self.means, count, unit, linear_terms(posterior, terms))
         if self.deviations.linear and count and sd < np.inf:
             squares = posterior.likelihood.total(self.deviations.squares)
         else:
@@ -141,10 +146,10 @@ class WeakPrior:
         return -pull / self.unit, curvature / self.unit**2
 
     def by_row(self, coefficients: Array, derivatives: bool) -> list[Any]:
-        walls, scaled = self.deviations.walls, coefficients / self.unit
-        near, *sums = self.posterior.likelihood.total(
-            lambda chunk: walls(chunk, scaled, derivatives)
+        ask = functools.partial(
+            self.deviations.walls, coefficients=coefficients, derivatives=derivatives
         )
+        near, *sums = self.posterior.likelihood.total(ask)
         self.near_walls |= near > 0
         return sums
 

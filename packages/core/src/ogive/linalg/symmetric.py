@@ -74,7 +74,8 @@ class Symmetric:
         try:
             Cholesky(nudged)
         except np.linalg.LinAlgError:
-            scale = np.sqrt(np.abs(self.dense.diagonal())) + 1e-150
+            scale = np.sqrt(np.abs(self.dense.diagonal()))
+            scale += 1e-10 * scale.max() + 1e-150  # or a column of rounding errors would count
             values, vectors = np.linalg.eigh(self.dense / scale / scale[:, None])
             root = vectors * np.sqrt(np.abs(values)) * scale[:, None]
             return dataclasses.replace(self, dense=root @ root.T)

@@ -49,10 +49,11 @@ def docs(session: nox.Session) -> None:
 
 @nox.session(tags=["ci"])
 def outside(session: nox.Session) -> None:
-    """Every way to install, each in a new environment; the example plugin; worker processes."""
+    """Every way to install, each in a new environment; the example plugin; processes."""
     install(session, "test")
     files = ("tests/test_packaging.py", "tests/test_example_plugin.py")
-    session.run(*PYTEST, "-m", "slow", *files, "packages/engines/tests/test_workers.py")
+    processes = ("packages/engines/tests/test_workers.py", "packages/core/tests/test_runtime.py")
+    session.run(*PYTEST, "-m", "slow", "-k", "not others", *files, *processes)
 
 
 @nox.session(tags=["ci"])

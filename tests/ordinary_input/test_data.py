@@ -221,7 +221,7 @@ def test_few_distinct_values_give_a_smaller_basis(distinct, data):
     model = og.fit("y ~ s(x)", data)
     assert model.converged
     assert len(model.coef()["mu"]) == max(distinct, 4)
-    assert model.edf <= distinct + 1 + 1e-6
+    assert model.edf <= distinct + 1 + 1e-4  # what the engine counts as no flexibility
 
 
 @pytest.mark.parametrize("value", [0, -1, 2.5])

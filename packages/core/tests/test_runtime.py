@@ -28,9 +28,8 @@ COUNT_COMPILATIONS = """if True:
 """
 
 
-@pytest.mark.parametrize(
-    "kinds", [["family"], pytest.param(["term", "engine"], marks=pytest.mark.slow)], ids=str
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("kinds", [["family"], ["term", "engine"]], ids=["families", "others"])
 def test_a_second_process_compiles_nothing(kinds, tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     first, second = (
@@ -40,6 +39,7 @@ def test_a_second_process_compiles_nothing(kinds, tmp_path):
     assert second == 0
 
 
+@pytest.mark.slow
 def test_no_writable_cache_folder():
     code = """if True:
         from numba.core import caching

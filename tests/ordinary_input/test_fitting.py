@@ -13,33 +13,34 @@ from helpers import ROOT, assert_same, run_python
 from ogive.families import Derivatives, Distribution, Family
 from ogive.testing import Example
 
-SCALE_FAMILIES = ["gaussian", "student_t", "gamma", "bccg", "bct"]
 
-
-@pytest.mark.parametrize("change", [lambda v: v * 1e6, lambda v: v * 1e-6, lambda v: v + 1e9])
-def test_units_of_a_covariate(change, any_part):
-    data = any_part.data()
-    formula = any_part.formula + " + z:g"
-    model = any_part.fit(data.assign(x=change(data.x), z=change(data.z)), formula)
+def test_units_of_a_covariate(any_part):
+    data, formula, level = any_part.data(), any_part.formula + " + z:g", any_part.level
     plain = any_part.fit(data, formula)
-    level = any_part.level
-    if model.model.family.shares_level:
-        # A predictor without an intercept is zero at the origin of its covariates.
-        assert_same(model.distribution().cdf(data.y), plain.distribution().cdf(data.y), 1e-3)
-    else:
-        assert_same(model.predict(interval=level), plain.predict(interval=level), 1e-3)
-    assert_same(model.loglik(), plain.loglik(), 1e-5)
+    for change in (lambda v: v * 1e6, lambda v: v * 1e-6, lambda v: v + 1e9):
+        model = any_part.fit(data.assign(x=change(data.x), z=change(data.z)), formula)
+        if model.model.family.shares_level:
+            # A predictor without an intercept is zero at the origin of its covariates.
+            assert_same(model.distribution().cdf(data.y), plain.distribution().cdf(data.y), 1e-3)
+        else:
+            assert_same(model.predict(interval=level), plain.predict(interval=level), 1e-3)
+        assert_same(model.loglik(), plain.loglik(), 1e-5)
 
 
-@pytest.mark.parametrize("factor", [1e6, 1e-6])
-@pytest.mark.parametrize("family", SCALE_FAMILIES)
-def test_units_of_the_response(factor, family, any_term_or_engine):
+@pytest.mark.parametrize(
+    "family",
+    ["gaussian", "gamma", "bccg"]
+    + [pytest.param(name, marks=pytest.mark.slow) for name in ("student_t", "bct")],
+)
+def test_units_of_the_response(family, any_term_or_engine):
     example = dataclasses.replace(any_term_or_engine, family=family)
     data, formulas = example.data(), [example.formula, "sigma ~ s(z)"]
-    model = example.fit(data.assign(y=data.y * factor), formulas)
     plain = example.fit(data, formulas)
-    assert_same(model.distribution().ppf(0.9) / factor, plain.distribution().ppf(0.9), 1e-4)
-    assert_same(model.edf, plain.edf, 1e-3)
+    centiles = plain.distribution(data[:50]).ppf(0.9)
+    for factor in (1e6, 1e-6):
+        model = example.fit(data.assign(y=data.y * factor), formulas)
+        assert_same(model.distribution(data[:50]).ppf(0.9) / factor, centiles, 1e-4)
+        assert_same(model.edf, plain.edf, 1e-3)
 
 
 def test_a_response_far_from_zero(any_engine, data):

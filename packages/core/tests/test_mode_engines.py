@@ -13,7 +13,10 @@ OTHERS = ["backfit", "optimize"]
 
 
 @pytest.mark.parametrize("family", registered("family"))
-@pytest.mark.parametrize("smoothness", ["sp=50", "df=4", "k=12"])
+@pytest.mark.parametrize(
+    "smoothness",
+    ["k=12", *(pytest.param(own, marks=pytest.mark.slow) for own in ("sp=50", "df=4"))],
+)
 def test_engines_reach_the_same_mode(family, smoothness):
     example = Example(family, rows=600)
     second = list(og.family(family).parameters)[1:2]

@@ -262,7 +262,8 @@ def test_paths_that_lead_to_no_parquet(data, tmp_path):
 
 
 @pytest.mark.parametrize("step", [1, 400])
-def test_a_hazard_has_the_grid_and_the_ties_of_the_whole(step, written):
+def test_a_hazard_has_the_grid_and_the_ties_of_the_whole(step, written, monkeypatch):
+    monkeypatch.setattr(excerpt, "DRAWN_ROWS", 400)  # fewer events crowd into heaps by chance
     data = og.datasets.load("gbsg2").sort_values("time")
     data["time"] = np.ceil(data.time / step)
     fits = (og.fit("Surv(time, cens) ~ pnodes", d, "cox") for d in (written(data), data))

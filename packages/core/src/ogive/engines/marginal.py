@@ -147,9 +147,7 @@ class MarginalLikelihood:
         a smoothing parameter moves their sum by only about one.
         """
         self.moved, edf = self.moved + distance, max(edf, 1)
-        usual = edf**2 / self.nobs
-        # Its parts can cancel by chance, and still change with the next step.
-        effect = usual if self.effect is None else max(self.effect, usual / 4)
+        effect = edf**2 / self.nobs if self.effect is None else self.effect
         rate = 1 / edf if self.integration.random else 1 / edf**2 + 1 / self.nobs
         return effect * min(self.moved * rate, 1) * bool(self.groups)
 

@@ -24,8 +24,6 @@ NEAR = 3.0
 """The distance at which the rule of quadrature is chosen. It is checked again at the end."""
 STALE = 0.05
 """The gradient of log|H| is renewed once its error may be this share of the next distance."""
-NEGLIGIBLE = 10
-"""That error is a loose bound, and is ignored below this many tolerances."""
 
 
 class ModeEngine(Engine):
@@ -89,7 +87,7 @@ class ModeEngine(Engine):
             for sweep in sweeps(search, schedule, self.max_iterations, run.progress, self.name):
                 distance = smoothness.distance(search)
                 error = marginal.error_after(distance, smoothness.edf)
-                error *= error > NEGLIGIBLE * self.tolerance
+                error *= error > self.tolerance
                 settled = monitor.is_settled(distance + error, ascent.objective)
                 near = not refined and (distance < NEAR or sweep == SCORING_SWEEPS)
                 refined |= near

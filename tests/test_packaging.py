@@ -114,15 +114,11 @@ class Environment:
             "ogive", "*ogive.plugins().pipe(lambda p: p.kind + ':' + p.name)"
         ).split()
 
-    def growth_chart(self, succeeds=True):
+    def draws_the_growth_chart(self):
         assert Path(self.evaluate("ogive", "ogive.__file__")).is_relative_to(self.site)
-        result = self.run(ROOT / "examples" / "growth_chart.py", succeeds=succeeds)
+        result = self.run(ROOT / "examples" / "growth_chart.py")
         assert "s(cbrt(age))" in result.stdout
         assert "97%" in result.stdout
-        return result
-
-    def draws_the_growth_chart(self):
-        self.growth_chart()
         return (self.folder / "growth_chart.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -175,9 +171,36 @@ def test_install_the_members_from_a_folder_of_wheels(fresh, wheels):
 
 
 @pytest.mark.slow
-def test_a_minimal_install_fits_and_names_the_missing_plot_package(fresh):
-    fresh.pip("install", *(ROOT / "packages" / name for name in ("core", "families", "terms")))
-    assert "ogive-plot is not installed" in fresh.growth_chart(succeeds=False).stderr
+def test_a_minimal_install_fits_and_names_each_missing_package(fresh, wheels):
+    def complaint(call):
+        fit = "import ogive as og; m = og.fit('accel ~ s(times)', og.datasets.load('mcycle'))"
+        return fresh.run("-c", f"{fit}; {call}", succeeds=False).stderr
+
+    fresh.pip("install", *(wheels[f"ogive-{name}"] for name in ("core", "families", "terms")))
+    assert "ogive-plot is not installed" in complaint("m.plot()")
+    assert "ogive-inspection is not installed" in complaint("m.centiles()")
+    fresh.pip("install", wheels["ogive-plot"])
+    assert "ogive-inspection is not installed" in complaint("m.plot()")
+
+
+@pytest.mark.slow
+def test_core_alone_fits_a_linear_model(fresh):
+    fresh.pip("install", ROOT / "packages" / "core")
+    code = """
+import numpy as np
+from ogive import *
+
+class Normal(Family):
+    parameters = {"mu": "identity", "sigma": "log"}
+
+    def logpdf(self, y, mu, sigma):
+        return -0.5 * ((y - mu) / sigma) ** 2 - np.log(sigma * np.sqrt(2 * np.pi))
+
+x, noise = np.random.default_rng(0).normal(size=(2, 50))
+model = fit("y ~ x", {"x": x, "y": x + noise}, Normal())
+assert np.allclose(model.coef()["mu"], np.polyfit(x, x + noise, 1)[::-1], atol=1e-4)
+"""
+    fresh.run("-c", code)
 
 
 @pytest.mark.slow

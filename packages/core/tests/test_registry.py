@@ -1,3 +1,4 @@
+import sys
 import types
 from importlib.metadata import EntryPoint
 
@@ -57,3 +58,23 @@ def test_a_part_that_cannot_be_imported_names_its_plugin():
 def test_a_synonym_may_be_a_call():
     with pytest.raises(og.OgiveError, match=r"it is og.family\('weibull'\).fixed\(sigma=1\)"):
         og.family("exponential")
+
+
+def test_a_function_of_a_plugin_is_one_of_the_module(monkeypatch):
+    fresh, plugin = registry.Registry(), types.ModuleType("plugin")
+    plugin.ogive_functions = og.hookimpl(lambda: {"root": "math:sqrt"})
+    fresh.add(plugin, "first")
+    assert {"anova", "compare", "cross_validate", "fit"} <= set(dir(og))
+    monkeypatch.setattr(registry, "installed", lambda: fresh)
+    assert og.root(4) == 2
+    assert {"root", "compare"} & set(og.__all__) == {"root"}
+    with pytest.raises(AttributeError, match=r"pip install \./packages/inspection"):
+        _ = og.compare
+
+
+def test_a_part_names_the_missing_package_that_it_stands_on(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ogive_inspection", None)
+    fresh = registry.Registry()
+    fresh.add(plugin_with(lost="ogive_inspection:Family"), "dependent")
+    with pytest.raises(PluginError, match=r"pip install \./packages/inspection"):
+        fresh.find("family", "lost")

@@ -13,10 +13,9 @@ from scipy import integrate, special, stats
 import ogive as og
 from helpers import assert_same
 from ogive.families import Distribution, Family, Part
-from ogive.results import finite_mixture
+from ogive.results import finite_mixture, log_score
 from ogive.results.leave_out import leave_out
 from ogive.sampling import sampled
-from ogive.selection.scoring import log_score
 from ogive.testing import Example
 
 # Short runs do not converge, and comparisons with their own draws do not need them to.

@@ -2,10 +2,6 @@
 
 from ogive.hooks import hookimpl
 
-INSPECTIONS = [
-    *("ale", "centiles", "densities", "interactions", "partial_dependence", "slices", "surface"),
-    *("check_basis", "concurvity", "coverage", "diagnostics", "pit", "qq", "rootogram", "worm"),
-]
 FROM_R = {
     "as.factor": "C",
     "bfit": "backfit",
@@ -27,11 +23,6 @@ FROM_R = {
 @hookimpl
 def ogive_engines() -> dict[str, str]:
     return {"newton": "ogive.engines:Newton", "backfit": "ogive.engines:Backfit"}
-
-
-@hookimpl
-def ogive_methods() -> dict[str, str]:
-    return {name: f"ogive.inspection:{name}" for name in INSPECTIONS}
 
 
 @hookimpl

@@ -39,6 +39,11 @@ def ogive_methods() -> Mapping[str, Any] | None:
 
 
 @hookspec
+def ogive_functions() -> Mapping[str, Any] | None:
+    """Functions, by the name under which the module `ogive` has them."""
+
+
+@hookspec
 def ogive_results() -> Mapping[str, Any] | None:
     """An `ogive.results.Kind` for each new class of estimate, by that class's `kind`."""
 

@@ -1,6 +1,7 @@
 """Finds the installed plugins and looks their parts up by name."""
 
 import functools
+import itertools
 import pkgutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ HOOKS = {
     "engine": "ogive_engines",
     "plot": "ogive_plots",
     "method": "ogive_methods",
+    "function": "ogive_functions",
     "result": "ogive_results",
     "source": "ogive_sources",
 }
@@ -27,7 +29,8 @@ FOLDERS = {
     "term": ["terms"],
     "engine": ["engines", "transformation", "bridges"],
     "plot": ["plot"],
-    "method": ["engines", "transformation", "survival"],
+    "method": ["inspection", "engines", "transformation", "survival"],
+    "function": ["inspection"],
     "result": ["engines", "transformation"],
     "source": ["dask"],
 }
@@ -91,8 +94,11 @@ class Registry:
         try:
             return pkgutil.resolve_name(target) if isinstance(target, str) else target
         except (ImportError, AttributeError) as error:
+            # A plugin may stand on another, which it cannot declare.
+            ours = {f"ogive_{folder}": folder for folder in itertools.chain(*FOLDERS.values())}
+            why = not_installed(ours[error.name]) if error.name in ours else error
             raise PluginError(
-                f"The plugin {offers[0].plugin} cannot load its {kind} {name!r}: {error}"
+                f"The plugin {offers[0].plugin} cannot load its {kind} {name!r}: {why}"
             ) from error
 
     def explain_unknown(self, kind: str, name: str, known: Sequence[str]) -> str:
@@ -110,13 +116,19 @@ class Registry:
             return translation
         parts = [unknown(kind, name, known)]
         parts += [
-            f"The package ogive-{folder} is not installed; add it with "
-            f"`pip install ./packages/{folder}` in ogive's source folder."
+            not_installed(folder)
             for folder in FOLDERS[kind]
             if not self.manager.has_plugin(f"ogive-{folder}")
         ]
         parts += [f"The plugin {name} is broken: {why}" for name, why in self.broken.items()]
         return " ".join(parts)
+
+
+def not_installed(folder: str) -> str:
+    return (
+        f"The package ogive-{folder} is not installed; add it with "
+        f"`pip install ./packages/{folder}` in ogive's source folder."
+    )
 
 
 @functools.cache
@@ -127,7 +139,7 @@ def installed() -> Registry:
 
 
 def plugins() -> pd.DataFrame:
-    """List every family, term, engine, plot and method, with the plugin that offers it."""
+    """List every family, term, engine, plot, method and function, with its plugin."""
     registry = installed()
     rows = [(offer.kind, offer.name, offer.plugin, str(offer.target)) for offer in registry.offers]
     rows += [("broken", name, name, why) for name, why in registry.broken.items()]

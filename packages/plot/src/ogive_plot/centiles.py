@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ogive import inspection
 from ogive.data import Labels, Table
 from ogive.results import Fit
+from ogive_inspection import distributions
+from ogive_inspection.grids import numeric_columns
 from ogive_plot.canvas import GREY, finish, inches_of, panels
 from ogive_plot.observations import covariates, last_follow_up, name_categories, title_held
 from ogive_plot.options import with_options_of
@@ -20,7 +21,7 @@ LABEL_POINTS = 9
 """The height that one curve's label needs."""
 
 
-@with_options_of(inspection.centiles)
+@with_options_of(distributions.centiles)
 def centiles(fit: Fit, *, observations: Any = True, ax: Axes | None = None, **options: Any) -> Axes:
     """A fan of quantiles along one column; `Fit.centiles` gives the numbers.
 
@@ -72,7 +73,7 @@ def draw_points(ax: Axes, fit: Fit, data: Any, along: str, at: Mapping[str, Any]
         shown.loc[(lower < upper) & (upper == y), "marker"] = "v"
     kept = np.ones(len(shown), dtype=bool)
     for name, value in at.items():
-        if name in table and name not in inspection.numeric_columns(fit.model):
+        if name in table and name not in numeric_columns(fit.model):
             kept &= Labels.of(table.read(name)[0]).equals(value)
     shown = shown[kept].sample(min(kept.sum(), MOST_POINTS), random_state=0)
     size = np.interp(np.log10(len(shown) + 1), [2.5, 4.3], [12, 2])

@@ -13,8 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy.special import ndtr, ndtri
 
-from ogive import inspection
 from ogive.results import Fit
+from ogive_inspection import calibration
+from ogive_inspection.rootogram import rootogram as rootogram_table
 from ogive_plot.canvas import (
     BAND,
     GREY,
@@ -35,35 +36,35 @@ ALARM = "C3"
 Drawing = Callable[[Axes, pd.DataFrame, Fit], None]
 
 
-@with_options_of(inspection.qq)
+@with_options_of(calibration.qq)
 def qq(fit: Fit, *, ax: Any = None, **options: Any) -> Any:
     return each_group(fit, fit.qq(**options), draw_qq, ax)
 
 
-@with_options_of(inspection.worm)
+@with_options_of(calibration.worm)
 def worm(fit: Fit, *, ax: Any = None, **options: Any) -> Any:
     return each_group(fit, fit.worm(**options), draw_worm, ax)
 
 
-@with_options_of(inspection.pit)
+@with_options_of(calibration.pit)
 def pit(fit: Fit, *, ax: Any = None, **options: Any) -> Any:
     return each_group(fit, fit.pit(**options), draw_pit, ax)
 
 
-@with_options_of(inspection.coverage)
+@with_options_of(calibration.coverage)
 def coverage(fit: Fit, *, ax: Any = None, **options: Any) -> Any:
     """Each centile is a line, which the shares of the groups should follow. A miss is red."""
     inner = 1 if options["by"] is None else 2
     return each_group(fit, fit.coverage(**options), draw_coverage, ax, inner)
 
 
-@with_options_of(inspection.rootogram)
+@with_options_of(rootogram_table)
 def rootogram(fit: Fit, *, ax: Any = None, **options: Any) -> Any:
     """Observed counts hang from the expected ones, and should end in the band about zero."""
     return each_group(fit, fit.rootogram(**options), draw_rootogram, ax)
 
 
-@with_options_of(inspection.diagnostics)
+@with_options_of(calibration.diagnostics)
 def diagnostics(fit: Fit, *, ax: Any = None, **options: Any) -> Any:
     """A Q-Q plot, a worm plot, a PIT histogram, and a rootogram or the coverage of centiles."""
     if fit.model.family.multivariate:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ogive import inspection
 from ogive.results import Fit
+from ogive_inspection import distributions
 from ogive_plot.canvas import colours, finish, legend, single
 from ogive_plot.observations import last_follow_up, name_categories, title_held
 from ogive_plot.options import with_options_of
@@ -18,7 +18,7 @@ RIDGE_HEIGHT = 1.8
 MOST_BARS = 60
 
 
-@with_options_of(inspection.densities)
+@with_options_of(distributions.densities)
 def densities(
     fit: Fit, *, stacked: bool | None = None, ax: Axes | None = None, **options: Any
 ) -> Axes:

@@ -11,6 +11,7 @@ from ogive.errors import OgiveError, check_choice, listing
 from ogive.formulas import as_call, label_of
 from ogive.models import Summand
 from ogive.results import Fit
+from ogive_inspection.effects import effect
 from ogive_plot.canvas import panels, title
 from ogive_plot.grids import draw, inches_needed
 from ogive_plot.observations import covariates
@@ -30,7 +31,7 @@ class Panel(NamedTuple):
     table: pd.DataFrame
 
 
-@with_options_of(Fit.effect, "level")
+@with_options_of(effect, "level")
 def effects(
     fit: Fit,
     *,

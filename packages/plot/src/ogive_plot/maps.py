@@ -12,8 +12,9 @@ from matplotlib.patches import Patch
 
 from ogive.data import Labels, Levels
 from ogive.errors import DataError, OgiveError, check_choice, counted, listing
-from ogive.inspection import Quantity
 from ogive.results import Fit
+from ogive_inspection.effects import effect
+from ogive_inspection.quantities import Quantity
 from ogive_plot.canvas import BAND, colour_bar, panels, title
 from ogive_plot.observations import title_held
 from ogive_plot.options import with_options_of
@@ -22,7 +23,7 @@ from ogive_plot.outlines import aspect_of, outlines
 HATCH: dict[str, Any] = {"hatch": "////", "facecolor": "none", "edgecolor": "0.55", "linewidth": 0}
 
 
-@with_options_of(Fit.effect, "level")
+@with_options_of(effect, "level")
 def regions(
     fit: Fit,
     *,

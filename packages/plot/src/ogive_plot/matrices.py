@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ogive import inspection
 from ogive.arrays import Array
 from ogive.errors import OgiveError, check_choice
 from ogive.results import Fit
+from ogive_inspection import ale
+from ogive_inspection.concurvity import concurvity as concurvity_table
+from ogive_inspection.quantities import Quantity
 from ogive_plot.canvas import SLANTED, colour_bar, panels, title
 from ogive_plot.options import with_options_of
 from ogive_plot.words import CHARACTERS_PER_INCH, names_of
@@ -19,18 +21,18 @@ CELL_INCHES = 0.42
 WIDEST_INCHES = 8
 
 
-@with_options_of(inspection.interactions)
+@with_options_of(ale.interactions)
 def interactions(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Axes:
     """Main effects on the diagonal, and pairs below. `Fit.interactions` gives the numbers."""
     table = fit.interactions(**options)
     (ax,) = panels(1, ax, inches_for(table.index))
     lower = table.where(np.tri(len(table), dtype=bool))
     draw_matrix(ax, lower, table.max(axis=None) or 1, "standard deviation of the effect")
-    title(ax, f"Effects and interactions in {inspection.Quantity.read(fit, options['of']).label}")
+    title(ax, f"Effects and interactions in {Quantity.read(fit, options['of']).label}")
     return ax
 
 
-@with_options_of(inspection.concurvity, "data", "terms")
+@with_options_of(concurvity_table, "data", "terms")
 def concurvity(fit: Fit, *, measure: str = "observed", ax: Any = None, **options: Any) -> Array:
     """A panel for each parameter, with the share of each row's term that each column's explains.
 

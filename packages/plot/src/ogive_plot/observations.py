@@ -11,8 +11,8 @@ from matplotlib.dates import date2num
 
 from ogive.arrays import Array
 from ogive.data import Table, as_dates
-from ogive.inspection import typical_rows
 from ogive.results import Fit
+from ogive_inspection.grids import typical_rows
 from ogive_plot.canvas import title
 from ogive_plot.words import names_of, text_of
 

@@ -30,7 +30,7 @@ METHODS = {
     "nodes": "trees.rules:nodes",
     "leaf_of": "trees.inspection:leaf_of",
     "node": "trees.inspection:node",
-    "node_curves": "trees.inspection:node_curves",
+    "node_curves": "trees.node_curves:node_curves",
     "neighbours": "trees.out_of_bag:neighbours",
     "out_of_bag": "trees.out_of_bag:out_of_bag",
     "permutation_importance": "trees.out_of_bag:permutation_importance",

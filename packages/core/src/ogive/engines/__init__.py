@@ -8,6 +8,7 @@ from ogive.engines.fellner_schall import Working
 from ogive.engines.loop import State, Update, sweeps
 from ogive.engines.mode import SCORING_SWEEPS, Backfit, ModeEngine, Newton
 from ogive.engines.quadratic import TRUST_RADIUS, Quadratic
+from ogive.engines.satterthwaite import Test, joint_df
 from ogive.engines.search import Search
 from ogive.engines.sequence import run_engines
 
@@ -24,11 +25,13 @@ __all__ = [
     "Search",
     "Smooth",
     "State",
+    "Test",
     "Update",
     "Working",
     "adapted",
     "anderson",
     "central_levels",
+    "joint_df",
     "normal_multiple",
     "run_engines",
     "sweeps",

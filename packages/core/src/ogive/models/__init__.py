@@ -3,7 +3,7 @@
 from ogive.models.block import Block, Prior
 from ogive.models.chunk import Chunk, Columns, positions
 from ogive.models.estimability import not_estimable, null_spaces
-from ogive.models.frame import Frame, build_frame
+from ogive.models.frame import UNNAMED_PRECISION, Frame, build_frame
 from ogive.models.group_nodes import GroupNodes, effects_by_row
 from ogive.models.leverage import Covariances, leverage_gradient
 from ogive.models.likelihood import Likelihood
@@ -12,6 +12,7 @@ from ogive.models.posterior import Posterior
 from ogive.models.response import Observations, check_support
 
 __all__ = [
+    "UNNAMED_PRECISION",
     "Block",
     "Chunk",
     "Columns",

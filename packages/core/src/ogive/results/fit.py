@@ -18,9 +18,10 @@ from ogive.errors import OgiveError, check_choice, check_count, check_options
 from ogive.families import Distribution
 from ogive.models import Likelihood
 from ogive.registry import installed
-from ogive.results import chains, criteria, curves, export, residuals, storage, term_tests
+from ogive.results import chains, criteria, export, residuals, storage
 from ogive.results.contrast import contrast
 from ogive.results.criteria import Criterion
+from ogive.results.data_values import shown_rows
 from ogive.results.feature_table import feature_table
 from ogive.results.fitted import Fitted, Terms
 from ogive.results.kinds import kind_of
@@ -89,14 +90,6 @@ class Fit(Fitted):
     def summary(self) -> Summary:
         """Tables that print as text or in a notebook. Each is also a data frame."""
         return kind_of(self.estimate).summarise(self)
-
-    def anova(self) -> pd.DataFrame:
-        """A test that each term is zero, given the others that do not contain it (type II).
-
-        The `statistic` is an F, or a chi-square where `denominator_df` is infinite. Penalised terms
-        have the tests of the summary.
-        """
-        return term_tests.anova(self.model, self.at_mode("anova()"))
 
     def coef(self, data: Any = None) -> Any:
         """A series by (parameter, name), in the data's units; with `data`, a row for each row.
@@ -273,27 +266,10 @@ class Fit(Fitted):
         values = score_table(self.model, self.estimate, request, self.model.in_data_units())
         return pd.DataFrame(values, request.index, self.model.index)
 
-    def effect(
-        self,
-        term: str,
-        parameter: str | None = None,
-        *,
-        level: float | None = 0.95,
-        points: int = 200,
-    ) -> pd.DataFrame:
-        """A term's effect on its predictor, with a pointwise band, over the training range."""
-        if self.model.partition:
-            raise OgiveError(
-                "The coefficients of this fit differ by row, so a term has no one effect. Use "
-                "coef(data), or centiles() along a variable."
-            )
-        summand = curves.find_summand(self.model, term, parameter)
-        return curves.effect(self.model, self.estimate, summand, level, points)
-
     def data(self) -> pd.DataFrame:
         """The columns in use, in the rows that were fitted."""
         training = self.request(self.model, None)
-        return curves.shown_rows(self.model, training.rows, training.index)
+        return shown_rows(self.model, training.rows, training.index)
 
     def response(self, data: Any = None) -> Any:
         """The formula's left side as numbers; for an interval, its middle or its closed end."""

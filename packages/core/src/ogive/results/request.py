@@ -14,7 +14,7 @@ from ogive.errors import DataError, DataWarning, ExtrapolationWarning, counted, 
 from ogive.formulas import only_in
 from ogive.models import Model, not_estimable
 from ogive.parallel import serial_blas, spread
-from ogive.results.curves import shown_rows
+from ogive.results.data_values import shown_rows
 
 ENTRIES_AT_ONCE = 500_000
 

@@ -12,7 +12,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from ogive.arrays import Array
 from ogive.errors import DataError, OgiveError
 from ogive.families import Distribution
-from ogive.selection.scoring import crps, log_score
+from ogive.results import crps, log_score
 from ogive.sklearn.estimators import OgiveRegressor, frequencies_of, refuse_incomplete
 
 

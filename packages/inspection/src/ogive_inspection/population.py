@@ -11,10 +11,9 @@ from ogive.arrays import Array
 from ogive.data import Labels, blurred
 from ogive.errors import DataError
 from ogive.formulas import quoted
-from ogive.inspection.grids import numeric_columns, profiles_of
 from ogive.models import Model
-from ogive.results import Fit, Request
-from ogive.results.curves import shown
+from ogive.results import Fit, Request, shown
+from ogive_inspection.grids import numeric_columns, profiles_of
 
 ROWS_EVALUATED = 20_000
 """About how many predictions one picture takes by default, however many rows there are."""

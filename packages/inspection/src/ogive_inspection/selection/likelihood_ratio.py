@@ -14,10 +14,9 @@ from ogive.engines import Estimate, Newton, Run
 from ogive.errors import ConvergenceWarning, OgiveError, warn
 from ogive.models import Frame
 from ogive.parallel import serial_blas
-from ogive.results import Fit, Request, fitted_rows
-from ogive.results.marginal import criterion, marginal_loglik
-from ogive.selection import nesting
-from ogive.selection.nesting import Size
+from ogive.results import Fit, Request, criterion, fitted_rows, marginal_loglik
+from ogive_inspection.selection import nesting
+from ogive_inspection.selection.nesting import Size
 
 ASKED = "og.anova()"
 

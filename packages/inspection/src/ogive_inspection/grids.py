@@ -11,8 +11,7 @@ from ogive.data import Profile
 from ogive.errors import OgiveError, check_choice, check_count
 from ogive.formulas import quoted
 from ogive.models import Model
-from ogive.results import Fit
-from ogive.results.curves import shown
+from ogive.results import Fit, shown
 
 Along = str | Sequence[str] | Mapping[str, Any]
 """One or two columns; or a dict from each to its values, or to None for its training range."""

@@ -10,7 +10,8 @@ from ogive.arrays import Array
 from ogive.data import Table
 from ogive.errors import DataError, OgiveError, check_choice, check_count, counted
 from ogive.formulas import quoted
-from ogive.inspection.grids import (
+from ogive.results import Fit, shown
+from ogive_inspection.grids import (
     decimals,
     grid_of,
     numeric_columns,
@@ -18,8 +19,6 @@ from ogive.inspection.grids import (
     typical_rows,
     usual_axis,
 )
-from ogive.results import Fit
-from ogive.results.curves import shown
 
 CENTILES = (0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97)
 MOST_ROWS = 60

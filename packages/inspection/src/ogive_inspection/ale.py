@@ -15,11 +15,11 @@ from scipy import ndimage, sparse
 
 from ogive.arrays import Array, Matrix
 from ogive.errors import DataError, OgiveError, check_choice, check_count
-from ogive.inspection.grids import chosen_columns, product
-from ogive.inspection.population import ROWS_EVALUATED, Population
-from ogive.inspection.quantities import Quantity
-from ogive.inspection.sums import Sums, tabulate
 from ogive.results import Fit
+from ogive_inspection.grids import chosen_columns, product
+from ogive_inspection.population import ROWS_EVALUATED, Population
+from ogive_inspection.quantities import Quantity
+from ogive_inspection.sums import Sums, tabulate
 
 MOST_NODES = 3000
 MOST_PAIRED = 8

@@ -12,8 +12,8 @@ from ogive.arrays import Array
 from ogive.data import Labels, Rows, Table, aligned, group_folds, make_folds
 from ogive.errors import DataError, OgiveError, check_count, counted
 from ogive.models import Model, Observations
-from ogive.selection.cases import Cases
 from ogive.terms import Linear
+from ogive_inspection.selection.cases import Cases
 
 
 class Fold(NamedTuple):

@@ -9,8 +9,7 @@ import pandas as pd
 from ogive.arrays import Array
 from ogive.errors import OgiveError, check_choice
 from ogive.models import Model, NullSpace
-from ogive.results import Fit, Predictions, Request
-from ogive.results.features import Feature
+from ogive.results import Feature, Fit, Predictions, Request
 
 PREDICTIVE_DRAWS = 100
 ROWS_FOR_STEPS = 50

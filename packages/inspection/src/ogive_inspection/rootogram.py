@@ -7,13 +7,13 @@ import pandas as pd
 from scipy import spatial, special
 
 from ogive.arrays import Array
-from ogive.engines.estimate import central_levels
+from ogive.engines import central_levels
 from ogive.errors import OgiveError, check_count
 from ogive.families import Distribution, Support
-from ogive.inspection.observations import Observations
-from ogive.inspection.population import distinct_rows, evenly
 from ogive.models import Model
 from ogive.results import Fit
+from ogive_inspection.observations import Observations
+from ogive_inspection.population import distinct_rows, evenly
 
 MOST_COUNTS = 50
 CONTINUOUS_BINS = 30

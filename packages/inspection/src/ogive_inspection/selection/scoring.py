@@ -1,30 +1,12 @@
-"""Scores of predictions, row by row. Lower is better."""
+"""The scores by which held-out rows are judged, and the standard error of their mean."""
 
 import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.families import Intervals
 from ogive.models import Model
-from ogive.results import Fit, Request
-
-
-def log_score(fit: Fit, data: pd.DataFrame) -> Array:
-    """Minus each row's log density, or the log probability of its interval."""
-    predicted = fit.distribution(data)
-    if not fit.model.has_intervals:
-        return -predicted.logpdf(fit.response(data))
-    written = Intervals(*fit.intervals(data).to_numpy().T)
-    lower, upper, entry = fit.model.family.recorded_intervals(written)
-    seen = np.where(lower == upper, predicted.logpdf(lower), predicted.log_between(lower, upper))
-    return predicted.logsf(entry) - seen
-
-
-def crps(fit: Fit, data: pd.DataFrame) -> Array:
-    """Against the response as given, even where a censored family would record its bound."""
-    [y] = Request.read(fit.model, data, fit.model.response).numbers(fit.model.response[:1])
-    return fit.distribution(data).crps(y)
+from ogive.results import crps, log_score
 
 
 def has_crps(model: Model) -> bool:

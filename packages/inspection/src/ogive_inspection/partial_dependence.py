@@ -8,7 +8,8 @@ import pandas as pd
 from scipy import sparse
 
 from ogive.errors import check_count
-from ogive.inspection.grids import (
+from ogive.results import Fit
+from ogive_inspection.grids import (
     Along,
     chosen_columns,
     grid_of,
@@ -17,10 +18,9 @@ from ogive.inspection.grids import (
     training_range,
     typical_rows,
 )
-from ogive.inspection.population import ROWS_EVALUATED, Population, evenly
-from ogive.inspection.quantities import Quantity
-from ogive.inspection.sums import Sums, tabulate
-from ogive.results import Fit
+from ogive_inspection.population import ROWS_EVALUATED, Population, evenly
+from ogive_inspection.quantities import Quantity
+from ogive_inspection.sums import Sums, tabulate
 
 FEWEST_ROWS = 50
 POOL_PER_ROW = 20

@@ -23,9 +23,9 @@ from ogive.executors import delegate
 from ogive.families import Family
 from ogive.progress import Progress, progress_bar
 from ogive.results import Fit
-from ogive.selection.cases import Cases
-from ogive.selection.folds import Fold, Scheme, Split, factor_codes
-from ogive.selection.scoring import SCORES, check_score, has_crps, standard_error
+from ogive_inspection.selection.cases import Cases
+from ogive_inspection.selection.folds import Fold, Scheme, Split, factor_codes
+from ogive_inspection.selection.scoring import SCORES, check_score, has_crps, standard_error
 
 
 @dataclass(frozen=True, eq=False)

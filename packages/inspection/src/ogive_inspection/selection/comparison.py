@@ -13,11 +13,16 @@ from ogive.errors import OgiveError, check_choice, counted
 from ogive.families import Family
 from ogive.progress import Progress, progress_bar
 from ogive.results import Fit
-from ogive.selection.candidates import Candidate, check_same_measure, common_rows, make_candidates
-from ogive.selection.cases import Cases
-from ogive.selection.folds import Scheme, Split, factor_codes
-from ogive.selection.scoring import SCORES, check_score, standard_error
-from ogive.selection.validation import Validation, validate
+from ogive_inspection.selection.candidates import (
+    Candidate,
+    check_same_measure,
+    common_rows,
+    make_candidates,
+)
+from ogive_inspection.selection.cases import Cases
+from ogive_inspection.selection.cross_validation import Validation, validate
+from ogive_inspection.selection.folds import Scheme, Split, factor_codes
+from ogive_inspection.selection.scoring import SCORES, check_score, standard_error
 
 CRITERIA = {"aic": Fit.aic, "bic": Fit.bic}
 

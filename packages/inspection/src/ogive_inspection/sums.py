@@ -11,9 +11,9 @@ from scipy import linalg, sparse
 
 from ogive.arrays import Array, Matrix, dense
 from ogive.errors import ExtrapolationWarning, warn
-from ogive.inspection.quantities import Quantity
 from ogive.models import not_estimable
 from ogive.results import Predictions
+from ogive_inspection.quantities import Quantity
 
 FEWEST_FOR_A_BAND = 30
 LEAST_SHARE_FOR_A_BAND = 0.05

@@ -15,7 +15,7 @@ from ogive.errors import OgiveError, check_choice, listing
 from ogive.families import Family
 from ogive.formulas import label_of, parse_formula
 from ogive.results import Fit
-from ogive.selection.cases import Cases
+from ogive_inspection.selection.cases import Cases
 
 
 @dataclass(eq=False)

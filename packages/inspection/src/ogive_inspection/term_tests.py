@@ -5,15 +5,21 @@ import pandas as pd
 from scipy import sparse
 
 from ogive.arrays import Array
-from ogive.engines import Estimate, Smooth
-from ogive.engines.satterthwaite import Test, joint_df
-from ogive.models import Model, Summand, labelled, positions
+from ogive.engines import Estimate, Smooth, Test, joint_df
+from ogive.models import Summand, labelled, positions
+from ogive.results import Fit
 from ogive.terms import INTERCEPT
 
 UNTESTED = Test(np.nan, 0.0, np.nan, np.nan)
 
 
-def anova(model: Model, estimate: Estimate) -> pd.DataFrame:
+def anova(fit: Fit) -> pd.DataFrame:
+    """A test that each term is zero, given the others that do not contain it (type II).
+
+    The `statistic` is an F, or a chi-square where `denominator_df` is infinite. Penalised terms
+    have the tests of the summary.
+    """
+    model, estimate = fit.model, fit.at_mode("anova()")
     smooths = {(smooth.parameter, smooth.label): smooth for smooth in estimate.smooths}
     plain = [s for s in model.summands if not (s.term.penalties() or s.term.supplied)]
     tests: dict[tuple[str, str], Test] = {}

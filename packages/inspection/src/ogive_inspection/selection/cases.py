@@ -14,7 +14,7 @@ from ogive.arrays import Array
 from ogive.data import Labels, Table, aligned
 from ogive.errors import ConvergenceWarning
 from ogive.families import Family
-from ogive.models.frame import UNNAMED_PRECISION, Frame
+from ogive.models import UNNAMED_PRECISION, Frame
 from ogive.results import Fit
 
 

@@ -1,4 +1,4 @@
-"""The numbers behind effect plots."""
+"""One term's effect on its predictor, with a pointwise band."""
 
 from typing import Any
 
@@ -7,21 +7,15 @@ import pandas as pd
 from scipy import sparse
 
 from ogive.arrays import Array, Matrix
-from ogive.data import Labels, Rows, as_dates
+from ogive.data import Labels, Rows
 from ogive.engines import Estimate
 from ogive.errors import OgiveError, check_count, listing
 from ogive.families import Predictor
-from ogive.formulas import label_of, quoted
+from ogive.formulas import label_of
 from ogive.models import Model, Summand
+from ogive.results import Fit, shown
 
 MOST_GRID_POINTS = 40_000
-
-
-def shown(model: Model, variable: str, values: Any) -> Any:
-    """Values in the data's terms: labels for levels, and dates for days."""
-    if isinstance(values, Labels):
-        return pd.Categorical.from_codes(values.codes, values.levels)
-    return as_dates(values) if model.scope.kinds.get(label_of(variable)) == "date" else values
 
 
 def find_summand(model: Model, term: str, parameter: str | None) -> Summand:
@@ -34,6 +28,24 @@ def find_summand(model: Model, term: str, parameter: str | None) -> Summand:
 
 
 def effect(
+    fit: Fit,
+    term: str,
+    parameter: str | None = None,
+    *,
+    level: float | None = 0.95,
+    points: int = 200,
+) -> pd.DataFrame:
+    """A term's effect on its predictor, with a pointwise band, over the training range."""
+    if fit.model.partition:
+        raise OgiveError(
+            "The coefficients of this fit differ by row, so a term has no one effect. Use "
+            "coef(data), or centiles() along a variable."
+        )
+    summand = find_summand(fit.model, term, parameter)
+    return summand_effect(fit.model, fit.estimate, summand, level, points)
+
+
+def summand_effect(
     model: Model, estimate: Estimate, summand: Summand, level: float | None, points: int
 ) -> pd.DataFrame:
     check_count("points", points, 2)
@@ -91,8 +103,3 @@ def mean_row(model: Model, parameter: str) -> Matrix:
         if summand.parameter == parameter:
             row[0, summand.columns] = summand.term.column_means()
     return sparse.csr_array(row)
-
-
-def shown_rows(model: Model, rows: Rows, index: pd.Index | None = None) -> pd.DataFrame:
-    columns = {name: shown(model, quoted(name), column) for name, column in rows.columns.items()}
-    return pd.DataFrame(columns, index)

@@ -11,9 +11,8 @@ from scipy import special
 from ogive.arrays import Array
 from ogive.data import Table, aligned
 from ogive.errors import DataError, OgiveError, check_count, unknown
-from ogive.inspection.grids import decimals
-from ogive.results import Fit
-from ogive.results.residuals import response, zscores
+from ogive.results import Fit, response, zscores
+from ogive_inspection.grids import decimals
 
 PREDICTIVE_ENTRIES = 500_000
 """A sampled model's rows times draws. With many rows the posterior is narrow, and few draws do."""

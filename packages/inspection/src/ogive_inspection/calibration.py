@@ -12,12 +12,12 @@ import pandas as pd
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.engines.estimate import central_levels
+from ogive.engines import central_levels
 from ogive.errors import check_count
-from ogive.inspection.distributions import CENTILES, checked_levels
-from ogive.inspection.frequencies import has_rootogram, rootogram
-from ogive.inspection.observations import Observations, Placed
 from ogive.results import Fit
+from ogive_inspection.distributions import CENTILES, checked_levels
+from ogive_inspection.observations import Observations, Placed
+from ogive_inspection.rootogram import has_rootogram, rootogram
 
 
 def qq(

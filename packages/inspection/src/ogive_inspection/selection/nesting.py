@@ -12,8 +12,7 @@ from ogive.data import Labels, Rows
 from ogive.errors import DataError, OgiveError, listing
 from ogive.families import Family
 from ogive.models import Model, Summand
-from ogive.results import Fit
-from ogive.results.recipes import all_options
+from ogive.results import Fit, all_options
 from ogive.terms import Lasso, Penalty
 
 MOST_ROWS = 10_000

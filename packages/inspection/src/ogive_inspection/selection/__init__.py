@@ -1,0 +1,1 @@
+"""Choosing among models: likelihood-ratio tests, held-out scores, and ranking families."""

@@ -14,7 +14,7 @@ import ogive as og
 from helpers import assert_same
 from ogive.families import Distribution, Family, Part
 from ogive.results import finite_mixture, log_score
-from ogive.results.leave_out import leave_out
+from ogive.results.psis import psis_loo
 from ogive.sampling import sampled
 from ogive.testing import Example
 
@@ -217,7 +217,7 @@ def test_leaving_out_survives_weights_without_a_tail():
     logliks = np.zeros((3, 100))
     logliks[1, 0], logliks[2, 0] = -2000, -np.inf
     with np.errstate(all="ignore"):
-        elpd, k, _ = leave_out(logliks)
+        elpd, k, _ = psis_loo(logliks)
     assert_same(elpd, [0, np.log(100) - 2000, -np.inf])
     assert_same(k, [np.nan, np.inf, np.inf])
 

@@ -1,18 +1,18 @@
 """The fitted model, and all that users ask of it."""
 
-from ogive.results.criteria import Criterion
 from ogive.results.data_values import shown
+from ogive.results.family_state import all_options
 from ogive.results.features import Feature
 from ogive.results.fit import Fit
-from ogive.results.held_out import RecalibratedPredictions, recalibration
+from ogive.results.information_criteria import Criterion
 from ogive.results.kinds import MODE, SAMPLED, Kind
-from ogive.results.marginal import criterion, marginal_loglik
+from ogive.results.marginal_likelihood import criterion, marginal_loglik
 from ogive.results.prediction import Predictions
-from ogive.results.recipes import all_options
+from ogive.results.recalibrated import RecalibratedPredictions, recalibration
 from ogive.results.record import Record
 from ogive.results.request import Request
 from ogive.results.residuals import response, zscores
-from ogive.results.scores import score_table
+from ogive.results.score_contributions import score_table
 from ogive.results.scoring_rules import crps, log_score
 from ogive.results.storage import load
 from ogive.results.summary import Summary, formatted, notes, overview, unpenalised

@@ -18,17 +18,17 @@ from ogive.errors import OgiveError, check_choice, check_count, check_options
 from ogive.families import Distribution
 from ogive.models import Likelihood
 from ogive.registry import installed
-from ogive.results import chains, criteria, export, residuals, storage
+from ogive.results import arviz_export, chains, information_criteria, residuals, storage
 from ogive.results.contrast import contrast
-from ogive.results.criteria import Criterion
 from ogive.results.data_values import shown_rows
 from ogive.results.feature_table import feature_table
 from ogive.results.fitted import Fitted, Terms
+from ogive.results.information_criteria import Criterion
 from ogive.results.kinds import kind_of
-from ogive.results.marginal import marginal_loglik
+from ogive.results.marginal_likelihood import marginal_loglik
 from ogive.results.new_observation import of_new_observation
 from ogive.results.residual_scale import residual_scale, scale_reach
-from ogive.results.scores import score_table
+from ogive.results.score_contributions import score_table
 from ogive.results.summary import Summary
 
 
@@ -77,15 +77,15 @@ class Fit(Fitted):
 
     def dic(self, data: Any = None) -> Criterion:
         """The deviance information criterion. A loaded model needs its training `data`."""
-        return criteria.dic(self.model, self.sampled("dic()"), self.observed(data))
+        return information_criteria.dic(self.model, self.sampled("dic()"), self.observed(data))
 
     def waic(self, data: Any = None) -> Criterion:
         """The widely applicable information criterion; `data` as for `dic`."""
-        return criteria.waic(self.model, self.sampled("waic()"), self.observed(data))
+        return information_criteria.waic(self.model, self.sampled("waic()"), self.observed(data))
 
     def loo(self, data: Any = None) -> Criterion:
         """Leave-one-out cross-validation by importance sampling; `data` as for `dic`."""
-        return criteria.loo(self.model, self.sampled("loo()"), self.observed(data))
+        return information_criteria.loo(self.model, self.sampled("loo()"), self.observed(data))
 
     def summary(self) -> Summary:
         """Tables that print as text or in a notebook. Each is also a data frame."""
@@ -211,7 +211,7 @@ class Fit(Fitted):
     def to_arviz(self, data: Any = None, *, log_likelihood: bool = False, seed: Any = None) -> Any:
         """An xarray DataTree of the draws; with `log_likelihood`, also each row's at each draw."""
         observed = self.observed(data) if log_likelihood else None
-        return export.to_arviz(self.model, self.estimate, self.rng(seed), observed)
+        return arviz_export.to_arviz(self.model, self.estimate, self.rng(seed), observed)
 
     def contrast(
         self, a: Any, b: Any, of: Any = "mean", *, kind: str = "difference", level: float = 0.95

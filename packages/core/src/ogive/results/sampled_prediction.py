@@ -8,7 +8,7 @@ from ogive.arrays import Array
 from ogive.data import Rows
 from ogive.engines.estimate import central_levels
 from ogive.families import Distribution
-from ogive.results.drawn import Drawn
+from ogive.results.posterior_draws import Drawn
 from ogive.results.prediction import Predictions
 from ogive.results.predictive import predictive
 from ogive.sampling import Sampled

@@ -13,8 +13,8 @@ from ogive.formulas import as_call, functions_in
 from ogive.models import Model, NullSpace, Summand
 from ogive.registry import installed
 from ogive.results.archive import read, write
+from ogive.results.family_state import follow, recipe
 from ogive.results.migrations import migrate
-from ogive.results.recipes import follow, recipe
 from ogive.results.record import Record
 from ogive.terms import Linear, Term
 

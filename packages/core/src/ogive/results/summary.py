@@ -11,7 +11,7 @@ from scipy import special
 
 from ogive.errors import counted, listing
 from ogive.models import labelled
-from ogive.results.marginal import criterion
+from ogive.results.marginal_likelihood import criterion
 
 if TYPE_CHECKING:
     from ogive.results.fit import Fit

@@ -15,7 +15,7 @@ from ogive.data import Rows
 from ogive.errors import OgiveError, counted
 from ogive.models import Model
 from ogive.results.finite_mixture import log_mean
-from ogive.results.leave_out import leave_out
+from ogive.results.psis import psis_loo
 from ogive.results.request import Request
 from ogive.sampling import Sampled
 
@@ -152,7 +152,7 @@ def loo(model: Model, estimate: Sampled, request: Request) -> Criterion:
     count = estimate.logliks.size
     if count < FEWEST_DRAWS_FOR_LOO:
         raise OgiveError(f"loo() needs at least {FEWEST_DRAWS_FOR_LOO} draws, not {count}.")
-    request, (elpd, k, penalty) = pointwise(model, estimate, request, leave_out, 3)
+    request, (elpd, k, penalty) = pointwise(model, estimate, request, psis_loo, 3)
     limit = min(1 - 1 / math.log10(count), HIGHEST_PARETO_K)
     high = int(np.sum(k > limit))
     note = (

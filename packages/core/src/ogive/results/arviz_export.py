@@ -13,7 +13,7 @@ from ogive.engines import Estimate
 from ogive.errors import OgiveError
 from ogive.formulas import label_of
 from ogive.models import Model
-from ogive.results.criteria import over_rows
+from ogive.results.information_criteria import over_rows
 from ogive.results.request import Request
 
 MOST_NAME_BYTES = 240

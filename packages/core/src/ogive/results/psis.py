@@ -11,7 +11,7 @@ from ogive.results.finite_mixture import log_mean
 PRIOR_SHAPE, PRIOR_COUNT = 0.5, 10
 
 
-def leave_out(logliks: Array) -> Array:
+def psis_loo(logliks: Array) -> Array:
     """Each row's log predictive density, Pareto k and penalty, from shape (row, draw)."""
     count = logliks.shape[1]
     length = int(min(count / 5, 3 * math.sqrt(count)))

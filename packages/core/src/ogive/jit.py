@@ -19,6 +19,12 @@ def kernel(function: Function, liberties: Collection[str] = ("contract",)) -> Fu
     return compiled
 
 
+def inlined_kernel(function: Function) -> Function:
+    """A kernel that is copied into each kernel that calls it. So it may take another kernel as an
+    argument, and its caller can still be cached."""
+    return numba.njit(inline="always")(function)
+
+
 def summing_kernel(function: Function) -> Function:
     """A `kernel` whose sums may be taken in any order, which lets them use vector instructions."""
     return kernel(function, ("contract", "reassoc"))

@@ -143,7 +143,7 @@ class AsymmetricLaplace(LocationScale):
         return family
 
     def calibrated(self, frame: Frame, engine: Engine) -> tuple[Frame, Estimate | None]:
-        return sparsity.calibrated(self, frame, engine)
+        return sparsity.calibrated(self.scaled, self.quantile, frame, engine)
 
     def standard(self) -> Standard:
         return self.rounded

@@ -7,8 +7,8 @@ and the family's rounding and learning rate are set by it.
 """
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special, stats
@@ -17,11 +17,9 @@ from ogive.arrays import Array
 from ogive.data import Rows
 from ogive.engines import Engine, Estimate, Newton, Run
 from ogive.errors import counted
+from ogive.families import Family
 from ogive.formulas import quoted
 from ogive.models import Frame, Model, Posterior
-
-if TYPE_CHECKING:
-    from ogive_families.asymmetric_laplace import AsymmetricLaplace
 
 PILOT = Newton(max_iterations=25, tolerance=1e-2)
 MOST_PILOTS = 12
@@ -30,6 +28,9 @@ SETTLED = 1.5
 FENCE = 10.0
 """A check loss of this many s is exceeded by one row in 22,000 of the distribution itself."""
 WINSORISED = "(winsorised)"
+
+Scaled = Callable[..., Family]
+"""Makes the family for a ratio of s to sigma, and a number of rows to a coefficient."""
 
 
 @dataclass(frozen=True)
@@ -106,37 +107,37 @@ class Pilot:
 
 
 def calibrated(
-    family: "AsymmetricLaplace", frame: Frame, engine: Engine
+    scaled: Scaled, quantile: float, frame: Frame, engine: Engine
 ) -> tuple[Frame, Estimate | None]:
     """An engine that selects or splits has the quantile of all rows for a pilot."""
-    rows, quantile, model = frame.rows, family.quantile, frame.model
+    rows, model = frame.rows, frame.model
     if model.has_intervals or model.summands[0].parameter != "mu":
         return frame, None
     pilot = marginal(frame, quantile)
     if engine.splits:  # a forest keeps the responses themselves, so none is moved
-        return rescaled(family, frame, pilot, np.inf), None
+        return rescaled(scaled, quantile, frame, pilot, np.inf), None
     if engine.grows or not engine.intervals:
         # The covariates may explain any loss that more than two rows reach.
         level = max(1 - 2.5 / rows.size[1], 0.5)
         reached = rows.quantiles(lambda own: (pilot.losses(own, quantile), own.weights), [level])
-        return rescaled(family, frame, pilot, 2 * reached[0]), None
+        return rescaled(scaled, quantile, frame, pilot, 2 * reached[0]), None
     varying = {s.parameter for s in model.summands if s.term.variables}
     if not (varying or model.offsets):
-        return rescaled(family, frame, pilot), None
+        return rescaled(scaled, quantile, frame, pilot), None
     # Few rows steer an outer quantile, so it is approached from the median.
     pilot = marginal(frame, 0.5)
     for level in dict.fromkeys([0.5, quantile]):
-        pilot = locate(family.scaled(1.0, 1.0, quantile=level, calibrate=True), frame, pilot)
-    scaled, start = rescaled(family, frame, pilot), pilot.estimate
+        pilot = locate(scaled(1.0, 1.0, quantile=level, calibrate=True), level, frame, pilot)
+    current, start = rescaled(scaled, quantile, frame, pilot), pilot.estimate
     if start:
         sigma = pilot.mean_loss(rows, quantile, FENCE * pilot.scale(rows, quantile))
-        beta = scaled.posterior([0.0, sigma]).start()
+        beta = current.posterior([0.0, sigma]).start()
         beta[: pilot.model.size] = start.coefficients
         start = dataclasses.replace(start, coefficients=beta, smooths=())
     for _ in range(2 * ("sigma" in varying)):
-        start = rough_fit(scaled.posterior(), start)
-        scaled = rescaled(family, frame, Pilot(model, start))
-    return scaled, start
+        start = rough_fit(current.posterior(), start)
+        current = rescaled(scaled, quantile, frame, Pilot(model, start))
+    return current, start
 
 
 def marginal(frame: Frame, quantile: float) -> Pilot:
@@ -149,14 +150,14 @@ def rough_fit(posterior: Posterior, start: Estimate | None) -> Estimate:
     return PILOT.estimate(posterior, start, Run(np.random.default_rng(0)))
 
 
-def locate(family: "AsymmetricLaplace", frame: Frame, pilot: Pilot) -> Pilot:
+def locate(family: Family, quantile: float, frame: Frame, pilot: Pilot) -> Pilot:
     """Fits of `mu` alone, each with `sigma` held at the s of the one before."""
     model, rows = frame.model, frame.rows
     summands = tuple(s for s in model.summands if s.parameter == "mu")
     offsets = tuple(offset for offset in model.offsets if offset[0] == "mu")
     size, used = summands[-1].columns.stop, np.inf
     for _ in range(MOST_PILOTS):
-        scale = pilot.scale(rows, family.quantile)
+        scale = pilot.scale(rows, quantile)
         if not 0 < scale < used / SETTLED:
             break
         held = family.fixed(sigma=scale)
@@ -167,16 +168,12 @@ def locate(family: "AsymmetricLaplace", frame: Frame, pilot: Pilot) -> Pilot:
 
 
 def rescaled(
-    family: "AsymmetricLaplace", frame: Frame, pilot: Pilot, least_cap: float = 0.0
+    scaled: Scaled, quantile: float, frame: Frame, pilot: Pilot, least_cap: float = 0.0
 ) -> Frame:
-    rows, quantile = frame.rows, family.quantile
+    rows = frame.rows
     if not (scale := pilot.scale(rows, quantile)):  # the pilot fits every row exactly
         return frame
     cap = max(FENCE * scale, least_cap)
     ratio = scale / pilot.mean_loss(rows, quantile, cap)
-    frame = with_family(frame, family.scaled(ratio, rows.size[1] / pilot.edf))
-    return pilot.winsorised(frame, quantile, cap)
-
-
-def with_family(frame: Frame, family: "AsymmetricLaplace") -> Frame:
-    return dataclasses.replace(frame, model=dataclasses.replace(frame.model, family=family))
+    model = dataclasses.replace(frame.model, family=scaled(ratio, rows.size[1] / pilot.edf))
+    return pilot.winsorised(dataclasses.replace(frame, model=model), quantile, cap)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
+from ogive.families import scalar_newton
 from ogive.jit import kernel
 from ogive_survival.grid import GRADING, ORDER
 
@@ -19,11 +20,10 @@ SIZE = 8
 NODES = special.roots_sh_legendre(SIZE)[0]
 TO_ROOT = np.linalg.inv(np.vander(2 * NODES - 1))
 POSITIONS, WEIGHTS = special.roots_sh_legendre(SIZE + GRADING // 2)
-MOST_STEPS = 60
 
 
 @kernel
-def find_root(powers: Array, row: int, panel: int, root: Array) -> None:
+def square_root(powers: Array, row: int, panel: int, root: Array) -> None:
     """Fills `root` with that polynomial, in 2 position - 1, up to a factor."""
     root[:], highest = 0.0, -np.inf
     for filling in (False, True):
@@ -63,31 +63,31 @@ def shares(powers: Array, rows: Array, panels: Array, positions: Array) -> Array
     for n in range(len(rows)):
         panel = panels[n]
         if panel < len(powers) - 1:
-            find_root(powers, rows[n], panel, root)
+            square_root(powers, rows[n], panel, root)
             found[n] = min(integral(root, panel, positions[n]) / integral(root, panel, 1.0), 1.0)
     return found
 
 
 @kernel
+def excess(position: float, given: tuple[float, Array, int]) -> tuple[float, float]:
+    """log(integral / target), and Newton's step in log(position), where a power is a line."""
+    target, root, panel = given
+    reached = integral(root, panel, position)
+    value = np.log(reached / target)
+    slope = position * rate(root, panel, position) / reached
+    return value, 0.0 if abs(value) < 1e-12 else position * np.expm1(-value / slope)
+
+
+@kernel
 def inverses(powers: Array, rows: Array, panels: Array, wanted: Array) -> Array:
-    """The positions at which `shares` are as `wanted`, by Newton's method within brackets. It works
-    on the log scale, where powers of time are lines."""
+    """The positions at which `shares` are as `wanted`."""
     positions, root = wanted.copy(), np.empty(SIZE)
     for n in range(len(rows)):
         panel = panels[n]
         if panel == len(powers) - 1 or wanted[n] == 0:
             continue
-        find_root(powers, rows[n], panel, root)
-        lower, upper, position = 0.0, 1.0, min(wanted[n], 1.0)
-        target = position * integral(root, panel, 1.0)
-        for _ in range(MOST_STEPS):
-            reached = integral(root, panel, position)
-            excess = np.log(reached / target)
-            if abs(excess) < 1e-12:
-                break
-            lower, upper = (position, upper) if excess < 0 else (lower, position)
-            position *= np.exp(-excess * reached / (position * rate(root, panel, position)))
-            if not lower < position < upper:
-                position = (lower + upper) / 2
-        positions[n] = position
+        square_root(powers, rows[n], panel, root)
+        start = min(wanted[n], 1.0)
+        given = start * integral(root, panel, 1.0), root, panel
+        positions[n] = scalar_newton(excess, given, start, 0.0, 1.0, 0.0)
     return positions

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.families import scalar_newton
 from ogive.jit import kernel
 
 
@@ -108,6 +109,14 @@ def heights(ts: Array, theta: Array, outer: Array, extension: Extension) -> tupl
 
 
 @kernel
+def excess(t: float, given: tuple[float, Array, int, Extension]) -> tuple[float, float]:
+    """How far the height at `t` lies above a target, and Newton's step."""
+    target, theta, row, extension = given
+    value, slope = height(t, theta, row, extension)
+    return value - target, (target - value) / slope if value != target else 0.0
+
+
+@kernel
 def invert(targets: Array, theta: Array, outer: Array, extension: Extension) -> Array:
     """The positions at which `heights` reaches the targets."""
     ts = np.empty_like(targets)
@@ -128,13 +137,5 @@ def invert(targets: Array, theta: Array, outer: Array, extension: Extension) -> 
                 ts[row, k] = high + (target - end) / outer[row, 1]
                 continue
             t = low + (high - low) * (target - start) / (end - start)
-            for _ in range(100):
-                value, slope = height(t, theta, row, extension)
-                low, high = (low, t) if value > target else (t, high)
-                step = (value - target) / slope if value != target else 0.0
-                if abs(step) < 1e-10 * (1 + abs(t)):
-                    t -= step
-                    break
-                t = t - step if low < t - step < high else (low + high) / 2
-            ts[row, k] = t
+            ts[row, k] = scalar_newton(excess, (target, theta, row, extension), t, low, high, 1.0)
     return ts

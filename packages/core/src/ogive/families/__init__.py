@@ -3,14 +3,14 @@
 from ogive.families.censored import Censored
 from ogive.families.differences import observe
 from ogive.families.distribution import Distribution
-from ogive.families.family import Family
+from ogive.families.family import MODIFIERS, Family
 from ogive.families.intervals import Intervals
 from ogive.families.links import Identity, Link, ProbabilityLink
 from ogive.families.modified import Modified
 from ogive.families.numerics.continuous import search_quantile
 from ogive.families.numerics.discrete import QUANTILE_SLACK, search_count
-from ogive.families.numerics.newton import solve_tail
 from ogive.families.numerics.nodes import pick
+from ogive.families.numerics.roots import bisect, newton, scalar_newton, solve_tail
 from ogive.families.parts import (
     Data,
     Derivatives,
@@ -25,10 +25,6 @@ from ogive.families.reparametrised import Fixed, Precise
 from ogive.families.support import COUNTS, POSITIVE, REAL, Support
 from ogive.families.truncated import Truncated
 
-MODIFIERS: dict[str, type[Modified]] = {
-    modifier.__name__: modifier for modifier in (Censored, Truncated, Fixed, Precise)
-}
-
 __all__ = [
     "COUNTS",
     "MODIFIERS",
@@ -36,10 +32,12 @@ __all__ = [
     "QUANTILE_SLACK",
     "REAL",
     "Blur",
+    "Censored",
     "Data",
     "Derivatives",
     "Distribution",
     "Family",
+    "Fixed",
     "Identity",
     "Intervals",
     "Link",
@@ -47,15 +45,20 @@ __all__ = [
     "Part",
     "Pool",
     "Pooled",
+    "Precise",
     "Predictor",
     "PredictorBuilder",
     "ProbabilityLink",
     "RowLikelihood",
     "Support",
+    "Truncated",
     "assemble",
+    "bisect",
+    "newton",
     "observe",
     "observed_on",
     "pick",
+    "scalar_newton",
     "search_count",
     "search_quantile",
     "solve_tail",

@@ -14,7 +14,7 @@ from ogive.families.parts import Data, Derivatives
 from ogive.families.pieces import assemble, observed_on
 
 
-class Censored(Bounded):
+class Censored(Bounded, modifier=True):
     """The base's variable moved onto the nearest bound, which so becomes a point mass."""
 
     def __init__(self, *, base: Family, lower: Bound = None, upper: Bound = None) -> None:

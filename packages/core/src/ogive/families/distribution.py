@@ -1,7 +1,7 @@
 """One distribution per row, with the names and broadcasting of scipy.stats."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,24 +10,25 @@ from scipy import special
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.families.numerics import continuous_rules, discrete_rules
-from ogive.families.numerics.far_tail import FAR_TAIL, far_quantile
 from ogive.families.numerics.nodes import Nodes, averages
+from ogive.families.numerics.roots import bisect
 from ogive.parallel import FEWEST_ROWS_TO_SPLIT, spread
-
-if TYPE_CHECKING:
-    from ogive.families.family import Family
 
 VALUES_AT_ONCE = 10_000
 """A thread ends its piece before it stops for Ctrl-C, and a value may cost a whole integral."""
+FAR_TAIL = 1e-6
+"""Beyond this, one minus a probability has lost too many digits for `ppf`."""
+TAIL_SLACK = 1e-12
+"""Keeps isf(sf(k)) at k in spite of rounding."""
 
 
 class Distribution:
     """Arguments broadcast against the rows, so `ppf(q[:, None])` is a table of centiles.
 
-    A row whose parameters are NaN gives NaN.
+    A row whose parameters are NaN gives NaN. `family` is the `Family` whose functions it applies.
     """
 
-    def __init__(self, family: "Family", theta: Sequence[ArrayLike]) -> None:
+    def __init__(self, family: Any, theta: Sequence[ArrayLike]) -> None:
         self.family = family
         self.theta = np.broadcast_arrays(*(np.asarray(value, dtype=float) for value in theta))
         self.shape = self.theta[0].shape
@@ -136,20 +137,36 @@ class Distribution:
         q = np.asarray(q, dtype=float)
         far = (q > 0) & (q < FAR_TAIL)
         result = self.ppf(np.where(far, np.nan, np.where((q < 0) | (q > 1), q, 1 - q)))
-        if not far.any():
-            return result
-        with np.errstate(all="ignore"):
-            return np.where(far, far_quantile(self, np.log(np.where(far, q, np.nan))), result)[()]
+        return self._far_quantiles(np.log(np.where(far, q, np.nan)), result)
 
     def inverse_cumulative_hazard(self, total: ArrayLike) -> Array:
         """Like `isf(exp(-total))`, and it holds where that probability would underflow."""
         total = np.asarray(total, dtype=float)
         far = (total > -np.log(FAR_TAIL)) & (total < np.inf)
         result = self.ppf(np.where(far, np.nan, -np.expm1(-total)))
-        if not far.any():
-            return result
+        return self._far_quantiles(np.where(far, -total, np.nan), result)
+
+    def _far_quantiles(self, log_tail: Array, others: Array) -> Array:
+        """The least y with logsf(y) <= log_tail, or `others` where that is NaN. It asks only `ppf`
+        and `logsf`, so it serves any kind of distribution."""
+        if (near := np.isnan(log_tail)).all():
+            return others
+        shape, whole = np.shape(others), self.family.support.discrete
+        start, target = self.ppf(np.where(near, np.nan, 1 - FAR_TAIL)), log_tail * (1 - TAIL_SLACK)
+
+        def is_short(y: Array, rows: Array) -> Array:
+            values = np.full(start.size, np.nan)
+            values[rows] = y
+            return np.ravel(self.logsf(values.reshape(shape)) > target)[rows]
+
         with np.errstate(all="ignore"):
-            return np.where(far, far_quantile(self, np.where(far, -total, np.nan)), result)[()]
+            stride = np.maximum(start - self.ppf(0.999), 1 if whole else np.spacing(np.abs(start)))
+            below, stride = np.ravel(start - whole), stride.ravel()
+            bracket = below, np.where(np.isnan(below), np.nan, np.inf)
+            far = bisect(
+                is_short, bracket, below + stride, whole=whole, stride=8 * stride, growth=8
+            )
+        return np.where(near, others, far.reshape(shape))[()]
 
     def median(self) -> Array:
         return self.ppf(0.5)

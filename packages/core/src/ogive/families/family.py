@@ -1,7 +1,7 @@
 """The family contract."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from types import ModuleType
 from typing import Any, Self
 
@@ -25,6 +25,8 @@ from ogive.formulas import Formula
 
 SMALLEST_PROBABILITY = 1e-290
 SMALLEST_COMPLEMENT = 1e-5
+MODIFIERS: dict[str, Callable[..., "Family"]] = {}
+"""The subclasses that a family's own methods make, by the names that saved models hold."""
 
 
 class Family(Structure, ABC):
@@ -67,7 +69,7 @@ class Family(Structure, ABC):
         links = ", ".join(f"{parameter}: {link.name}" for parameter, link in self.links.items())
         return f"{self.name} ({links})"
 
-    # Modifiers. They are families themselves, and so are imported late.
+    # Modifiers
 
     def censored(
         self, lower: float | str | None = None, upper: float | str | None = None
@@ -76,29 +78,21 @@ class Family(Structure, ABC):
 
         The model predicts the observed variable, which has a point mass at the bound.
         """
-        from ogive.families.censored import Censored
-
-        return Censored(base=self, lower=lower, upper=upper)
+        return MODIFIERS["Censored"](base=self, lower=lower, upper=upper)
 
     def truncated(
         self, lower: float | str | None = None, upper: float | str | None = None
     ) -> "Family":
         """Values beyond a bound, a number or a column, never reach the data. The bounds can."""
-        from ogive.families.truncated import Truncated
-
-        return Truncated(base=self, lower=lower, upper=upper)
+        return MODIFIERS["Truncated"](base=self, lower=lower, upper=upper)
 
     def fixed(self, **values: float) -> "Family":
         """Hold some parameters at given values, as in `fixed(sigma=1.0)`."""
-        from ogive.families.reparametrised import Fixed
-
-        return Fixed(base=self, values=values)
+        return MODIFIERS["Fixed"](base=self, values=values)
 
     def precise(self, column: str) -> "Family":
         """The family that `fit` uses when it is given a column of precision weights."""
-        from ogive.families.reparametrised import Precise
-
-        return Precise(base=self, column=column)
+        return MODIFIERS["Precise"](base=self, column=column)
 
     # The distribution
 
@@ -209,7 +203,7 @@ class Family(Structure, ABC):
 
     def start(self, y: Array, weights: Array, *known: Array) -> Sequence[float]:
         """A constant for each parameter at which every row is possible."""
-        return search_start(self, y, weights, known)
+        return search_start(self, self.parameters.values(), y, weights, known)
 
     def starts(self, y: Array, weights: Array, *known: Array) -> list[Sequence[float]]:
         """Several, if the likelihood has several peaks. `fit` tries each, and keeps the best."""

@@ -2,20 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.families.differences import differentiate
+from ogive.families.distribution import Distribution
 from ogive.families.numerics.nodes import pick
-from ogive.families.parts import Data, Derivatives
+from ogive.families.parts import Data, Derivatives, RowLikelihood
 from ogive.families.pieces import Piece, assemble, observed_on
 from ogive.families.support import Support
-
-if TYPE_CHECKING:
-    from ogive.families.distribution import Distribution
-    from ogive.families.family import Family
 
 
 class Intervals(NamedTuple):
@@ -47,7 +44,7 @@ class Intervals(NamedTuple):
         first = np.where(below & ~self.exact, self.upper, self.lower)
         return np.where(below & above, np.nan, (first + np.where(above, first, self.upper)) / 2)
 
-    def zscores(self, at: "Distribution", position: Array) -> Array:
+    def zscores(self, at: Distribution, position: Array) -> Array:
         """The normal quantile of a point in each row's range of centiles, given entry."""
         with np.errstate(all="ignore"):
             log_mass = np.where(
@@ -61,11 +58,21 @@ class Intervals(NamedTuple):
             )
 
 
+class Linked(RowLikelihood, Protocol):
+    """What the likelihood of an interval reads of a `Family`: its distribution at predictors."""
+
+    @property
+    def unit_free(self) -> list[bool]: ...
+    def theta(self, predictors: Sequence[Array]) -> list[Array]: ...
+    def distribution(self, theta: Sequence[Array]) -> Distribution: ...
+    def where_valid(self, value: Array, theta: Sequence[Array]) -> Array: ...
+
+
 @dataclass(frozen=True)
 class Probability:
     """log P(lower < Y <= upper). The data are the two ends, then the family's known values."""
 
-    family: "Family"
+    family: Linked
 
     def loglik(self, data: Data, predictors: Sequence[Array]) -> Array:
         lower, upper, *known = data
@@ -84,7 +91,7 @@ class Probability:
 class IntervalLikelihood:
     """The data are the three columns of `Intervals`, then the family's known values."""
 
-    family: "Family"
+    family: Linked
 
     def loglik(self, data: Data, predictors: Sequence[Array]) -> Array:
         lower, upper, entry, *known = data

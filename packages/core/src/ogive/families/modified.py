@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ogive.arrays import Array
 from ogive.data import Rows, Sample
-from ogive.families.family import Family
+from ogive.families.family import MODIFIERS, Family
 from ogive.families.parts import Predictor, PredictorBuilder
 from ogive.formulas import Formula
 
@@ -17,6 +17,11 @@ class Modified(Family):
 
     variables: tuple[str, ...] = ()
     """Those of its own known values."""
+
+    def __init_subclass__(cls, modifier: bool = False) -> None:
+        super().__init_subclass__()
+        if modifier:
+            MODIFIERS[cls.__name__] = cls
 
     def __init__(self, *, base: Family) -> None:
         self.base, self.name, self.support = base, base.name, base.support

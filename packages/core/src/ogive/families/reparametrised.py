@@ -74,7 +74,7 @@ class Reparametrised(Modified):
         return self.base.crps(y, level, *self.inner(theta))
 
 
-class Fixed(Reparametrised):
+class Fixed(Reparametrised, modifier=True):
     """The base without some of its parameters, which are held at given values."""
 
     def __init__(self, *, base: Family, values: Mapping[str, float]) -> None:
@@ -141,7 +141,7 @@ class Fixed(Reparametrised):
         return Derivatives([whole.score[k] for k in self.free], weights, whole.observed)
 
 
-class Precise(Reparametrised):
+class Precise(Reparametrised, modifier=True):
     """The base with each row's variance divided by a column. Its parameters hold at 1."""
 
     def __init__(self, *, base: Family, column: str) -> None:

@@ -1,22 +1,24 @@
 """Starting values for a family that gives none."""
 
 import itertools
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.families.links import LINKS
-
-if TYPE_CHECKING:
-    from ogive.families.family import Family
+from ogive.families.numerics.density import Density
 
 MOST_COMBINATIONS = 400
 
 
-def search_start(family: "Family", y: Array, weights: Array, known: Sequence[Array]) -> list[float]:
-    """Try the response's own summaries, and a few plain numbers, as each parameter."""
+def search_start(
+    family: Density, links: Iterable[str], y: Array, weights: Array, known: Sequence[Array]
+) -> list[float]:
+    """Try the response's own summaries, and a few plain numbers, as each parameter.
+
+    `links` names the default link of each, whose range the value must lie in.
+    """
     mean = np.average(y, weights=weights)
     spread = np.sqrt(np.average((y - mean) ** 2, weights=weights))
     summaries = [mean, spread, 0.5, 5.0, 0.1, 0.0]
@@ -24,7 +26,7 @@ def search_start(family: "Family", y: Array, weights: Array, known: Sequence[Arr
         summaries += [np.log(mean), 1 / mean]
     choices = [
         [value for value in summaries if np.isfinite(LINKS[link].predictor(np.array(value)))]
-        for link in family.parameters.values()
+        for link in links
     ]
 
     def fit(values: Sequence[float], rows: slice = slice(None)) -> float:

@@ -20,7 +20,7 @@ SMALLEST_SHARE = 1e-4
 """If truncation keeps less, the base's quantiles and means have too few digits."""
 
 
-class Truncated(Bounded):
+class Truncated(Bounded, modifier=True):
     """The base's variable, given that it lies from the lower bound up to the upper."""
 
     slow_quantiles = True

@@ -119,7 +119,7 @@ class Mixture(Family):
         return self.starts(y, weights, *known)[0]
 
     def starts(self, y: Array, weights: Array, *known: Array) -> list[Sequence[float]]:
-        return mixture_starts(self, y, weights, known)
+        return mixture_starts(self.components, y, weights, known)
 
     def derivatives(self, y: Array, *theta: Array) -> Derivatives:
         """By Louis's identity: the complete data's mean weights, less the variance of its score."""

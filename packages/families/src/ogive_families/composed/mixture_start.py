@@ -1,26 +1,22 @@
 """Starting values for a mixture, from several ways to share the rows among its components."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import DataError
-from ogive.families import pick
-
-if TYPE_CHECKING:
-    from ogive_families.composed.mixture import Mixture
+from ogive.families import Family, pick
 
 BLUR = 0.02
 """Every row counts this much in every component, so that none can start on a single value."""
 
 
 def mixture_starts(
-    mixture: "Mixture", y: Array, weights: Array, known: Sequence[Array]
+    components: Sequence[Family], y: Array, weights: Array, known: Sequence[Array]
 ) -> list[Sequence[float]]:
-    possible = np.array([component.support.contains(y) for component in mixture.components])
-    for component, rows in zip(mixture.components, possible, strict=True):
+    possible = np.array([component.support.contains(y) for component in components])
+    for component, rows in zip(components, possible, strict=True):
         if not rows.any():
             raise DataError(
                 f"The component {component.name} needs {component.support}, "
@@ -31,12 +27,12 @@ def mixture_starts(
         counts = weights * possible * (members + BLUR)
         values = [
             value
-            for component, rows, count in zip(mixture.components, possible, counts, strict=True)
+            for component, rows, count in zip(components, possible, counts, strict=True)
             for value in component.start(*pick([y, count, *known], rows))
         ]
         return [*values, *counts[1:].sum(axis=1) / counts[0].sum()]
 
-    return [start_from(members) for members in splits(y, weights, len(mixture.components))]
+    return [start_from(members) for members in splits(y, weights, len(components))]
 
 
 def splits(y: Array, weights: Array, count: int) -> Iterator[Array]:

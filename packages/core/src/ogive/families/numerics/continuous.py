@@ -1,18 +1,15 @@
 """Tails, quantiles, moments and the CRPS of a continuous distribution, by quadrature."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.families.numerics import nodes
 from ogive.families.numerics.continuous_rules import batches, log_density_on_line, rules
-from ogive.families.numerics.newton import solve_tail
+from ogive.families.numerics.density import Density
 from ogive.families.numerics.nodes import pick
-
-if TYPE_CHECKING:
-    from ogive.families.family import Family
+from ogive.families.numerics.roots import solve_tail
 
 # A double-exponential rule on (0, inf), which copes with heavy tails.
 _STEPS = np.arange(-52, 57) / 16
@@ -22,7 +19,7 @@ DISTANCE_WEIGHTS = DISTANCES * np.pi / 2 * np.cosh(_STEPS) / 16
 LogDensity = Callable[[Array], Array]
 
 
-def on_line(family: "Family", theta: Sequence[Array]) -> LogDensity:
+def on_line(family: Density, theta: Sequence[Array]) -> LogDensity:
     return lambda t: log_density_on_line(family, t, theta)[0]
 
 
@@ -43,7 +40,7 @@ def log_mass_beyond(log_density: LogDensity, t: Array, distance: Array) -> Array
     return np.where(np.isfinite(start), start + np.log(total * np.abs(distance)), -np.inf)
 
 
-def log_tail(family: "Family", y: Array, theta: Sequence[Array], direction: int) -> Array:
+def log_tail(family: Density, y: Array, theta: Sequence[Array], direction: int) -> Array:
     """The log probability beyond `y`, in a direction in which the density falls."""
     log_density, t = on_line(family, theta), family.support.to_line(y)
     log_mass = log_mass_beyond(log_density, t, reach(log_density, t, direction))
@@ -56,7 +53,7 @@ def log_tail(family: "Family", y: Array, theta: Sequence[Array], direction: int)
     return np.where(on_end, np.log1p(-first), np.logaddexp(log_mass, np.log(last)))
 
 
-def cdf(family: "Family", y: Array, theta: Sequence[Array]) -> Array:
+def cdf(family: Density, y: Array, theta: Sequence[Array]) -> Array:
     log_density, t = on_line(family, theta), family.support.to_line(y)
     left, right = reach(log_density, t, -1), reach(log_density, t, 1)
     # Where the density underflows it has no slope, and the middle tells the side.
@@ -66,12 +63,12 @@ def cdf(family: "Family", y: Array, theta: Sequence[Array]) -> Array:
     return np.where(below, first + np.exp(log_mass), -np.expm1(log_mass) - last)
 
 
-def middle(family: "Family", theta: Sequence[Array]) -> Array:
+def middle(family: Density, theta: Sequence[Array]) -> Array:
     """A first guess at the centre, on the line: most families put their location first."""
     return np.where(family.support.interior(theta[0]), family.support.to_line(theta[0]), 0.0)
 
 
-def ppf(family: "Family", q: Array, theta: Sequence[Array]) -> Array:
+def ppf(family: Density, q: Array, theta: Sequence[Array]) -> Array:
     start, (first, last) = middle(family, theta), family.end_masses(*theta)
     unit = np.abs(reach(on_line(family, theta), start, np.where(q > 0.5, 1, -1)))
     result = np.where(q <= first, *family.bounds(*theta)).astype(float)
@@ -81,7 +78,7 @@ def ppf(family: "Family", q: Array, theta: Sequence[Array]) -> Array:
 
 
 def search_quantile(
-    family: "Family", q: Array, theta: Sequence[Array], start: Array, unit: Array
+    family: Density, q: Array, theta: Sequence[Array], start: Array, unit: Array
 ) -> Array:
     """From a `start` on the line, with first steps of at most a few times `unit`."""
     at, upper = family.distribution(theta), q > 0.5
@@ -99,9 +96,9 @@ def search_quantile(
     return family.support.from_line(start + inwards * steps)[0]
 
 
-def moment(family: "Family", theta: Sequence[Array], about: Array | float, power: int) -> Array:
+def moment(family: Density, theta: Sequence[Array], about: Array | float, power: int) -> Array:
     return nodes.moment(rules(family, theta), np.broadcast_to(about, theta[0].shape), power)
 
 
-def crps(family: "Family", y: Array, level: Array, theta: Sequence[Array]) -> Array:
+def crps(family: Density, y: Array, level: Array, theta: Sequence[Array]) -> Array:
     return nodes.crps(rules(family, theta, (y, level)), y)

@@ -2,17 +2,14 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.polynomial import legendre
 from scipy import special
 
 from ogive.arrays import Array
+from ogive.families.numerics.density import Density
 from ogive.families.numerics.nodes import TOLERANCE, Nodes, Rule, pick
-
-if TYPE_CHECKING:
-    from ogive.families.family import Family
 
 VALUES_AT_ONCE = 20_000
 NEGLIGIBLE_MASS = 1e-16
@@ -54,7 +51,7 @@ def batches(nodes: Array, weights: Array, rows: int) -> Iterator[tuple[Array, Ar
         yield nodes[first : first + size, None], weights[first : first + size, None]
 
 
-def log_density_on_line(family: "Family", t: Array, theta: Sequence[Array]) -> tuple[Array, Array]:
+def log_density_on_line(family: Density, t: Array, theta: Sequence[Array]) -> tuple[Array, Array]:
     """The log density after the support is stretched over the real line, and the values at `t`."""
     y, log_slope = family.support.from_line(t)
     value = family.log_densities(y, *theta) + log_slope
@@ -62,7 +59,7 @@ def log_density_on_line(family: "Family", t: Array, theta: Sequence[Array]) -> t
 
 
 def rules(
-    family: "Family", theta: Sequence[Array], kink: tuple[Array, Array] | None = None
+    family: Density, theta: Sequence[Array], kink: tuple[Array, Array] | None = None
 ) -> list[Rule]:
     """From the cheapest to the surest. `kink` is a value not to straddle, and its cdf."""
     y, level = kink or (None, None)
@@ -72,7 +69,7 @@ def rules(
     return [*(functools.partial(by_density, family, theta, y, parts) for parts in PARTS), surest]
 
 
-def point_masses(family: "Family", theta: Sequence[Array], rows: Array) -> list[Nodes]:
+def point_masses(family: Density, theta: Sequence[Array], rows: Array) -> list[Nodes]:
     """At the lower end and at the upper. A mass may be zero."""
     masses = np.array(family.end_masses(*theta))[:, None]
     ends = np.array(np.broadcast_arrays(*family.bounds(*theta), rows)[:2])[:, None]
@@ -81,7 +78,7 @@ def point_masses(family: "Family", theta: Sequence[Array], rows: Array) -> list[
 
 
 def by_quantiles(
-    family: "Family", theta: Sequence[Array], level: Array | None, rows: Array
+    family: Density, theta: Sequence[Array], level: Array | None, rows: Array
 ) -> Iterator[Nodes]:
     theta = pick(theta, rows)
     yield from (ends := point_masses(family, theta, rows))
@@ -99,7 +96,7 @@ def by_quantiles(
 
 
 def by_density(
-    family: "Family", theta: Sequence[Array], kink: Array | None, parts: int, rows: Array
+    family: Density, theta: Sequence[Array], kink: Array | None, parts: int, rows: Array
 ) -> Iterator[Nodes]:
     """Panels that widen from the median outwards, each cut in `parts`, until the density is gone.
 

@@ -1,17 +1,15 @@
 """Tails, quantiles, moments and the CRPS of a distribution on whole numbers, by summation."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.families.numerics import nodes
+from ogive.families.numerics.density import Density
 from ogive.families.numerics.discrete_rules import LARGEST_WHOLE_NUMBER, bulk, rules
 from ogive.families.numerics.nodes import pick
-
-if TYPE_CHECKING:
-    from ogive.families.family import Family
+from ogive.families.numerics.roots import bisect
 
 TERMS_AT_ONCE = 200_000
 QUANTILE_SLACK = 1e-13
@@ -29,7 +27,7 @@ def sum_between(first: Array, last: Array, summand: Callable[[Array, Array], Arr
     return total
 
 
-def log_tail(family: "Family", y: Array, theta: Sequence[Array], direction: int) -> Array:
+def log_tail(family: Density, y: Array, theta: Sequence[Array], direction: int) -> Array:
     """log P(Y <= y) or log P(Y > y), where the probabilities fall in that direction."""
     near = y + (direction > 0)
     lower, upper = family.bounds(*theta)
@@ -49,45 +47,39 @@ def log_tail(family: "Family", y: Array, theta: Sequence[Array], direction: int)
     return np.where(np.isfinite(peak), peak + np.log(total), -np.inf)
 
 
-def cdf(family: "Family", y: Array, theta: Sequence[Array]) -> Array:
+def cdf(family: Density, y: Array, theta: Sequence[Array]) -> Array:
     first = np.full_like(y, family.support.lower)
     total = sum_between(first, y, lambda k, row: np.exp(family.logpdf(k, *pick(theta, row))))
     return np.minimum(total, 1)
 
 
-def ppf(family: "Family", q: Array, theta: Sequence[Array]) -> Array:
+def ppf(family: Density, q: Array, theta: Sequence[Array]) -> Array:
     return search_count(family, q, theta, np.full_like(q, family.support.lower))
 
 
-def search_count(family: "Family", q: Array, theta: Sequence[Array], guess: Array) -> Array:
-    """The least k with cdf(k) >= q: widen a bracket from the `guess` until it holds k, then halve
-    it."""
+def search_count(family: Density, q: Array, theta: Sequence[Array], guess: Array) -> Array:
+    """The least k with cdf(k) >= q, searched outwards from the `guess`."""
     lower = family.support.lower
-    upper = np.minimum(np.broadcast_to(family.bounds(*theta)[1], q.shape), LARGEST_WHOLE_NUMBER)
-    below, above = np.full_like(q, lower - 1), np.full_like(q, np.inf)
-    trial = np.clip(guess, lower, upper)
-    reached, rows, stride = np.zeros_like(q), np.arange(len(q)), 1.0
-    while len(rows):
-        level, inside = np.ones_like(trial), trial < upper[rows]
-        level[inside] = family.cdf(trial[inside], *pick(theta, rows[inside]))
+    upper = np.minimum(np.full_like(q, family.bounds(*theta)[1]), LARGEST_WHOLE_NUMBER)
+    reached = np.zeros_like(q)
+
+    def is_short(k: Array, rows: Array) -> Array:
+        level = family.cdf(k, *pick(theta, rows))
         # Rounding can stall a summed distribution function just short of a q near one.
         stalled = (level == reached[rows]) & (level > 1 - 1e-9)
         short = (level < q[rows] * (1 - QUANTILE_SLACK)) & ~stalled
-        below[rows[short]], reached[rows[short]] = trial[short], level[short]
-        above[rows[~short]] = trial[~short]
-        rows = rows[above[rows] - below[rows] > 1]
-        low, high = below[rows], above[rows]
-        downwards = np.maximum(high - stride, low + (high - low) // 2)
-        trial = np.where(np.isinf(high), np.minimum(low + stride, upper[rows]), downwards)
-        stride *= 2
-    return above
+        reached[rows[short]] = level[short]
+        return short
+
+    bracket = np.full_like(q, lower - 1), upper
+    return bisect(is_short, bracket, np.clip(guess, lower, upper - 1), whole=True, stride=1.0)
 
 
-def moment(family: "Family", theta: Sequence[Array], about: Array | float, power: int) -> Array:
+def moment(family: Density, theta: Sequence[Array], about: Array | float, power: int) -> Array:
     ends = bulk(family, theta)
     total = nodes.moment(rules(family, theta, ends), np.broadcast_to(about, ends[0].shape), power)
     return np.where(ends[1] < LARGEST_WHOLE_NUMBER - 1, total, np.inf)
 
 
-def crps(family: "Family", y: Array, level: Array, theta: Sequence[Array]) -> Array:
+def crps(family: Density, y: Array, level: Array, theta: Sequence[Array]) -> Array:
     return nodes.crps(rules(family, theta, bulk(family, theta), y), y)

@@ -6,16 +6,13 @@ few of them give the sum over a long panel, and the cost grows with the logarith
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.families.numerics.continuous_rules import GAUSS_NODES, REMOTE_MASS
+from ogive.families.numerics.density import Density
 from ogive.families.numerics.nodes import Nodes, Rule, pick
-
-if TYPE_CHECKING:
-    from ogive.families.family import Family
 
 ORDER = len(GAUSS_NODES)
 FEWEST_PANELS = 16
@@ -25,13 +22,13 @@ REMOTE_COUNT = 10_000
 """A tail that ends before this is not heavy, however much of a tiny moment it holds."""
 
 
-def bulk(family: "Family", theta: Sequence[Array]) -> tuple[Array, Array]:
+def bulk(family: Density, theta: Sequence[Array]) -> tuple[Array, Array]:
     first, last = (np.full_like(theta[0], q) for q in (NEGLIGIBLE_TAIL, 1 - NEGLIGIBLE_TAIL))
     return family.ppf(first, *theta), np.minimum(family.ppf(last, *theta), LARGEST_WHOLE_NUMBER - 1)
 
 
 def rules(
-    family: "Family", theta: Sequence[Array], ends: tuple[Array, Array], kink: Array | None = None
+    family: Density, theta: Sequence[Array], ends: tuple[Array, Array], kink: Array | None = None
 ) -> list[Rule]:
     """From the cheapest to the surest. They cover the counts between the `ends`."""
     stops = [*ends, ends[1] if kink is None else np.floor(kink)]
@@ -39,7 +36,7 @@ def rules(
 
 
 def by_panels(
-    family: "Family", theta: Sequence[Array], stops: Sequence[Array], parts: int, rows: Array
+    family: Density, theta: Sequence[Array], stops: Sequence[Array], parts: int, rows: Array
 ) -> Iterator[Nodes]:
     """Panels are short next to an end of the support, where a point mass or a spike may be."""
     theta, (first, last, kink) = pick(theta, rows), pick(stops, rows)
@@ -62,7 +59,7 @@ def by_panels(
 
 
 def panel(
-    family: "Family", theta: Sequence[Array], start: Array, length: Array
+    family: Density, theta: Sequence[Array], start: Array, length: Array
 ) -> tuple[Array, Array, Array]:
     """Nodes among `length` counts from `start`, their masses, and their levels within the panel."""
     steps, long = np.arange(ORDER)[:, None], length > ORDER

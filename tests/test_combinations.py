@@ -31,7 +31,7 @@ of the gap in log-likelihood between a constant model and the truth, give or tak
 A number refers to an exception. `nox -s slow -- -k combinations` checks this page.
 
 The joint family takes [`newton` and the samplers](joint-models.md).
-[Stan and JAGS](bridges.md) take a few families.
+[Stan and JAGS](sampling.md#stan-and-jags) take a few families.
 """
 
 

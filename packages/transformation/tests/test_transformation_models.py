@@ -100,10 +100,10 @@ def test_the_conditional_model_converges_where_a_rise_nearly_vanishes(rows):
     assert np.abs(model.scores().sum()).max() < 0.01
 
 
-def test_the_conditional_model_with_smooths_settles_on_a_ridge():
-    model = og.fit(
-        "accel ~ s(times)", og.datasets.load("mcycle"), family(conditional=True, order=4)
-    )
+@pytest.mark.parametrize("order", [3, 4, 6])
+def test_the_conditional_model_with_smooths_settles_on_a_ridge(order):
+    conditional = family(conditional=True, order=order)
+    model = og.fit("accel ~ s(times)", og.datasets.load("mcycle"), conditional)
     assert model.converged
     assert model.loglik() > -545
 

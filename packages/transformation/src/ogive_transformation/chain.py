@@ -43,4 +43,6 @@ def chained(
     score = by_z * inner.score[0]
     score += by_gap * inner.score[1]
     weights = ChainedWeights(inner, list(by_z), list(by_gap))
-    return Derivatives(list(score), weights, loglik=lambda: latent.loglik(data, at))
+    return Derivatives(
+        list(score), weights, loglik=lambda: latent.loglik(data, at), gauss_newton=True
+    )

@@ -45,6 +45,7 @@ class Ascent:
         self.history.append((self.position(search), search.coefficients - origin.coefficients))
         slow, self.refused = distance > SLOW * self.distance, False
         origin.sp = np.where(self.chosen, origin.sp, search.sp)
+        self.marginal.after_sweep(search)
         # Without integrals or priors, each update was accepted on the objective.
         before = -np.inf if self.marginal.is_plain else self.value(origin)
         leap = self.leap() if slow else None

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.models import Block, Chunk, Columns, Posterior, positions
+from ogive.models import Block, Chunk, Columns, Posterior, has_blur, positions
 
 ROUNDING = 1e-5
 
@@ -28,6 +28,8 @@ class Integration:
     inner: Array
     """Which coefficients are at their mode, given the others."""
     integrated: Array
+    freezes_weights: bool
+    """Whether V takes the weights in H as fixed during a sweep."""
 
     @classmethod
     def of(cls, posterior: Posterior, start: Array, criterion: str) -> "Integration":
@@ -49,7 +51,9 @@ class Integration:
         groups = posterior.likelihood.coupled(start)
         if random and integrated.any():
             groups = around_random_effects(posterior, groups, location, random)
-        return cls(posterior.blocks(groups), location, random, exact, inner, integrated)
+        freezes = bool(integrated.any() and inner.all()) and not random
+        freezes = freezes and bool(posterior.likelihood.total(lambda c: lacks_slopes(c, start)))
+        return cls(posterior.blocks(groups), location, random, exact, inner, integrated, freezes)
 
     def held(self, block: Block, varying: Array) -> Array:
         """Which of the block's dense coefficients are not among the `varying`."""
@@ -66,6 +70,11 @@ def penalised(posterior: Posterior) -> Array:
     for summand, penalty in posterior.penalties:
         mask[summand.columns[penalty.columns]] = penalty.reaches
     return mask
+
+
+def lacks_slopes(chunk: Chunk, coefficients: Array) -> int:
+    derivatives = chunk.derivatives(coefficients)
+    return int(derivatives.gauss_newton or has_blur(derivatives))
 
 
 def is_quadratic(posterior: Posterior, terms: Columns, start: Array) -> bool:

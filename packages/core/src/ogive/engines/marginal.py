@@ -8,6 +8,10 @@ parameters, maximise V.
 
 A search does not settle u before each outer step. It adds to V the change of -log|H| / 2 along the
 Newton step that u has left, so that the error of V is of second order in that step.
+
+With Gauss-Newton weights H is not the curvature, and its slope leads the smoothing parameters to
+where the mode is about to jump. If nothing else depends on that slope, each sweep takes the weights
+as fixed, as the plain Fellner-Schall update does (Wood and Fasiolo, 2017).
 """
 
 from collections.abc import Container
@@ -18,7 +22,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.engines.fellner_schall import Integral, Working
 from ogive.engines.integration import Integration
-from ogive.engines.quadratic import precision_of
+from ogive.engines.quadratic import Quadratic, precision_of
 from ogive.engines.quadrature import Integrand, Quadrature
 from ogive.engines.search import Search
 from ogive.engines.weak_prior import weak_priors, weakest_sp
@@ -44,6 +48,7 @@ class MarginalLikelihood:
         self.priors = weak_priors(posterior, integration)
         self.is_plain = not (self.groups or self.priors)
         """Whether it is just the penalised log-likelihood."""
+        self.moves_with_weights = bool(self.groups) and not integration.freezes_weights
         self.weak = np.zeros(posterior.sp_starts[-1])
         if self.groups:
             self.weak = weakest_sp(posterior, integration.location if integration.exact else ())
@@ -53,9 +58,15 @@ class MarginalLikelihood:
         """How far that gradient moves the optimum."""
         self.integrals = {group: self.integral(group) for group in self.groups}
         self.latest: Evaluation | None = None
+        self.frozen: dict[Block, Quadratic] = {}
 
     def factor(self, search: Search, group: Block, varying: Array) -> Factor:
-        return search.quadratic(group).factor(search.sp, self.integration.held(group, varying))
+        quadratic = self.frozen.get(group) or search.quadratic(group)
+        return quadratic.factor(search.sp, self.integration.held(group, varying))
+
+    def after_sweep(self, search: Search) -> None:
+        if self.integration.freezes_weights:
+            self.latest, self.frozen = None, {g: search.quadratics[g][1] for g in self.groups}
 
     def integral(self, group: Block) -> Integral:
         plan = self.integration
@@ -102,7 +113,7 @@ class MarginalLikelihood:
     def differentiate(self, search: Search) -> None:
         """Find what the gradient of V has beyond that of the penalised log-likelihood. The search
         gets the part for the outer coefficients, and the `integrals` that for the smoothness."""
-        if not self.groups:
+        if not self.moves_with_weights:
             return
         plan, everything, integrand = self.integration, self.everything, self.integrand(search)
         gradient = np.zeros(len(search.coefficients))
@@ -149,7 +160,7 @@ class MarginalLikelihood:
         self.moved, edf = self.moved + distance, max(edf, 1)
         effect = edf**2 / self.nobs if self.effect is None else self.effect
         rate = 1 / edf if self.integration.random else 1 / edf**2 + 1 / self.nobs
-        return effect * min(self.moved * rate, 1) * bool(self.groups)
+        return effect * min(self.moved * rate, 1) * self.moves_with_weights
 
     def refine(self, search: Search) -> bool:
         """Whether it has taken up a finer rule of quadrature."""

@@ -38,6 +38,8 @@ class Derivatives:
     """Gives each row's log-likelihood, if the derivatives have done most of that work."""
     observe: Callable[[], "Derivatives"] | None = None
     """Gives the observed weights, if differences of the score cannot."""
+    gauss_newton: bool = False
+    """Whether the weights leave out the curvature of a map from the predictors."""
 
 
 class RowLikelihood(Protocol):

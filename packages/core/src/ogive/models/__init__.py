@@ -5,7 +5,7 @@ from ogive.models.chunk import Chunk, Columns, positions
 from ogive.models.estimability import not_estimable, null_spaces
 from ogive.models.frame import UNNAMED_PRECISION, Frame, build_frame
 from ogive.models.group_nodes import GroupNodes, effects_by_row
-from ogive.models.leverage import Covariances, leverage_gradient
+from ogive.models.leverage import Covariances, has_blur, leverage_gradient
 from ogive.models.likelihood import Likelihood
 from ogive.models.model import Model, NullSpace, Summand, labelled
 from ogive.models.posterior import Posterior
@@ -29,6 +29,7 @@ __all__ = [
     "build_frame",
     "check_support",
     "effects_by_row",
+    "has_blur",
     "labelled",
     "leverage_gradient",
     "not_estimable",

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from ogive.arrays import Array, Matrix
 from ogive.designs import row_products
-from ogive.families import Pooled
+from ogive.families import Derivatives, Pooled
 from ogive.linalg import Symmetric
 from ogive.models.chunk import Chunk, Columns
 
@@ -81,6 +81,10 @@ def rise(before: Array | float, after: Array | float) -> Array:
     return np.where(np.isfinite(change), change, 0)
 
 
+def has_blur(derivatives: Derivatives) -> bool:
+    return any(isinstance(w, Pooled) and w.blur for w in derivatives.weights.values())
+
+
 def leverage_gradient(
     chunk: Chunk, coefficients: Array, terms: Columns, blocks: Sequence[tuple[Columns, Symmetric]]
 ) -> Array:
@@ -89,9 +93,9 @@ def leverage_gradient(
     A blur cancels most of the weights at the nodes, so their slopes alone would mislead. Such a
     chunk adds nothing, as in the plain Fellner-Schall update.
     """
-    part, weights = chunk.part, chunk.derivatives(coefficients).weights
-    if any(isinstance(weight, Pooled) and weight.blur for weight in weights.values()):
+    if has_blur(derivatives := chunk.derivatives(coefficients)):
         return chunk.sum_scores(terms, [])
+    part, weights = chunk.part, derivatives.weights
     covariances, scores = Covariances(chunk, blocks), [0.0] * len(part.predictors)
     for by, predictor in enumerate(part.predictors):
         if (by, by) not in weights:

@@ -15,13 +15,12 @@ from distributed import Client, LocalCluster, wait
 import ogive as og
 from helpers import assert_same
 from ogive.api import as_engines
-from ogive.data import excerpt
 from ogive.errors import DataError
 from ogive.executors import delegate
-from ogive.models.lookahead import Lookahead
 from ogive.testing import Example
 from ogive.testing.examples import brief
-from ogive_dask import cluster
+from ogive_dask import cluster, excerpt
+from ogive_dask.lookahead import Lookahead
 
 FORMULAS = ["y ~ s(x1) + center(x2) + text", "sigma ~ x2"]
 ROWS = 40_000
@@ -76,10 +75,8 @@ def test_a_fit_equals_that_in_memory_and_moves_no_partition(client, data, expect
             client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values()
         )
 
-    readings, answer = [], Lookahead.answer
-    monkeypatch.setattr(
-        Lookahead, "answer", lambda *given: readings.append(moved()) or answer(*given)
-    )
+    readings, answer = [], Lookahead.ask
+    monkeypatch.setattr(Lookahead, "ask", lambda *given: readings.append(moved()) or answer(*given))
     frame = client.persist(dd.from_pandas(data, npartitions=7))
     wait(frame)
     assert all(client.has_what().values())
@@ -198,7 +195,7 @@ def test_any_executor_serves_and_only_within_the_block():
 
 
 def test_a_worker_that_dies_in_mid_fit(client, data, expected, monkeypatch):
-    calls, lost, answer = [], [], Lookahead.answer
+    calls, lost, answer = [], [], Lookahead.ask
 
     def answer_after_a_death(chunks, *question):
         calls.append(question)
@@ -208,7 +205,7 @@ def test_a_worker_that_dies_in_mid_fit(client, data, expected, monkeypatch):
             psutil.Process(client.run(os.getpid, workers=lost)[lost[0]]).kill()
         return answer(chunks, *question)
 
-    monkeypatch.setattr(Lookahead, "answer", answer_after_a_death)
+    monkeypatch.setattr(Lookahead, "ask", answer_after_a_death)
     assert_same_fit(og.fit(FORMULAS, dd.from_pandas(data, npartitions=7)), expected)
     assert len(calls) > 5
     assert lost[0] not in client.nthreads()

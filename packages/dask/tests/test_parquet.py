@@ -13,12 +13,12 @@ import pytest
 import ogive as og
 from helpers import assert_same
 from ogive.api import as_engines
-from ogive.data import Scope, Table, excerpt, source_for
+from ogive.data import Scope, Table, source_for
 from ogive.errors import DataError, FormulaError
 from ogive.models.reading import read_rows
 from ogive.testing import Example
 from ogive.testing.examples import brief
-from ogive_dask import parquet
+from ogive_dask import excerpt, parquet
 from ogive_dask.streamed import Streamed
 
 

@@ -55,6 +55,11 @@ def ogive_sources() -> Mapping[str, Any] | None:
 
 
 @hookspec
+def ogive_readers() -> Mapping[str, Any] | None:
+    """Under the name "partitions", the function that turns any source into the rows to fit."""
+
+
+@hookspec
 def ogive_synonyms() -> Mapping[str, str] | None:
     """What other software calls a part, mapped to its name here, or to a sentence of advice.
 

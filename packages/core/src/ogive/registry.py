@@ -23,6 +23,7 @@ HOOKS = {
     "function": "ogive_functions",
     "result": "ogive_results",
     "source": "ogive_sources",
+    "reader": "ogive_readers",
 }
 FOLDERS = {
     "family": ["families", "transformation", "survival"],
@@ -33,6 +34,7 @@ FOLDERS = {
     "function": ["inspection"],
     "result": ["engines", "transformation"],
     "source": ["dask"],
+    "reader": ["dask"],
 }
 """The folders under packages/ that supply each kind of part."""
 

@@ -12,3 +12,8 @@ def ogive_sources() -> dict[str, str]:
         "pyarrow.Dataset": parquet,
         "dask.DataFrame": "ogive_dask.frames:DaskFrame",
     }
+
+
+@hookimpl
+def ogive_readers() -> dict[str, str]:
+    return {"partitions": "ogive_dask.reading:read_partitions"}

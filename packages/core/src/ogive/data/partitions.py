@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 import pandas as pd
 
+from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.parallel import spread
 
@@ -34,6 +35,10 @@ class Partitions(ABC, Generic[Piece]):
     @abstractmethod
     def total(self, function: Callable[[Piece], Any], combine: Combine = add) -> Any:
         """One pass: the results for all pieces, combined in their order. None without a piece."""
+
+    def ask(self, method: Callable[..., Any], coefficients: Array, *arguments: Any) -> Any:
+        """The total of a method of the pieces. Where passes are dear, one may serve two calls."""
+        return self.total(lambda piece: method(piece, coefficients, *arguments))
 
 
 class InMemory(list[Piece], Partitions[Piece]):
@@ -71,3 +76,8 @@ def needs_all_rows(reason: str) -> OgiveError:
         f"{reason}, so it cannot work on data in partitions. Read the data or a sample of it into "
         "memory, as pd.read_parquet() or a Dask frame's compute() does."
     )
+
+
+def check_no_unit(unit: str | None) -> None:
+    if unit is not None:
+        raise needs_all_rows(f"The family needs all rows of each {unit} together")

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -191,7 +191,9 @@ class Rows:
             )
         return codes
 
-    # Of all the data. An `Excerpt` answers these for rows that are not in memory.
+    # Of all the data. For data in partitions a subclass holds a few rows, and answers for all.
+
+    is_excerpt: ClassVar[bool] = False
 
     @property
     def size(self) -> tuple[int, float]:

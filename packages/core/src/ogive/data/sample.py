@@ -32,7 +32,7 @@ class Resolution(NamedTuple):
 class Sample:
     """Each summary is a sum, an extreme or a union over chunks, so none needs all rows at once.
 
-    For data in partitions `rows` is an `Excerpt`, and functions are sent to the chunks: they must
+    For data in partitions `rows` is an excerpt, and functions are sent to the chunks: they must
     not hold the sample itself.
     """
 

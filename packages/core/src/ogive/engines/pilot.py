@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
-from ogive.data import Excerpt
 from ogive.engines.engine import Run
 from ogive.engines.estimate import Estimate
 from ogive.engines.mode import Newton
@@ -37,7 +36,7 @@ def best_start(frame: Frame) -> tuple[Sequence[float], Estimate | None]:
 
 def head_start(frame: Frame, posterior: Posterior, start: Estimate | None) -> Estimate | None:
     """For data in partitions, a fit to its excerpt, which saves passes over the whole."""
-    if not isinstance(frame.rows, Excerpt):
+    if not frame.rows.is_excerpt:
         return start
     own = part_of(frame, np.arange(frame.rows.count))
     estimate = pilot(REHEARSAL, own, posterior.constants, start)

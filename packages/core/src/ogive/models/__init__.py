@@ -9,6 +9,7 @@ from ogive.models.leverage import Covariances, has_blur, leverage_gradient
 from ogive.models.likelihood import Likelihood
 from ogive.models.model import Model, NullSpace, Summand, labelled
 from ogive.models.posterior import Posterior
+from ogive.models.reading import gaps_in, no_rows, usable
 from ogive.models.response import Observations, check_support
 
 __all__ = [
@@ -29,10 +30,13 @@ __all__ = [
     "build_frame",
     "check_support",
     "effects_by_row",
+    "gaps_in",
     "has_blur",
     "labelled",
     "leverage_gradient",
+    "no_rows",
     "not_estimable",
     "null_spaces",
     "positions",
+    "usable",
 ]

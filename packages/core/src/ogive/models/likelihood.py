@@ -10,7 +10,6 @@ from ogive.arrays import Array
 from ogive.data import Rows, add
 from ogive.linalg import Symmetric
 from ogive.models.chunk import Chunk, Columns
-from ogive.models.lookahead import Lookahead
 from ogive.models.model import Model
 from ogive.parallel import FEWEST_ROWS_TO_SPLIT, spread
 
@@ -20,7 +19,7 @@ class Likelihood:
 
     def __init__(self, chunks: Any) -> None:
         self.chunks = chunks
-        """A list if they are `in_memory`, or else a `Lookahead`."""
+        """A list if they are `in_memory`, or else `Partitions`."""
         self.in_memory = isinstance(chunks, list)
 
     @classmethod
@@ -31,8 +30,7 @@ class Likelihood:
             return [Chunk(part, sparse_terms) for part in model.parts(rows)]
 
         # Each chunk returns a sum per coefficient, so it should have more rows than those.
-        chunks = rows.pieces(2 * model.size, model.family.unit).expand(build)
-        return cls(chunks if isinstance(chunks, list) else Lookahead(chunks))
+        return cls(rows.pieces(2 * model.size, model.family.unit).expand(build))
 
     @functools.cached_property
     def rows(self) -> int:
@@ -67,7 +65,7 @@ class Likelihood:
         """The total of a method of the chunks, at some coefficients."""
         if self.in_memory:
             return self.total(lambda chunk: method(chunk, coefficients, *arguments))
-        return self.chunks.answer(coefficients, (method, *arguments))
+        return self.chunks.ask(method, coefficients, *arguments)
 
     def value(self, coefficients: Array) -> float:
         return self.ask(Chunk.value, coefficients)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ogive.arrays import Array, Matrix
-from ogive.data import Excerpt, Rows, needs_all_rows, row_folds
+from ogive.data import Rows, needs_all_rows, row_folds
 from ogive.errors import FormulaError
 from ogive.linalg import Cholesky, Symmetric, independent_columns
 from ogive.models.block import Block, Prior
@@ -22,7 +22,7 @@ class Posterior:
     """What an engine is given.
 
     The weights of `rows` include the family's learning rate. `nobs` is their sum without it.
-    For data in partitions, `rows` is only an `Excerpt`, and the likelihood is that of the whole.
+    For data in partitions, `rows` is only an excerpt, and the likelihood is that of the whole.
     """
 
     def __init__(
@@ -98,7 +98,7 @@ class Posterior:
 
     def folds(self, count: int, rng: np.random.Generator) -> Array:
         """The weight that each fold holds out of each of `rows`, with shape (fold, row)."""
-        if isinstance(self.rows, Excerpt):
+        if self.rows.is_excerpt:
             raise needs_all_rows("Cross-validation holds out single rows")
         family = self.model.family
         weights = self.rows.frequencies() / family.learning_rate

@@ -8,18 +8,16 @@ import pandas as pd
 
 from ogive.arrays import Array
 from ogive.data import (
-    Excerpt,
     Labels,
     Rows,
     Scope,
     Source,
     Table,
-    in_one_partition,
     lookalikes,
-    needs_all_rows,
 )
 from ogive.errors import DataError, DataWarning, counted, listing, unknown, warn
 from ogive.formulas import as_call, names_in
+from ogive.registry import installed
 
 
 def read_rows(
@@ -36,9 +34,8 @@ def read_rows(
             raise DataError(unknown("column", name, table.keys))
     columns = [name for name in names if name in table]
     if isinstance(table, Source):
-        rows, index, incomplete = read_partitions(
-            table, scope, variables, columns, weights, optional
-        )
+        read = installed().find("reader", "partitions")
+        rows, index, incomplete = read(table, scope, variables, columns, weights, optional)
     else:
         rows, used, incomplete = usable(table, scope, columns, weights, optional)
         if rows.count == 0:
@@ -46,46 +43,6 @@ def read_rows(
         index = table.index if used.all() else table.index[used]
     warn_of_lookalikes(rows, variables)
     return rows, index, incomplete
-
-
-def read_partitions(
-    source: Source,
-    scope: Scope,
-    variables: Sequence[str],
-    columns: list[str],
-    weights: Any,
-    optional: Container[str],
-) -> tuple[Rows, pd.Index, int]:
-    if not isinstance(weights, str | None):
-        raise needs_all_rows("An array of weights, unlike a column's name, is matched by position")
-    if weights is not None and weights not in source:
-        raise DataError(unknown("column", weights, source.keys))
-
-    def read(frame: pd.DataFrame) -> list[tuple[Rows, Array, int]]:
-        return [usable(Table(frame), Scope(), columns, weights, optional)]
-
-    def count(piece: tuple[Rows, Array, int]) -> tuple[int, int, int, Counter[tuple[str, str]]]:
-        rows, used, incomplete = piece
-        kinds = Counter(rows.scope.kinds.items() if rows.count else ())
-        return len(used), rows.count, incomplete, kinds
-
-    tables = source.tables(
-        columns if weights is None or weights in columns else [*columns, weights]
-    )
-    pieces = tables.expand(read)
-    with in_one_partition():
-        given, used, incomplete, kinds = pieces.total(count) or (0, 0, 0, ())
-    if used == 0:
-        raise no_rows(given, tables.total(lambda frame: gaps_in(Table(frame), columns)) or {})
-    for name, kind in kinds:
-        if scope.kinds.setdefault(name, kind) != kind:
-            raise DataError(
-                f"The column {name!r} holds a {scope.kinds[name]} in one partition and a {kind} "
-                "in another. Give it one type."
-            )
-    filled = pieces.expand(lambda piece: piece[:1] if piece[0].count else [])
-    rows = Excerpt.of(filled, used, scope, variables)
-    return rows, pd.RangeIndex(rows.count), incomplete
 
 
 def usable(

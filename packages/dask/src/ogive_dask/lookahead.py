@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data import Combine, Partitions, add
-from ogive.models.chunk import Chunk
+from ogive.models import Chunk
 
 Question: TypeAlias = tuple[Any, ...]
 """A method of `Chunk`, and its arguments after the coefficients."""
@@ -19,20 +19,21 @@ class Lookahead(Partitions[Any]):
     blocks again and again. So the pass for a value also answers the question that came next the
     last time round, and every other pass also takes the value."""
 
-    def __init__(self, chunks: Partitions[Chunk]) -> None:
+    def __init__(self, chunks: Partitions[Any]) -> None:
         self.chunks = chunks
         self.point: Array = np.empty(0)
         self.answers: dict[Question, Any] = {}
         self.last: Question = VALUE
         self.follows: dict[Question, Question] = {}
 
-    def expand(self, function: Callable[[Chunk], Iterable[Any]]) -> "Lookahead":
+    def expand(self, function: Callable[[Any], Iterable[Any]]) -> "Lookahead":
         return Lookahead(self.chunks.expand(function))
 
-    def total(self, function: Callable[[Chunk], Any], combine: Combine = add) -> Any:
+    def total(self, function: Callable[[Any], Any], combine: Combine = add) -> Any:
         return self.chunks.total(function, combine)
 
-    def answer(self, coefficients: Array, question: Question) -> Any:
+    def ask(self, method: Callable[..., Any], coefficients: Array, *arguments: Any) -> Any:
+        question = (method, *arguments)
         if not np.array_equal(coefficients, self.point):
             self.point, self.answers = coefficients.copy(), {}
         if question != VALUE:

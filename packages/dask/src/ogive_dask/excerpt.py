@@ -11,13 +11,21 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.data.labels import Labels
-from ogive.data.partitions import Combine, Partitions, add, needs_all_rows
-from ogive.data.rows import Extent, Rows, Weighted
-from ogive.data.scope import Scope
-from ogive.data.states import learn_states
-from ogive.data.witnesses import is_number, joined, one_of_each, packed, witnesses
+from ogive.data import (
+    Combine,
+    Extent,
+    Labels,
+    Partitions,
+    Rows,
+    Scope,
+    Weighted,
+    add,
+    check_no_unit,
+    learn_states,
+)
 from ogive.errors import DataError
+from ogive_dask.lookahead import Lookahead
+from ogive_dask.witnesses import is_number, joined, one_of_each, packed, witnesses
 
 DRAWN_ROWS = 50_000
 QUANTILE_CELLS = 4096
@@ -28,6 +36,8 @@ class Excerpt(Rows):
     """Its own rows are a random sample, and further rows in which each variable takes its extremes
     and its levels. So they show what can occur, and serve for starting values. The methods below
     are exact for the `whole`."""
+
+    is_excerpt = True
 
     whole: Partitions[Rows]
     variables: Sequence[str]
@@ -73,7 +83,7 @@ class Excerpt(Rows):
 
     def pieces(self, length: int = 0, unit: str | None = None) -> Partitions[Rows]:
         check_no_unit(unit)
-        return self.whole.expand(lambda rows: rows.split(length))
+        return Lookahead(self.whole.expand(lambda rows: rows.split(length)))
 
     def changed(self, function: Callable[[Rows], Rows]) -> Rows:
         pieces = self.whole.expand(lambda rows: [new] if (new := function(rows)).count else [])
@@ -137,11 +147,6 @@ def within(pieces: Partitions[Rows], scope: Scope) -> Partitions[Rows]:
     """The pieces, with what the scope has learnt so far."""
     known = Scope(dict(scope.kinds), scope.context, copy.deepcopy(scope.states))
     return pieces.expand(lambda rows: [dataclasses.replace(rows, scope=known, values={})])
-
-
-def check_no_unit(unit: str | None) -> None:
-    if unit is not None:
-        raise needs_all_rows(f"The family needs all rows of each {unit} together")
 
 
 @contextlib.contextmanager

@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
-from ogive.data.labels import Labels
-from ogive.data.rows import Rows
-from ogive.data.table import Column
+from ogive.data import Column, Labels, Rows
 
 FEW_VALUES = 256
 MOST_LEVELS = 10_000

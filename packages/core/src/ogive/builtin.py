@@ -27,7 +27,7 @@ def ogive_engines() -> dict[str, str]:
 
 @hookimpl
 def ogive_results() -> dict[str, str]:
-    return {"mode": "ogive.results.kinds:MODE", "sampled": "ogive.results.kinds:SAMPLED"}
+    return {"mode": "ogive.results:MODE", "sampled": "ogive.results:SAMPLED"}
 
 
 @hookimpl

@@ -38,7 +38,7 @@ def using(executor: Any) -> Iterator[None]:
         EXECUTOR.reset(token)
 
 
-class Job(Generic[Item, Result]):
+class PortableCall(Generic[Item, Result]):
     """A call that any executor can send to another process, even if its function is a closure."""
 
     def __init__(self, function: Callable[[Item], Result], item: Item) -> None:
@@ -68,4 +68,4 @@ def delegate(
     """`map` on the executor in use, or `otherwise`. Only what `function` returns comes back."""
     if (executor := EXECUTOR.get()) is None:
         return iter(otherwise(function, items))
-    return executor.map(operator.call, [Job(function, item) for item in items])
+    return executor.map(operator.call, [PortableCall(function, item) for item in items])

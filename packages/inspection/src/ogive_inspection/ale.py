@@ -53,7 +53,7 @@ class Axis:
         return [np.clip(end, 0, len(self.index) - 2).astype(int) for end in ends]
 
 
-class Grid:
+class AleGrid:
     def __init__(self, population: Population, axes: list[Axis]) -> None:
         self.population, self.axes = population, axes
         self.shape = tuple(len(axis.index) for axis in axes)
@@ -118,7 +118,7 @@ class Grid:
         return Sums(frame, gather, self.accumulation())
 
     def with_main_effects(self, most_rows: int) -> Sums:
-        mains = [Grid(self.population, [axis]).sums(most_rows) for axis in self.axes]
+        mains = [AleGrid(self.population, [axis]).sums(most_rows) for axis in self.axes]
         nodes = np.indices(self.shape).reshape(2, -1)
         spreads = [np.eye(length)[own] for length, own in zip(self.shape, nodes, strict=True)]
         return Sums.joined([self.sums(most_rows), *mains], [np.eye(len(self.index)), *spreads])
@@ -175,7 +175,7 @@ def ale(
     check_count("points", points, 2)
     check_count("rows", rows)
     population = Population(fit, quantity.model, data)
-    grid = Grid(population, [Axis(population, column, points) for column in columns])
+    grid = AleGrid(population, [Axis(population, column, points) for column in columns])
     build = grid.with_main_effects if main_effects and len(columns) == 2 else grid.sums
     table = tabulate(quantity, build, rows, level, BAND_BUDGET)
     return table.assign(weight=grid.node_weights).set_axis(grid.index)
@@ -201,7 +201,7 @@ def interactions(
         raise OgiveError("The model has no covariates, or only factors of over 50 levels.")
 
     def spread(*pair: str) -> float:
-        grid = Grid(population, [axes[name] for name in pair])
+        grid = AleGrid(population, [axes[name] for name in pair])
         effect = tabulate(quantity, grid.sums, SCREENING_ROWS, None)["estimate"].to_numpy()
         squares = (grid.interpolation @ effect) ** 2
         return float(np.sqrt(np.average(squares, weights=population.weights[grid.rows])))

@@ -16,7 +16,7 @@ from ogive.engines import central_levels
 from ogive.errors import check_count
 from ogive.results import Fit
 from ogive_inspection.distributions import CENTILES, checked_levels
-from ogive_inspection.observations import Observations, Placed
+from ogive_inspection.observations import CheckedRows, Placed
 from ogive_inspection.rootogram import has_rootogram, rootogram
 
 
@@ -51,7 +51,7 @@ def qq(
         index = pd.Index(special.ndtri(levels), name="expected")
         return pd.DataFrame({"observed": observed, "lower": lower, "upper": upper}, index)
 
-    return Observations.of(fit, data).table(order_statistics, by, groups)
+    return CheckedRows.of(fit, data).table(order_statistics, by, groups)
 
 
 def worm(
@@ -106,7 +106,7 @@ def pit(
         index = pd.Index((edges[1:] + edges[:-1]) / 2, name="centile")
         return count * pd.DataFrame({"density": shares, "lower": lower, "upper": upper}, index)
 
-    return Observations.of(fit, data).table(histogram, by, groups)
+    return CheckedRows.of(fit, data).table(histogram, by, groups)
 
 
 def coverage(
@@ -127,12 +127,12 @@ def coverage(
         columns = {"below": placed.share_below(centiles), "lower": lower, "upper": upper}
         return pd.DataFrame(columns | {"rows": total}, pd.Index(centiles, name="centile"))
 
-    return Observations.of(fit, data).table(shares, by, groups)
+    return CheckedRows.of(fit, data).table(shares, by, groups)
 
 
 def diagnostics(fit: Fit, data: Any = None, *, seed: Any = None) -> dict[str, pd.DataFrame]:
     """The tables of `qq`, `worm`, `pit`, and `rootogram` or else `coverage`, from one pass."""
-    seen = Observations(fit, data)
+    seen = CheckedRows(fit, data)
     table, last = qq(fit, seen, seed=seed), rootogram if has_rootogram(fit.model) else coverage
     return {
         "qq": table,

@@ -55,9 +55,9 @@ class Placed(NamedTuple):
         return lower[order], weights[order]
 
 
-class Observations:
+class CheckedRows:
     @classmethod
-    def of(cls, fit: Fit, data: Any) -> "Observations":
+    def of(cls, fit: Fit, data: Any) -> "CheckedRows":
         """Several checks may share one, which they then get as their `data`."""
         return data if isinstance(data, cls) else cls(fit, data)
 

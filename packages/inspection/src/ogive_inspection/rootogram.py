@@ -12,7 +12,7 @@ from ogive.errors import OgiveError, check_count
 from ogive.families import Distribution, Support
 from ogive.models import Model
 from ogive.results import Fit
-from ogive_inspection.observations import Observations
+from ogive_inspection.observations import CheckedRows
 from ogive_inspection.population import distinct_rows, evenly
 
 MOST_COUNTS = 50
@@ -40,7 +40,7 @@ def rootogram(
         )
     if bins is not None:
         check_count("bins", bins, 2)
-    seen = Observations.of(fit, data)
+    seen = CheckedRows.of(fit, data)
     used = seen.weights > 0
     y, weights = seen.y[used], seen.weights[used]
     middles, tops, width = choose_bins(y, weights, fit.model.family.support, bins)

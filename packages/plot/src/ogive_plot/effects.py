@@ -25,7 +25,7 @@ LEAST_REACH = 0.05
 """A panel's least height to each side, as a share of the range of its parameter's widest effect."""
 
 
-class Panel(NamedTuple):
+class EffectPanel(NamedTuple):
     summand: Summand
     heading: str
     table: pd.DataFrame
@@ -112,19 +112,20 @@ def at_values(table: pd.DataFrame, column: str, names: dict[float, str]) -> pd.D
     return table.set_index([grid[name] for name in grid])[codes >= 0]
 
 
-def panels_of(summand: Summand, table: pd.DataFrame) -> list[Panel]:
+def panels_of(summand: Summand, table: pd.DataFrame) -> list[EffectPanel]:
     """Surfaces cannot overlap as curves do, so each level of a factor has a panel of its own."""
     label, axes = summand.term.label, [table.index.unique(n) for n in range(table.index.nlevels)]
     factors = [axis for axis in axes if axis.dtype == "category"]
     if len(axes) - len(factors) < 2 or len(factors) != 1 or len(factors[0]) > MOST_SURFACES:
-        return [Panel(summand, label, table)]
+        return [EffectPanel(summand, label, table)]
     name = factors[0].name
     return [
-        Panel(summand, f"{label}: {level}", table.xs(level, level=name)) for level in factors[0]
+        EffectPanel(summand, f"{label}: {level}", table.xs(level, level=name))
+        for level in factors[0]
     ]
 
 
-def least_reaches(drawn: list[Panel]) -> list[float]:
+def least_reaches(drawn: list[EffectPanel]) -> list[float]:
     """So that a negligible effect looks flat. A slope has other units, and its own scale."""
     ranges = pd.Series([np.ptp(panel.table.iloc[:, 0].to_numpy()) for panel in drawn])
     plain = pd.Series([set(panel.summand.term.axes().values()) == {None} for panel in drawn])

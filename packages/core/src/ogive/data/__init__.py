@@ -1,7 +1,8 @@
 """Turns the user's table into clean columns, and evaluates expressions on them."""
 
+from ogive.data.evaluate import FUNCTIONS
 from ogive.data.folds import group_folds, make_folds, row_folds
-from ogive.data.functions import FUNCTIONS, OFFERED
+from ogive.data.functions import OFFERED
 from ogive.data.labels import Labels, Levels, blurred, lookalikes
 from ogive.data.partitions import (
     Combine,

@@ -41,6 +41,14 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
 }
+FUNCTIONS = {
+    *functions.ROW_WISE,
+    *functions.CONTRASTS,
+    *functions.BASES,
+    *functions.STANDARDISERS,
+    *RESPONSES,
+    *("C", "I", "c"),
+}
 
 
 @dataclass
@@ -163,7 +171,7 @@ class Evaluator:
             return functions.CONTRASTS[name](*map(self.value, node.args), **options)
         if name == "c":
             return [self.value(item) for item in node.args]
-        if name not in functions.FUNCTIONS:
+        if name not in FUNCTIONS:
             raise FormulaError(
                 installed().explain_unknown("function", name, functions.OFFERED)
                 + " Pass a function of your own in context=, if it treats each row by itself."

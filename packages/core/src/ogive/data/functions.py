@@ -10,7 +10,6 @@ from formulaic.transforms import TRANSFORMS
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.data.responses import RESPONSES
 from ogive.errors import FormulaError
 
 NUMPY = (
@@ -125,6 +124,5 @@ def scale(x: Array, weights: Array | None, state: dict[str, Any]) -> Array:
 
 
 STANDARDISERS = {"center": center, "scale": scale}
-FUNCTIONS = {*ROW_WISE, *CONTRASTS, *BASES, *STANDARDISERS, *RESPONSES, "C", "I", "c"}
 OFFERED = ["C", "I", *STANDARDISERS, *BASES, *(name for name in ROW_WISE if "." not in name)]
 """Those that a message lists."""

@@ -1,22 +1,31 @@
 """The calls on a formula's left side. Each evaluates to an array with one row per row of data."""
 
 import ast
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Protocol
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.labels import Labels, Levels
-from ogive.data.table import missing
+from ogive.data.scope import Scope
+from ogive.data.table import Column, missing
 from ogive.errors import DataError, FormulaError, counted, listing
 from ogive.formulas import as_call, functions_in, names_in, source_of
 
-if TYPE_CHECKING:
-    from ogive.data.evaluate import Evaluator
+
+class Arguments(Protocol):
+    """What evaluates the arguments of these calls."""
+
+    scope: Scope
+    columns: Mapping[str, Column]
+
+    def value(self, node: ast.expr) -> Any: ...
+
+    def numbers(self, node: ast.expr) -> Any: ...
 
 
-def survival(evaluator: "Evaluator", call: ast.Call) -> Array:
+def survival(evaluator: Arguments, call: ast.Call) -> Array:
     """The columns lower, upper and entry."""
     if len(call.args) not in (2, 3) or call.keywords:
         raise FormulaError(
@@ -31,7 +40,7 @@ def survival(evaluator: "Evaluator", call: ast.Call) -> Array:
     return intervals(call, time, upper, entry)
 
 
-def interval(evaluator: "Evaluator", call: ast.Call) -> Array:
+def interval(evaluator: Arguments, call: ast.Call) -> Array:
     """The columns lower, upper and entry."""
     arguments = [*call.args, *(option.value for option in call.keywords)]
     names = [option.arg for option in call.keywords]
@@ -64,14 +73,14 @@ def intervals(call: ast.Call, lower: Array, upper: Array, entry: Array | float) 
     return np.column_stack([np.maximum(lower, entry), upper, entry])
 
 
-def entry_time(evaluator: "Evaluator", node: ast.expr) -> Array:
+def entry_time(evaluator: Arguments, node: ast.expr) -> Array:
     """Whoever enters at time 0 was there from the start; but log(start) is 0 at time 1."""
     entry = evaluator.numbers(node)
     plain = functions_in(source_of(node)) <= {"I"}
     return np.where(plain & (entry == 0), -np.inf, entry)
 
 
-def happened(evaluator: "Evaluator", node: ast.expr) -> Array:
+def happened(evaluator: Arguments, node: ast.expr) -> Array:
     name, event = source_of(node), evaluator.value(node)
     if isinstance(event, Labels):
         used = [event.levels[code] for code in np.unique(event.codes)]
@@ -99,25 +108,25 @@ def refuse(wrong: Array, rule: str, *shown: Array) -> None:
         )
 
 
-def limit(evaluator: "Evaluator", call: ast.Call) -> Array:
+def limit(evaluator: Arguments, call: ast.Call) -> Array:
     """A column that may be infinite."""
     return evaluator.numbers(call.args[0])
 
 
-def columns(evaluator: "Evaluator", call: ast.Call) -> Array:
+def columns(evaluator: Arguments, call: ast.Call) -> Array:
     values = [evaluator.numbers(node) for node in call.args]
     for node, column in zip(call.args, values, strict=True):
         refuse(~np.isfinite(column), f"{source_of(node)} must be finite", column)
     return np.column_stack(values)
 
 
-def indicators(evaluator: "Evaluator", call: ast.Call) -> Array:
+def indicators(evaluator: Arguments, call: ast.Call) -> Array:
     """A column for each of the listed categories."""
     column, categories = map(evaluator.value, call.args)
     return one_hot(Labels.of(column), categories, source_of(call.args[0]))
 
 
-def numbered(evaluator: "Evaluator", call: ast.Call) -> Array:
+def numbered(evaluator: Arguments, call: ast.Call) -> Array:
     """The number that stands for each of the listed categories."""
     column, categories, numbers = map(evaluator.value, call.args)
     codes = category_codes(Labels.of(column), categories, source_of(call.args[0]))
@@ -139,7 +148,7 @@ def category_codes(labels: Labels, categories: list[str], name: str) -> Array:
     return codes
 
 
-RESPONSES: dict[str, Callable[["Evaluator", ast.Call], Array]] = {
+RESPONSES: dict[str, Callable[[Arguments, ast.Call], Array]] = {
     "Surv": survival,
     "Interval": interval,
     "Limit": limit,

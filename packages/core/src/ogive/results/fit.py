@@ -5,7 +5,7 @@ import functools
 import inspect
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from types import MethodType
 from typing import Any
@@ -29,7 +29,7 @@ from ogive.results.marginal_likelihood import marginal_loglik
 from ogive.results.new_observation import of_new_observation
 from ogive.results.residual_scale import residual_scale, scale_reach
 from ogive.results.score_contributions import score_table
-from ogive.results.summary import Summary
+from ogive.results.summary_tables import Summary
 
 
 @dataclass(frozen=True, eq=False)
@@ -315,3 +315,12 @@ class Fit(Fitted):
         check_no_unit(self.model.family.unit)
         used = {*self.model.scope.kinds, self.record.weights}
         return [name for name in source.keys if name in used]
+
+
+def load(path: str | os.PathLike[str], *, context: Mapping[str, Any] | None = None) -> Fit:
+    """Open a model that `Fit.save` wrote. No code in the file is run.
+
+    `context` gives back, by name, any function or unregistered family class that the model uses.
+    """
+    saved = storage.restore(path, context or {})
+    return Fit(saved.model, saved.estimate, saved.record)

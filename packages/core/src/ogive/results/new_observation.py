@@ -7,7 +7,7 @@ from ogive.parallel import serial_blas
 from ogive.results.normal_coefficients import NormalCoefficients
 from ogive.results.normal_predictors import NormalPredictors
 from ogive.results.prediction import Predictions, distribution_at
-from ogive.results.predictive import Source, predictive
+from ogive.results.predictive import ComponentSource, predictive
 from ogive.results.scale_mixture import ScaleMixture
 from ogive.sampling import Sampled
 
@@ -20,7 +20,7 @@ def of_new_observation(predictions: Predictions, draws: int | None) -> Distribut
     centre = distribution_at(model, eta, known)
     if not centre.defined.any():
         return centre
-    source: Source
+    source: ComponentSource
     with np.errstate(all="ignore"), serial_blas:
         if model.whole:
             source = NormalCoefficients(predictions, eta, known)

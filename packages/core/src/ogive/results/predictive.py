@@ -19,7 +19,7 @@ MOST_PIECES_IN_JOB = 10
 EVERY = slice(None)
 
 
-class Source(Protocol):
+class ComponentSource(Protocol):
     """Supplies the components. Rows that have the same rule share their number and weights."""
 
     description: str
@@ -34,7 +34,7 @@ class Source(Protocol):
         """With shape (chosen component, row), for complete rows that have this rule."""
 
 
-def predictive(centre: Distribution, source: Source) -> "Predictive":
+def predictive(centre: Distribution, source: ComponentSource) -> "Predictive":
     # The classes of these distributions belong to a plugin.
     kind = MixturePredictive if hasattr(centre, "memberships") else Predictive
     kind = JointPredictive if centre.family.multivariate else kind
@@ -47,7 +47,7 @@ class Predictive(Distribution):
     `centre` is the plug-in distribution, and `theta` holds its parameters.
     """
 
-    def __init__(self, centre: Distribution, source: Source, positions: Array) -> None:
+    def __init__(self, centre: Distribution, source: ComponentSource, positions: Array) -> None:
         super().__init__(centre.family, centre.theta)
         self.centre, self.source, self.positions = centre, source, positions
 

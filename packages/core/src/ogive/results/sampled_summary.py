@@ -1,23 +1,21 @@
 """The summary of a sampled fit."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ogive.models import labelled
 from ogive.results import summary
+from ogive.results.fit import Fit
+from ogive.results.summary_tables import Summary, formatted
 from ogive.sampling import Diagnostic, Sampled
-
-if TYPE_CHECKING:
-    from ogive.results.fit import Fit
 
 LEVEL = 0.95
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SampledSummary(summary.Summary):
+class SampledSummary(Summary):
     """Its `coefficients` have posterior means, standard deviations and 95% credible intervals."""
 
     diagnostics: pd.DataFrame
@@ -28,11 +26,11 @@ class SampledSummary(summary.Summary):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"Updates": self.updates, "Numerical fallbacks": self.fallbacks}
-        shown = {title: summary.formatted(table) for title, table in tables.items() if len(table)}
+        shown = {title: formatted(table) for title, table in tables.items() if len(table)}
         return super().tables() | shown
 
 
-def summarise(fit: "Fit") -> SampledSummary:
+def summarise(fit: Fit) -> SampledSummary:
     estimate = fit.sampled("A summary of draws")
     diagnostics = pd.DataFrame(
         [row[2:] for row in estimate.diagnostics],
@@ -52,7 +50,7 @@ def summarise(fit: "Fit") -> SampledSummary:
     )
 
 
-def totals(fit: "Fit", estimate: Sampled) -> dict[str, str]:
+def totals(fit: Fit, estimate: Sampled) -> dict[str, str]:
     penalty = 2 * (fit.loglik() - estimate.logliks.mean() / fit.model.family.learning_rate)
     # With units, dic() integrates the random effects out, and this does not.
     name = f"DIC given {fit.model.family.unit}" if fit.model.family.unit else "DIC"
@@ -62,7 +60,7 @@ def totals(fit: "Fit", estimate: Sampled) -> dict[str, str]:
     }
 
 
-def coefficient_table(fit: "Fit", diagnostics: pd.DataFrame) -> pd.DataFrame:
+def coefficient_table(fit: Fit, diagnostics: pd.DataFrame) -> pd.DataFrame:
     shown = summary.listed(fit)
     mean, units = fit.coef().iloc[shown], fit.model.to_data_units[shown]
     lower, upper = fit.estimate.reach(units, LEVEL)
@@ -72,7 +70,7 @@ def coefficient_table(fit: "Fit", diagnostics: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**diagnostics.reindex(table.index))
 
 
-def smooth_table(fit: "Fit", diagnostics: pd.DataFrame) -> pd.DataFrame:
+def smooth_table(fit: Fit, diagnostics: pd.DataFrame) -> pd.DataFrame:
     """With the worse of the diagnostics of a smooth's coefficients and of its sp."""
     table = summary.smooth_table(fit)[["sp", "edf"]]
     own, sp = (

@@ -4,7 +4,7 @@ import dataclasses
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ogive.data import FUNCTIONS, Profile, Scope
 from ogive.engines import Smooth
@@ -14,19 +14,17 @@ from ogive.models import Model, NullSpace, Summand
 from ogive.registry import installed
 from ogive.results.archive import read, write
 from ogive.results.family_state import follow, recipe
+from ogive.results.fitted import Fitted
 from ogive.results.migrations import migrate
 from ogive.results.record import Record
 from ogive.terms import Linear, Term
-
-if TYPE_CHECKING:
-    from ogive.results.fit import Fit
 
 
 def fields_of(record: Any) -> dict[str, Any]:
     return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
 
 
-def save(fit: "Fit", path: str | os.PathLike[str]) -> None:
+def save(fit: Fitted, path: str | os.PathLike[str]) -> None:
     state = {
         "model": describe(fit.model),
         "kind": fit.estimate.kind,
@@ -86,21 +84,16 @@ def kind_of(term: Term) -> str | None:
     return next(name for name in names if installed().find("term", name) is type(term))
 
 
-def load(path: str | os.PathLike[str], *, context: Mapping[str, Any] | None = None) -> "Fit":
-    """Open a model that `Fit.save` wrote. No code in the file is run.
-
-    `context` gives back, by name, any function or unregistered family class that the model uses.
-    """
-    from ogive.results.fit import Fit
-
+def restore(path: str | os.PathLike[str], context: Mapping[str, Any]) -> Fitted:
+    """The inverse of `save`."""
     with Path(path).expanduser().open("rb") as file:
         try:
             state, version = read(file)
             fields = state["estimate"]
             smooths = tuple(Smooth(**migrate("Smooth", s, version)) for s in fields["smooths"])
             fields = migrate(f"result {state['kind']}", fields | {"smooths": smooths}, version)
-            return Fit(
-                rebuild(migrate("Model", state["model"], version), context or {}, version),
+            return Fitted(
+                rebuild(migrate("Model", state["model"], version), context, version),
                 installed().find("result", state["kind"]).estimate(**fields),
                 Record(**migrate("Record", state["record"], version)),
             )

@@ -1,9 +1,6 @@
-"""The summary of a fit, as data frames, text and HTML."""
+"""The summary of a fit at the mode, and the parts that other summaries share."""
 
-import html
-import textwrap
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,88 +8,14 @@ from scipy import special
 
 from ogive.errors import counted, listing
 from ogive.models import labelled
+from ogive.results.fit import Fit
 from ogive.results.marginal_likelihood import criterion
-
-if TYPE_CHECKING:
-    from ogive.results.fit import Fit
+from ogive.results.summary_tables import ENDS, Summary
 
 MOST_LISTED = 40
-ENDS = ["lower", "upper"]
 
 
-@dataclass(frozen=True, eq=False)
-class Summary:
-    overview: pd.DataFrame
-    coefficients: pd.DataFrame
-    """Those of the unpenalised terms, and the largest of a lasso. Where `df` is finite, `z` is a t
-    statistic."""
-    smooths: pd.DataFrame
-    random_effects: pd.DataFrame
-    """Their standard deviations and correlations, with 95% intervals."""
-    notes: tuple[str, ...]
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {
-            "Coefficients": self.coefficients,
-            "Smooth terms": self.smooths,
-            "Random effects": self.random_effects,
-        }
-        return {title: formatted(headed(table)) for title, table in tables.items() if len(table)}
-
-    def __str__(self) -> str:
-        lines = [f"{name:<15} {value}" for name, value in self.overview["value"].items()]
-        parts = ["\n".join(lines).replace("; ", "\n" + " " * 16)]
-        for title, table in self.tables().items():
-            parts.append(f"{title}\n{table.to_string(index_names=False)}")
-        parts += [textwrap.fill(note, 100) for note in self.notes]
-        return "\n\n".join(parts)
-
-    __repr__ = __str__
-
-    def _repr_html_(self) -> str:
-        with pd.option_context("display.max_colwidth", None):
-            parts = [self.overview.to_html(header=False)]
-            parts += [
-                f"<h4>{title}</h4>{table.to_html()}" for title, table in self.tables().items()
-            ]
-        parts += [f"<p>{html.escape(note)}</p>" for note in self.notes]
-        # These classes keep a notebook from reading $...$ as mathematics.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
-
-
-def headed(table: pd.DataFrame) -> pd.DataFrame:
-    """Statistics go by the name of their distribution, and columns that say nothing are dropped."""
-    if "z" in table:
-        finite = np.isfinite(table["df"]).any()
-        return table.rename(columns={"z": "t"}) if finite else table.drop(columns="df")
-    if "denominator_df" in table:
-        finite = np.isfinite(table["denominator_df"][table["p_value"].notna()])
-        if not finite.any():
-            return table.drop(columns="denominator_df")
-        return table.rename(columns={"statistic": "F"}) if finite.all() else table
-    return table.drop(columns=[end for end in table.filter(ENDS) if table[end].isna().all()])
-
-
-def formatted(table: pd.DataFrame) -> pd.DataFrame:
-    def text(name: str, value: Any) -> str:
-        if isinstance(value, tuple):
-            return ", ".join(f"{part:.3g}" for part in value)
-        if np.isnan(value):
-            return "-"
-        if name in ("ess_bulk", "ess_tail", "count"):
-            return f"{value:,.0f}"
-        if name in ("r_hat", "acceptance"):
-            return f"{value:.3f}"
-        if name == "p_value":
-            return "<1e-16" if value < 1e-16 else f"{value:.2g}"
-        if name.endswith("df") and value >= 1000:
-            return f"{value:,.0f}"
-        return f"{value:.2f}" if name in ("z", "t", "F", "edf", "statistic") else f"{value:.4g}"
-
-    return pd.DataFrame({n: [text(n, v) for v in table[n]] for n in table}, table.index)
-
-
-def summarise(fit: "Fit") -> Summary:
+def summarise(fit: Fit) -> Summary:
     criteria = {"AIC": f"{fit.aic():.2f}", "BIC": f"{fit.bic():.2f}"}
     if fit.estimate.smooths and not np.isnan(fit.estimate.marginal):
         value = f"{fit.marginal_loglik():.2f} (marginal log-likelihood)"
@@ -104,7 +27,7 @@ def summarise(fit: "Fit") -> Summary:
     return Summary(pd.DataFrame({"value": overview(fit) | criteria}), *tables, notes(fit))
 
 
-def notes(fit: "Fit") -> tuple[str, ...]:
+def notes(fit: Fit) -> tuple[str, ...]:
     lines = [*fit.estimate.notes, *fit.record.notes]
     if not fit.estimate.free.all():
         aliased = [f"{name} in {p}" for p, name in fit.model.index[~fit.estimate.free]]
@@ -112,7 +35,7 @@ def notes(fit: "Fit") -> tuple[str, ...]:
     return tuple(lines)
 
 
-def smooth_table(fit: "Fit") -> pd.DataFrame:
+def smooth_table(fit: Fit) -> pd.DataFrame:
     smooths, summands = fit.estimate.smooths, fit.model.summands
     shown = {(s.parameter, p.label): p.reported for s in summands for p in s.term.penalties()}
     amounts = [smooth.sp[: shown[smooth.parameter, smooth.label]] for smooth in smooths]
@@ -126,7 +49,7 @@ def smooth_table(fit: "Fit") -> pd.DataFrame:
     )
 
 
-def variation_table(fit: "Fit") -> pd.DataFrame:
+def variation_table(fit: Fit) -> pd.DataFrame:
     entries = {
         (smooth.parameter, f"{smooth.label} {name}"): (
             value,
@@ -139,7 +62,7 @@ def variation_table(fit: "Fit") -> pd.DataFrame:
     return pd.DataFrame(list(entries.values()), index, ["estimate", *ENDS], float)
 
 
-def overview(fit: "Fit") -> dict[str, Any]:
+def overview(fit: Fit) -> dict[str, Any]:
     estimate, record = fit.estimate, fit.record
     dropped = f" ({counted(record.incomplete)} dropped for missing values)" * bool(
         record.incomplete
@@ -158,11 +81,11 @@ def overview(fit: "Fit") -> dict[str, Any]:
     return lines
 
 
-def unpenalised(fit: "Fit") -> list[int]:
+def unpenalised(fit: Fit) -> list[int]:
     return [c for s in fit.model.summands if not s.term.penalties() for c in s.columns]
 
 
-def listed(fit: "Fit") -> list[int]:
+def listed(fit: Fit) -> list[int]:
     """The unpenalised coefficients, and the largest of each named term that are not zero."""
     shown, values = set(unpenalised(fit)), fit.coef().to_numpy()
     for summand in (summand for summand in fit.model.summands if summand.term.named):
@@ -173,7 +96,7 @@ def listed(fit: "Fit") -> list[int]:
     return sorted(shown)
 
 
-def coefficient_table(fit: "Fit") -> pd.DataFrame:
+def coefficient_table(fit: Fit) -> pd.DataFrame:
     shown = listed(fit)
     estimate = fit.coef().iloc[shown]
     if not fit.estimate.has_spread:

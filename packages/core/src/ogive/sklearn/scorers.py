@@ -37,7 +37,7 @@ def predict_distribution(estimator: Any, X: Any) -> Distribution:
 
 
 @dataclass(frozen=True, repr=False)
-class Scorer:
+class ProperScorer:
     """Minus the mean of a score, with the methods by which scikit-learn hands it weights."""
 
     score: Callable[..., Array]
@@ -74,7 +74,7 @@ class Scorer:
         return True
 
 
-neg_log_score = Scorer(log_score)
+neg_log_score = ProperScorer(log_score)
 """The mean log density of y."""
-neg_crps = Scorer(crps)
+neg_crps = ProperScorer(crps)
 """Minus the mean continuous ranked probability score, in the units of y."""

@@ -19,7 +19,7 @@ from ogive_inspection.selection.cases import Cases
 
 
 @dataclass(eq=False)
-class Candidate:
+class CandidateModel:
     label: str
     family: Family
     formulas: list[str]
@@ -37,11 +37,13 @@ class Candidate:
             self.problem = f"{type(error).__name__}: {error}"
 
 
-def make_candidates(formula: str | Sequence[str], families: Any, cases: Cases) -> list[Candidate]:
+def make_candidates(
+    formula: str | Sequence[str], families: Any, cases: Cases
+) -> list[CandidateModel]:
     texts: list[Any] = list(formula) if isinstance(formula, list | tuple) else [formula]
     columns = list(map(str, cases.data.columns))
     further = [(label_of(parse_formula(text, columns).left), text) for text in texts[1:]]
-    candidates = [Candidate(*named, texts[:1]) for named in label_families(families).items()]
+    candidates = [CandidateModel(*named, texts[:1]) for named in label_families(families).items()]
     known: list[str] = []
     for candidate in candidates:
         family = candidate.family
@@ -78,7 +80,7 @@ def label_families(families: Any) -> dict[str, Family]:
     return dict(zip(labels, made, strict=True))
 
 
-def common_rows(candidates: list[Candidate], cases: Cases) -> Array:
+def common_rows(candidates: list[CandidateModel], cases: Cases) -> Array:
     """The positions that every family can use. If none suits the data, the call is at fault."""
     used, numbered = [], cases.numbered()
     for candidate in candidates:
@@ -89,7 +91,7 @@ def common_rows(candidates: list[Candidate], cases: Cases) -> Array:
     return np.asarray(functools.reduce(np.intersect1d, used))
 
 
-def check_same_measure(fits: Mapping[Candidate, Fit]) -> None:
+def check_same_measure(fits: Mapping[CandidateModel, Fit]) -> None:
     """A density changes with the response's units and a probability does not."""
     groups: dict[bytes, list[str]] = {}
     for candidate, fit in fits.items():

@@ -14,7 +14,7 @@ from ogive.families import Family
 from ogive.progress import Progress, progress_bar
 from ogive.results import Fit
 from ogive_inspection.selection.candidates import (
-    Candidate,
+    CandidateModel,
     check_same_measure,
     common_rows,
     make_candidates,
@@ -66,10 +66,10 @@ def compare(
     used = common_rows(candidates, everything)
     cases = everything.take(used)
 
-    def refit(candidate: Candidate, **given: Any) -> Fit:
+    def refit(candidate: CandidateModel, **given: Any) -> Fit:
         return cases.fit(candidate.formulas, candidate.family, **options, **given)
 
-    fits: dict[Candidate, Fit] = {}
+    fits: dict[CandidateModel, Fit] = {}
     suitable = [candidate for candidate in candidates if not candidate.problem]
     with progress_bar(progress, "fit", len(suitable)) as advance:
         for candidate in suitable:
@@ -110,10 +110,10 @@ def sound_scores(result: Validation, score: str) -> pd.DataFrame:
 
 
 def ranking(
-    candidates: list[Candidate],
+    candidates: list[CandidateModel],
     criterion: str,
-    values: Mapping[Candidate, float],
-    **further: Mapping[Candidate, float],
+    values: Mapping[CandidateModel, float],
+    **further: Mapping[CandidateModel, float],
 ) -> pd.DataFrame:
     best, fits = min(values.values(), default=np.nan), {c: c.fit for c in candidates if c.fit}
     columns = {
@@ -133,9 +133,9 @@ def ranking(
 
 
 def ranking_by_scores(
-    candidates: list[Candidate],
+    candidates: list[CandidateModel],
     criterion: str,
-    scores: Mapping[Candidate, pd.DataFrame],
+    scores: Mapping[CandidateModel, pd.DataFrame],
     split: Split,
 ) -> pd.DataFrame:
     """The standard error is that of the paired differences, in which most of the noise cancels."""

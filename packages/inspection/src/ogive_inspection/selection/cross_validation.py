@@ -24,7 +24,7 @@ from ogive.families import Family
 from ogive.progress import Progress, progress_bar
 from ogive.results import Fit
 from ogive_inspection.selection.cases import Cases
-from ogive_inspection.selection.folds import Fold, Scheme, Split, factor_codes
+from ogive_inspection.selection.folds import FoldWeights, Scheme, Split, factor_codes
 from ogive_inspection.selection.scoring import SCORES, check_score, has_crps, standard_error
 
 
@@ -103,7 +103,7 @@ def validate(
 ) -> Validation:
     """`refit(weights=...)` fits the model to `data`, and `advance` is called after each fold."""
 
-    def score(numbered: tuple[int, Fold]) -> tuple[pd.DataFrame, dict[str, Any]]:
+    def score(numbered: tuple[int, FoldWeights]) -> tuple[pd.DataFrame, dict[str, Any]]:
         number, (training, held_out) = numbered
         try:
             # A row that the other folds leave open must not make the whole score NaN.

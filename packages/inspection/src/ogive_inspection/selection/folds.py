@@ -16,13 +16,13 @@ from ogive.terms import Linear
 from ogive_inspection.selection.cases import Cases
 
 
-class Fold(NamedTuple):
+class FoldWeights(NamedTuple):
     training: Array
     held_out: Array
 
 
 class Split(NamedTuple):
-    folds: list[Fold]
+    folds: list[FoldWeights]
     clusters: Array | None
     """Each row's group, if the rows of a group are not independent."""
 
@@ -84,11 +84,11 @@ def read_key(cases: Cases, option: str, given: Any, used: Array) -> Array:
     return column if option == "time" else Labels.of_variable(column, "groups=").codes
 
 
-def complements(held_out: Array, weights: Array) -> list[Fold]:
-    return [Fold(weights - own, own) for own in held_out]
+def complements(held_out: Array, weights: Array) -> list[FoldWeights]:
+    return [FoldWeights(weights - own, own) for own in held_out]
 
 
-def forward_folds(times: Array, weights: Array, count: int, gap: Any) -> list[Fold]:
+def forward_folds(times: Array, weights: Array, count: int, gap: Any) -> list[FoldWeights]:
     """Cuts time into `count + 1` spans of like weight. Each but the first is predicted from the
     rows that are earlier by more than `gap`."""
     distinct, codes = np.unique(times, return_inverse=True)
@@ -98,19 +98,19 @@ def forward_folds(times: Array, weights: Array, count: int, gap: Any) -> list[Fo
     middles = (np.cumsum(totals) - totals / 2) / totals.sum()
     spans = pd.factorize((middles * (count + 1)).astype(int))[0][codes]
     return [
-        Fold(weights * (times < times[spans == span].min() - gap), weights * (spans == span))
+        FoldWeights(weights * (times < times[spans == span].min() - gap), weights * (spans == span))
         for span in range(1, spans.max() + 1)
     ]
 
 
-def without_unseen_levels(folds: list[Fold], factors: Iterable[Array]) -> list[Fold]:
+def without_unseen_levels(folds: list[FoldWeights], factors: Iterable[Array]) -> list[FoldWeights]:
     """No model can predict a level that its training rows lack, so such rows are not scored.
 
     `factors` has the codes of each factor.
     """
     for codes in factors:
         folds = [
-            Fold(training, held_out * (np.bincount(codes, training)[codes] > 0))
+            FoldWeights(training, held_out * (np.bincount(codes, training)[codes] > 0))
             for training, held_out in folds
         ]
     if not any(fold.held_out.any() for fold in folds):

@@ -165,7 +165,14 @@ class Network(Tunable):
         return np.abs(self.inputs(rows) - 0.5).max(axis=0) > 0.5 + FAR
 
     def tangent(self, coefficients: Array) -> Term:
-        return Tangent(label=self.label, variables=self.variables, at=self, output=coefficients)
+        return Tangent(
+            label=self.label,
+            variables=self.variables,
+            inputs=self.inputs,
+            nodes=self.nodes,
+            weights=self.weights,
+            output=coefficients,
+        )
 
     def moved(self, change: Array) -> Self:
         return dataclasses.replace(self, weights=self.weights + change.reshape(self.size, -1))

@@ -1,7 +1,7 @@
 """How a network's effect changes with its inner weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,23 +11,22 @@ from ogive.designs import Dense, Design
 from ogive.terms import Term
 from ogive_terms.neural.nodes import activate
 
-if TYPE_CHECKING:
-    from ogive_terms.neural.network import Network
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Tangent(Term):
-    at: "Network"
+    inputs: Callable[[Rows], Array]
+    nodes: dict[str, int]
+    weights: Array
     output: Array
     """The network's coefficients."""
 
     @property
     def size(self) -> int:
-        return self.at.weights.size
+        return self.weights.size
 
     def design(self, rows: Rows) -> Design:
-        inputs = self.at.inputs(rows)
-        slopes = activate(self.at.nodes, self.at.weights @ inputs, slopes=True)
+        inputs = self.inputs(rows)
+        slopes = activate(self.nodes, self.weights @ inputs, slopes=True)
         slopes *= self.output[:, None]
         return Backpropagation(slopes, inputs)
 

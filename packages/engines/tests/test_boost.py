@@ -12,8 +12,8 @@ import ogive as og
 from helpers import assert_same
 from ogive.families import Derivatives, Family
 from ogive.testing import Example
-from ogive_engines.boost.sheet import Move
-from ogive_engines.boost.track import Track
+from ogive_engines.boost.likelihood import RunningLikelihood
+from ogive_engines.boost.predictors import Move
 
 ANSWERS = json.loads(Path(__file__).with_name("test_boost_answers.json").read_text())
 UNIT_NORMAL = og.family("gaussian").fixed(sigma=1.0)
@@ -91,10 +91,10 @@ def test_the_fused_gradient_is_the_likelihoods():
     formulas = [f"{p} ~ s(x) + s(v, k=8) + s(z, by=v) + g" for p in ("y", "sigma", "nu")]
     posterior = og.frame(formulas, Example().data(), "student_t").posterior()
     at, way = 0.02 * np.random.default_rng(0).normal(size=(2, posterior.model.size))
-    track = Track(posterior.model, posterior.rows, at)
+    likelihood = RunningLikelihood(posterior.model, posterior.rows, at)
     gradient, curvature = posterior.likelihood.quadratic(at, posterior.terms)
-    assert_same(track.expand(), gradient)
-    assert_same(track.bend(Move(posterior.terms, way)), curvature @ way)
+    assert_same(likelihood.expand(), gradient)
+    assert_same(likelihood.curvature_times(Move(posterior.terms, way)), curvature @ way)
 
 
 def test_columns_beyond_the_number_of_rows_can_be_chosen():

@@ -10,7 +10,7 @@ import pytest
 import ogive as og
 from helpers import assert_same
 from ogive.testing import Example
-from ogive_engines.boost.stability import error_bound
+from ogive_engines.boost.stability_selection import error_bound
 from workloads import wide
 
 ANSWERS = json.loads(Path(__file__).with_name("test_boost_answers.json").read_text())

@@ -160,9 +160,9 @@ def test_threads_do_not_change_the_draws():
     code = """if True:
         import ogive as og
         from ogive.testing import Example
-        from ogive_engines.mcmc import stretch
+        from ogive_engines.mcmc import parallel_chains
 
-        stretch.FEWEST_ROWS_FOR_THREADS = 0
+        parallel_chains.FEWEST_ROWS_FOR_THREADS = 0
         engine = og.engine("mcmc", chains=3, draws=10, warmup=50, updates={"z": "iwls"})
         model = Example(engine=engine).fit(formula=["y ~ z + s(x) + re(g)", "sigma ~ s(z)"])
         print(model.estimate.draws.tobytes().hex())
@@ -175,7 +175,7 @@ def test_a_users_worker_starts_no_workers_of_its_own():
     code = """if True:
         import multiprocessing
         from concurrent.futures import ProcessPoolExecutor
-        from ogive_engines.mcmc.stretch import choose_mapper
+        from ogive_engines.mcmc.parallel_chains import choose_mapper
 
         def is_serial():
             with choose_mapper(100, 4, 10**6) as mapper:

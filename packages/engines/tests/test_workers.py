@@ -17,12 +17,12 @@ TWO_CORES = os.environ | {"NUMBA_NUM_THREADS": "2"}
 PRELUDE = """
 import concurrent.futures, importlib, multiprocessing, os, pathlib, sys, threading, warnings
 import numpy as np, ogive as og
-from ogive_engines.mcmc import stretch
+from ogive_engines.mcmc import parallel_chains
 
 warnings.simplefilter("ignore", og.ConvergenceWarning)
 sys.dont_write_bytecode = True
-stretch.FEWEST_SWEEPS_FOR_PROCESSES = 0
-run_round, rounds, children = stretch.Handover.__call__, [], set()
+parallel_chains.FEWEST_SWEEPS_FOR_PROCESSES = 0
+run_round, rounds, children = parallel_chains.Handover.__call__, [], set()
 
 def patiently(self, function, jobs):
     if rounds:
@@ -32,7 +32,7 @@ def patiently(self, function, jobs):
     children.update(multiprocessing.active_children())
     return results
 
-stretch.Handover.__call__ = patiently
+parallel_chains.Handover.__call__ = patiently
 data = og.datasets.simulate(200, seed=1)
 
 def draws(family="gaussian", formula="y ~ x1", count=20, **options):
@@ -64,7 +64,7 @@ def test_workers_change_no_draw_and_end_with_the_fit():
 
 def test_a_fit_that_ends_before_its_workers_start_leaves_no_thread():
     code = """
-        stretch.Handover.__call__ = run_round
+        parallel_chains.Handover.__call__ = run_round
         data = og.datasets.simulate(10_000, seed=1)
         og.fit("y ~ x1", data, engine=og.engine("mcmc", chains=2, draws=8, warmup=0))
         for thread in set(threading.enumerate()) - {threading.main_thread()}:
@@ -157,7 +157,7 @@ def announce(*arguments):
         print(flush=True)
     return results
 
-stretch.Handover.__call__ = announce
+parallel_chains.Handover.__call__ = announce
 draws(count=10**6)
 """
     command = [sys.executable, "-c", PRELUDE + code]

@@ -7,7 +7,7 @@ from ogive.families import Distribution
 from ogive.testing import Example
 from ogive.testing.examples import typical_values
 from ogive_families import FAMILIES
-from ogive_families.precision import DividesSigma
+from ogive_families.precision_weights import DividesSigma
 
 COUNTS = {"poisson", "negbin", "poisson_inverse_gaussian", "binomial", "beta_binomial"}
 

@@ -6,8 +6,8 @@ from scipy import integrate, special, stats
 import ogive as og
 from helpers import assert_same
 from ogive_survival.distribution import Tabulated
-from ogive_survival.grid import Grid
-from ogive_survival.quadrature import Quadrature
+from ogive_survival.grid import TimeGrid
+from ogive_survival.quadrature import HazardQuadrature
 from ogive_survival.simulation import simulate_cox
 
 VARYING = ["Surv(start, time, event) ~ s(time, by=x, k=6) + g", "gamma ~ z + re(site)"]
@@ -48,9 +48,9 @@ def varying():
 def test_quadrature_of_weibull_hazards(shape):
     stop = weibull_rows(shape).time.to_numpy()
     entry = np.where(np.arange(len(stop)) % 3, -np.inf, 0.4 * stop)
-    grid = Grid.learn(0, stop, np.quantile(stop, 0.05))
+    grid = TimeGrid.learn(0, stop, np.quantile(stop, 0.05))
     for strata in (np.arange(len(stop)), np.arange(len(stop)) % 4):
-        rule = Quadrature.of(grid, entry, stop, strata)
+        rule = HazardQuadrature.of(grid, entry, stop, strata)
         factor = 1.0 + strata % 4
         found = rule.pool @ (factor[rule.owner] * shape * rule.times ** (shape - 1))
         exact = stop**shape - entry.clip(0) ** shape
@@ -139,7 +139,7 @@ def test_moments_and_crps_against_integrals(varying):
 
 @pytest.mark.parametrize("spread", [0.1, 3, 30])
 def test_a_curve_falls_for_any_log_hazards(spread):
-    grid = Grid(np.array([0, 0.1, 1, 2, 5]))
+    grid = TimeGrid(np.array([0, 0.1, 1, 2, 5]))
     log_hazards = np.random.default_rng(0).normal(-2 * spread, spread, (len(grid.nodes), 50))
     at, times = Tabulated.at(grid, log_hazards), np.linspace(0, 6, 1201)[:, None]
     assert (np.diff(at.logsf(times), axis=0) <= 0).all()

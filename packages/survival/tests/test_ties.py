@@ -8,7 +8,7 @@ import ogive as og
 from helpers import assert_same, inverse_information
 from ogive.families import Intervals
 from ogive.results.migrations import migrate
-from ogive_survival.ties import Grouped
+from ogive_survival.ties import GroupedTimes
 
 FORMULA, EFFECT = "Surv(time, event) ~ x", ("lambda", "x")
 
@@ -208,5 +208,5 @@ def test_the_intervals_of_an_old_file():
     old = {"learnt": {"time": "time", "heaps": np.array([[0.0, 1], [1, 2]])}}
     times, events = np.array([1, 1.5, 2, 2, 3]), np.array([1, 0, 0, 1, 1], bool)
     spells = Intervals(times, np.where(events, times, np.inf), 0 * times)
-    _, stop, end = Grouped.of(spells, migrate("family cox", old, 1)["learnt"]["shifts"])
+    _, stop, end = GroupedTimes.of(spells, migrate("family cox", old, 1)["learnt"]["shifts"])
     assert_same([stop, end], [[0, 1, 2, 1, 3], [1, 1, 2, 2, 3]])

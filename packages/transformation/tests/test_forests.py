@@ -10,9 +10,9 @@ import ogive as og
 import workloads
 from ogive.testing import Example
 from ogive_transformation.trees import skeleton, summaries
-from ogive_transformation.trees.abridged import AbridgedFitter
 from ogive_transformation.trees.local_fit import LocalFitter
 from ogive_transformation.trees.newton import maximise
+from ogive_transformation.trees.skeleton_fit import SkeletonFitter
 
 PARTITION = ["x1", "x2", "x3", "x4"]
 
@@ -98,7 +98,9 @@ def test_skeletons_keep_the_tolerance(formula, family, centre, steps, new):
         with np.errstate(all="ignore"):
             exact = maximise(fitter.model, weights, found, 1e-9).u
         top, reached = (fitter.model.quadratic(weights, u)[0] for u in (exact, found))
-        squares = 2 * abs(top - reached) * fitter.neighbours.precision(weights) / found.shape[1]
+        squares = (
+            2 * abs(top - reached) * fitter.neighbours.effective_rows(weights) / found.shape[1]
+        )
         assert np.sqrt(np.mean(squares)) < 0.025
 
 
@@ -115,7 +117,7 @@ def test_skeletons_agree_with_weighted_least_squares_on_a_rare_column(steps, new
     data = pd.concat([data[:2900], data[2800:2900].assign(x1=0.5)])  # some equal in the node model
     engine = forest(min_leaf=150, fraction=0.5, shrink=False)
     fit = og.fit("y ~ x5 + x6 + rare", data, engine=engine, weights="times", seed=1)
-    assert isinstance(fit.estimate.fitter(fit.model), AbridgedFitter)
+    assert isinstance(fit.estimate.fitter(fit.model), SkeletonFitter)
     x, rows = np.column_stack([np.ones(3000), data[["x5", "x6", "rare"]]]), new[:40]
     found, weights = fit.coef(rows)["mu"].to_numpy(), fit.neighbours(rows).toarray()
     seen = weights @ data.rare > 0
@@ -131,7 +133,7 @@ def test_with_skeletons_a_row_has_one_answer(steps, new, tmp_path):
     fit = og.fit("n ~ w", treated(steps), "poisson", forest(centre="w", min_leaf=80), seed=1)
     fit.save(tmp_path / "forest")
     together = fit.coef(new)
-    assert isinstance(fit.estimate.fitter(fit.model), AbridgedFitter)
+    assert isinstance(fit.estimate.fitter(fit.model), SkeletonFitter)
     for rows in (new[7:8], new[::-3]):
         alone = og.load(tmp_path / "forest").coef(rows)
         np.testing.assert_allclose(alone, together.loc[rows.index], rtol=0, atol=1e-10)
@@ -147,7 +149,7 @@ def test_centring_shifts_the_baseline_and_leaves_its_slope(family, steps):
 
 def test_a_tight_tolerance_takes_no_skeletons(steps):
     fit = og.fit("y ~ w", treated(steps), engine=forest(centre="w", min_leaf=80, tolerance=0.01))
-    assert not isinstance(fit.estimate.fitter(fit.model), AbridgedFitter)
+    assert not isinstance(fit.estimate.fitter(fit.model), SkeletonFitter)
 
 
 def test_equal_rows_are_fitted_once(steps, monkeypatch):

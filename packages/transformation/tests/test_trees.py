@@ -8,7 +8,7 @@ from scipy import stats
 
 import ogive as og
 import workloads
-from ogive_transformation.trees import significance
+from ogive_transformation.trees import p_values
 
 ANSWERS = pd.read_csv(Path(__file__).with_name("partykit_answers.csv"))
 LEAST_SQUARES = og.family("gaussian").fixed(sigma=1.0)
@@ -87,7 +87,7 @@ def test_the_p_value_of_a_maximum_matches_simulation(df, cuts, rng):
     maxima = ((bridges**2).sum(axis=2) / (shares * (1 - shares))[:, None]).max(axis=0)
     levels = np.array([0.5, 0.2, 0.05])
     statistic, same = np.quantile(maxima, 1 - levels), np.ones(3)
-    log_p = significance.maximal(statistic, df * same, cuts * same, 2 * np.log(9) * same)
+    log_p = p_values.maximal(statistic, df * same, cuts * same, 2 * np.log(9) * same)
     np.testing.assert_allclose(np.exp(log_p), levels, 0.25)
 
 
@@ -101,7 +101,7 @@ def test_the_reference_has_the_moments_of_all_permutations(rng):
     statistics = 6 * (x * y[orders[:, :, None], orders[:, None]]).sum(axis=(1, 2))
     scale = statistics.var() / statistics.mean() / 2
     regression = np.array([[3.5, 1, np.trace(x**2)]])
-    log_p = significance.permuted(regression, (2, np.trace(y**2)), 7)
+    log_p = p_values.permuted(regression, (2, np.trace(y**2)), 7)
     assert log_p == pytest.approx(stats.chi2.logsf(3, statistics.mean() / scale, scale=scale))
 
 
@@ -151,7 +151,7 @@ def test_a_leaf_without_events_does_not_call_them_impossible(rng):
 
 def test_p_values_that_underflow_stay_in_order():
     with np.errstate(divide="ignore"):
-        log_p = significance.chi_squared(np.array([1200.0, 1400, 5000]), np.full(3, 2))
+        log_p = p_values.chi_squared(np.array([1200.0, 1400, 5000]), np.full(3, 2))
     np.testing.assert_allclose(log_p, [-600, -700, -2500])
 
 

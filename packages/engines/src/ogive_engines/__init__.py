@@ -20,7 +20,7 @@ def ogive_methods() -> dict[str, str]:
         "path": "ogive_engines.path:path",
         "cut": "ogive_engines.path:cut",
         "selection": "ogive_engines.boost.summary:selection",
-        "stability": "ogive_engines.boost.stability:stability",
+        "stability": "ogive_engines.boost.stability_selection:stability",
     }
 
 

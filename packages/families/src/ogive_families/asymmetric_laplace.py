@@ -89,8 +89,8 @@ class RoundedLaplace(Standard):
         return self.width**2 * trigamma(np.array([self.a, self.b])).sum()
 
     def derivatives(self, z: Array) -> Derivatives:
-        pull = special.expit(z / self.width + self.offset) - self.a / self.width
-        return Derivatives([pull, pull * z - 1], self.information)
+        by_location = special.expit(z / self.width + self.offset) - self.a / self.width
+        return Derivatives([by_location, by_location * z - 1], self.information)
 
 
 class AsymmetricLaplace(LocationScale):

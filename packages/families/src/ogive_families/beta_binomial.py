@@ -84,15 +84,15 @@ def walk_up(
 ) -> tuple[Array, Array]:
     counts, totals = np.empty(len(level)), np.empty(len(level))
     for row in range(len(level)):
-        n, k, mass, total, log_unit = trials[row], 0.0, 1.0, 1.0, log_first[row]
-        unit = math.exp(log_unit)
-        while total * unit < level[row] and k < min(last[row], n):
+        n, k, mass, total, log_factor = trials[row], 0.0, 1.0, 1.0, log_first[row]
+        factor = math.exp(log_factor)
+        while total * factor < level[row] and k < min(last[row], n):
             mass *= (n - k) * (a[row] + k) / ((k + 1) * (b[row] + (n - k - 1)))
             k, total = k + 1, total + mass
-            if total > 1e20:  # the unit starts at P(0), which may underflow
-                log_unit += math.log(total)
-                mass, total, unit = mass / total, 1.0, math.exp(log_unit)
-        counts[row], totals[row] = k, total * unit
+            if total > 1e20:  # the factor starts at P(0), which may underflow
+                log_factor += math.log(total)
+                mass, total, factor = mass / total, 1.0, math.exp(log_factor)
+        counts[row], totals[row] = k, total * factor
     return counts, totals
 
 

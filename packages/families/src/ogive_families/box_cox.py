@@ -68,14 +68,18 @@ class BoxCox(Family):
         """The score is exact. The weights are the information for a small sigma."""
         shape, (z, log_ratio) = tuple(map(compact, shape)), transform(y, mu, sigma, nu)
         standard, bound = self.standard(*shape), compact(edge(sigma, nu))
-        unit, cut = standard.derivatives(z), standard.cdf(-bound)
-        (pull, stretch), shift, scale = unit.score[:2], unit.weights[0, 0], unit.weights[1, 1]
+        of_z, cut = standard.derivatives(z), standard.cdf(-bound)
+        (by_location, by_log_scale), shift, scale = (
+            of_z.score[:2],
+            of_z.weights[0, 0],
+            of_z.weights[1, 1],
+        )
         truncation = bound * np.exp(standard.logpdf(bound)) / (1 - cut)
         z_by_nu = log_ratio**2 * exprel_slope(nu * log_ratio) / sigma
         score = [
-            pull / sigma + nu * stretch,
-            stretch + truncation,
-            log_ratio - pull * z_by_nu + truncation * bound * sigma * np.sign(nu),
+            by_location / sigma + nu * by_log_scale,
+            by_log_scale + truncation,
+            log_ratio - by_location * z_by_nu + truncation * bound * sigma * np.sign(nu),
         ]
         weights = {
             (0, 0): shift / sigma**2 + nu**2 * scale,
@@ -86,9 +90,9 @@ class BoxCox(Family):
         }
         for tau in shape:
             moved = self.standard(tau * (1 + SHAPE_STEP)).cdf(-bound)
-            score.append(unit.score[2] + (moved - cut) / (SHAPE_STEP * (1 - cut)))
-            with_scale = unit.weights[1, 2]
-            weights |= {(0, 3): nu * with_scale, (1, 3): with_scale, (3, 3): unit.weights[2, 2]}
+            score.append(of_z.score[2] + (moved - cut) / (SHAPE_STEP * (1 - cut)))
+            with_scale = of_z.weights[1, 2]
+            weights |= {(0, 3): nu * with_scale, (1, 3): with_scale, (3, 3): of_z.weights[2, 2]}
         return Derivatives(score, {pair: per_row(w, len(y)) for pair, w in weights.items()})
 
     def power_information(self, *shape: Array) -> Array | float:

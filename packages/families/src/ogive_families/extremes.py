@@ -65,8 +65,8 @@ class StandardExtreme(Warped):
     def scores(self, z: Array) -> list[Array]:
         w = self.warp(z)
         falling = 1 + self.xi - np.exp(-w)
-        pull = falling / (1 + self.xi * z)
-        return [pull, pull * z - 1, -w - falling * reduced_by_shape(z, self.xi, w)]
+        by_location = falling / (1 + self.xi * z)
+        return [by_location, by_location * z - 1, -w - falling * reduced_by_shape(z, self.xi, w)]
 
     def derivatives(self, z: Array) -> Derivatives:
         return Derivatives(self.scores(z), INFORMATION(self.xi))

@@ -159,8 +159,8 @@ class FromScipy(Family):
         """All parameters, with the `loc` and `scale` that match the response's middle."""
         values = shapes | self.constants
         if {"loc", "scale"} & set(self.parameters):
-            unit = values | {"loc": 0, "scale": 1}
-            lower, middle, upper = self.scipy.ppf([0.16, 0.5, 0.84], **unit)
+            standard = values | {"loc": 0, "scale": 1}
+            lower, middle, upper = self.scipy.ppf([0.16, 0.5, 0.84], **standard)
             if "loc" not in self.parameters and lower * upper > 0:
                 values.setdefault("scale", (median - values.get("loc", 0)) / middle)
             values.setdefault("scale", 2 * spread / (upper - lower))

@@ -5,7 +5,7 @@ from scipy import special
 
 from ogive.arrays import Array
 from ogive.families import POSITIVE, Derivatives
-from ogive_families.precision import DividesSigma
+from ogive_families.precision_weights import DividesSigma
 from ogive_families.stirling import HALF_LOG_TWO_PI, remainder, remainder_slopes
 from ogive_families.summaries import mean_and_sd
 

@@ -7,7 +7,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.families import Data, Derivatives
 from ogive_families.location_scale import LocationScale
-from ogive_families.precision import DividesSigma
+from ogive_families.precision_weights import DividesSigma
 from ogive_families.standard import Normal, Standard
 from ogive_families.stirling import HALF_LOG_TWO_PI
 from ogive_families.summaries import mean_and_sd

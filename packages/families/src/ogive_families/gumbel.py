@@ -40,9 +40,9 @@ class Maximum(Standard):
         return VARIANCE
 
     def derivatives(self, z: Array) -> Derivatives:
-        pull = 1 - np.exp(-z)
+        by_location = 1 - np.exp(-z)
         weights = {(0, 0): 1.0, (0, 1): -SKEW, (1, 1): SKEW**2 + VARIANCE}
-        return Derivatives([pull, pull * z - 1], weights)
+        return Derivatives([by_location, by_location * z - 1], weights)
 
 
 class Minimum(Standard):

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.families import POSITIVE, Derivatives, solve_tail
-from ogive_families.precision import DividesSigma
+from ogive.families import POSITIVE, Derivatives, FromLogTails, solve_tail
+from ogive_families.precision_weights import DividesSigma
 from ogive_families.standard import Normal, log_complement
 
 
@@ -22,7 +22,7 @@ def log_beyond(side: Array | int, y: Array, mu: Array, sigma: Array) -> Array:
     return np.where(side == outward, outer, log_complement(outer))
 
 
-class InverseGaussian(DividesSigma):
+class InverseGaussian(DividesSigma, FromLogTails):
     """Mean `mu` and variance sigma² mu³."""
 
     parameters = {"mu": "log", "sigma": "log"}
@@ -48,12 +48,6 @@ class InverseGaussian(DividesSigma):
 
     def logsf(self, y: Array, mu: Array, sigma: Array) -> Array:
         return log_beyond(1, y, mu, sigma)
-
-    def cdf(self, y: Array, mu: Array, sigma: Array) -> Array:
-        return np.exp(log_beyond(-1, y, mu, sigma))
-
-    def sf(self, y: Array, mu: Array, sigma: Array) -> Array:
-        return np.exp(log_beyond(1, y, mu, sigma))
 
     def ppf(self, q: Array, mu: Array, sigma: Array) -> Array:
         side, variation = np.where(q > 0.5, 1, -1), sigma * np.sqrt(mu)

@@ -1,4 +1,4 @@
-"""Johnson's SU distribution, with its mean and standard deviation as parameters."""
+"""The SU distribution of Johnson (1949), with its mean and standard deviation as parameters."""
 
 import numpy as np
 
@@ -6,21 +6,24 @@ from ogive.arrays import Array
 from ogive.families import Derivatives
 from ogive_families.information import InformationTable
 from ogive_families.location_scale import LocationScale
-from ogive_families.precision import DividesSigma
+from ogive_families.precision_weights import DividesSigma
 from ogive_families.standard import Standard, Warped
 from ogive_families.summaries import median_and_spread
 
-DRAG = 0.1
+LIMIT_DAMPING = 0.1
 
 
 class StandardJohnson(Warped):
-    """sinh((w + nu) / tau) of a normal w, less its mean `centre`, over its deviation `spread`."""
+    """sinh((w + nu) / tau) of a normal w, less its mean `centre`, over its deviation `spread`.
+
+    `omega` is nu / tau.
+    """
 
     def __init__(self, nu: Array, tau: Array) -> None:
         self.nu, self.tau = nu, tau
-        self.tilt, self.width = nu / tau, tau**-2.0
-        self.centre = np.exp(self.width / 2) * np.sinh(self.tilt)
-        self.growth = np.exp(self.width) * np.cosh(2 * self.tilt)
+        self.omega, self.width = nu / tau, tau**-2.0
+        self.centre = np.exp(self.width / 2) * np.sinh(self.omega)
+        self.growth = np.exp(self.width) * np.cosh(2 * self.omega)
         self.spread = np.sqrt(np.expm1(self.width) * (self.growth + 1) / 2)
 
     def warp(self, z: Array) -> Array:
@@ -34,40 +37,47 @@ class StandardJohnson(Warped):
         return self.base.logpdf(self.warp(z)) + np.log(self.tau * self.spread / np.sqrt(1 + u * u))
 
     def scores(self, z: Array) -> list[Array]:
-        """The shapes are `tilt` and log tau, in which the log-normal limit lies along an axis."""
+        """The shapes are `omega` and log tau, in which the log-normal limit lies along an axis."""
         u, w = self.centre + self.spread * z, self.warp(z)
         root = np.sqrt(1 + u * u)
         falling = (u / root + self.tau * w) / root
-        pull = falling * self.spread
-        stretch, share = pull * z - 1, self.growth / (self.growth + 1)
-        by_tilt = -stretch * share * np.tanh(2 * self.tilt)
-        by_tilt -= falling * np.exp(self.width / 2) * np.cosh(self.tilt)
-        by_width = (stretch * (1 / np.expm1(-self.width) - share) - falling * self.centre) / 2
-        return [pull, stretch, self.tau * w + by_tilt, 1 - w * w - 2 * self.width * by_width]
+        by_location = falling * self.spread
+        by_log_scale, share = by_location * z - 1, self.growth / (self.growth + 1)
+        by_omega = -by_log_scale * share * np.tanh(2 * self.omega)
+        by_omega -= falling * np.exp(self.width / 2) * np.cosh(self.omega)
+        by_width = (by_log_scale * (1 / np.expm1(-self.width) - share) - falling * self.centre) / 2
+        return [
+            by_location,
+            by_log_scale,
+            self.tau * w + by_omega,
+            1 - w * w - 2 * self.width * by_width,
+        ]
 
     def information(self) -> dict[tuple[int, int], Array]:
-        """The shape depends on about tanh(tilt), whose own bend the drag stands for."""
-        table, slope = INFORMATION(self.tilt, np.log(self.tau)), np.cosh(self.tilt) ** -2.0
+        """The shape depends on about tanh(omega). `LIMIT_DAMPING` stands for its curvature."""
+        table, slope = INFORMATION(self.omega, np.log(self.tau)), np.cosh(self.omega) ** -2.0
         table = {pair: weight * slope ** pair.count(2) for pair, weight in table.items()}
-        table[2, 2] += DRAG * (slope + 1e-3) * self.width
+        table[2, 2] += LIMIT_DAMPING * (slope + 1e-3) * self.width
         return table
 
     def derivatives(self, z: Array) -> Derivatives:
-        pull, stretch, by_tilt, by_tau = self.scores(z)
-        tilt, table = self.tilt, self.information()
+        by_location, by_log_scale, by_omega, by_tau = self.scores(z)
+        omega, table = self.omega, self.information()
         weights = dict(table)
         for j in (0, 1, 2):
             weights[j, 2] = table[j, 2] / self.tau
-            weights[j, 3] = table[j, 3] - tilt * table[j, 2]
-        weights[3, 3] = table[3, 3] - tilt * (table[2, 3] + weights[2, 3])
+            weights[j, 3] = table[j, 3] - omega * table[j, 2]
+        weights[3, 3] = table[3, 3] - omega * (table[2, 3] + weights[2, 3])
         weights[2, 2], weights[2, 3] = weights[2, 2] / self.tau, weights[2, 3] / self.tau
-        return Derivatives([pull, stretch, by_tilt / self.tau, by_tau - tilt * by_tilt], weights)
+        return Derivatives(
+            [by_location, by_log_scale, by_omega / self.tau, by_tau - omega * by_omega], weights
+        )
 
 
-def scores_at_quantiles(deviates: Array, tilt: Array, log_tau: Array) -> list[Array]:
-    standard = StandardJohnson(tilt * np.exp(log_tau), np.exp(log_tau))
-    pull, stretch, by_tilt, by_tau = standard.scores(standard.unwarp(deviates))
-    return [pull, stretch, by_tilt * np.cosh(tilt) ** 2, by_tau]
+def scores_at_quantiles(deviates: Array, omega: Array, log_tau: Array) -> list[Array]:
+    standard = StandardJohnson(omega * np.exp(log_tau), np.exp(log_tau))
+    by_location, by_log_scale, by_omega, by_tau = standard.scores(standard.unwarp(deviates))
+    return [by_location, by_log_scale, by_omega * np.cosh(omega) ** 2, by_tau]
 
 
 INFORMATION = InformationTable(scores_at_quantiles, ((-3.0, 3.0, 61), (-1.0, 5.0, 61)))

@@ -62,12 +62,12 @@ class LocationScale(Standardised):
 
     def derivatives(self, y: Array, mu: Array, sigma: Array, *shape: Array) -> Derivatives:
         inverse = 1 / sigma
-        unit = self.shaped(shape).derivatives((y - mu) * inverse)
+        of_z = self.shaped(shape).derivatives((y - mu) * inverse)
         weights = {
             (j, k): per_row(weight, len(y)) if j else weight * (inverse if k else inverse**2)
-            for (j, k), weight in unit.weights.items()
+            for (j, k), weight in of_z.weights.items()
         }
-        return Derivatives([unit.score[0] * inverse, *unit.score[1:]], weights)
+        return Derivatives([of_z.score[0] * inverse, *of_z.score[1:]], weights)
 
     def mean(self, mu: Array, sigma: Array, *shape: Array) -> Array:
         return mu + sigma * self.shaped(shape).mean()

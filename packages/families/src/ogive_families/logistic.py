@@ -6,7 +6,7 @@ from scipy import special
 from ogive.arrays import Array
 from ogive.families import Derivatives
 from ogive_families.location_scale import LocationScale
-from ogive_families.precision import DividesSigma
+from ogive_families.precision_weights import DividesSigma
 from ogive_families.standard import Standard
 from ogive_families.summaries import median_and_spread
 
@@ -24,8 +24,10 @@ class StandardLogistic(Standard):
         return np.pi**2 / 3
 
     def derivatives(self, z: Array) -> Derivatives:
-        pull = np.tanh(z / 2)
-        return Derivatives([pull, pull * z - 1], {(0, 0): 1 / 3, (1, 1): (np.pi**2 + 3) / 9})
+        by_location = np.tanh(z / 2)
+        return Derivatives(
+            [by_location, by_location * z - 1], {(0, 0): 1 / 3, (1, 1): (np.pi**2 + 3) / 9}
+        )
 
 
 class Logistic(LocationScale, DividesSigma):

@@ -105,13 +105,13 @@ def walk_up(
 ) -> tuple[Array, Array]:
     counts, totals = np.empty(len(level)), np.empty(len(level))
     for row in range(len(level)):
-        k, ratio, mass, total, log_unit = 0.0, 1.0, 1.0, 1.0, log_first[row]
-        unit = math.exp(log_unit)
-        while total * unit < level[row] and k < last[row] and mass > 1e-17 * total:
+        k, ratio, mass, total, log_factor = 0.0, 1.0, 1.0, 1.0, log_first[row]
+        factor = math.exp(log_factor)
+        while total * factor < level[row] and k < last[row] and mass > 1e-17 * total:
             mass *= rate[row] * ratio / (k + 1)
             k, total, ratio = k + 1, total + mass, (2 * k + 1) * inverse[row] + 1 / ratio
-            if total > 1e20:  # the unit starts at P(0), which may underflow
-                log_unit += math.log(total)
-                mass, total, unit = mass / total, 1.0, math.exp(log_unit)
-        counts[row], totals[row] = k, total * unit
+            if total > 1e20:  # the factor starts at P(0), which may underflow
+                log_factor += math.log(total)
+                mass, total, factor = mass / total, 1.0, math.exp(log_factor)
+        counts[row], totals[row] = k, total * factor
     return counts, totals

@@ -42,15 +42,15 @@ class PowerExponential(Standard):
 
     def derivatives(self, z: Array) -> Derivatives:
         tau, k, power = self.tau, self.shape, self.power(z)
-        digamma, stretch = special.digamma(1 + k), tau * power - 1
+        digamma, by_log_scale = special.digamma(1 + k), tau * power - 1
         scale_by_tau = k * (3 * special.digamma(1 + 3 * k) - digamma) / 2
-        by_tau = scale_by_tau * stretch + k * digamma - special.xlogy(power, power)
+        by_tau = scale_by_tau * by_log_scale + k * digamma - special.xlogy(power, power)
         spread = k * ((k + 1) * trigamma(k + 1) + digamma * (digamma + 2))
         with_scale = tau * scale_by_tau - digamma - 1
         # The information of a shift is infinite from tau = 1/2 down.
         shift = tau * special.gamma(np.maximum(2 - k, 0.5)) * 2 * self.height / self.scale
         return Derivatives(
-            [np.where(z == 0, 0, tau * power / z), stretch, by_tau * self.free],
+            [np.where(z == 0, 0, tau * power / z), by_log_scale, by_tau * self.free],
             {
                 (0, 0): shift,
                 (1, 1): tau,

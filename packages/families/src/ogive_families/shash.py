@@ -47,8 +47,8 @@ class StandardSinhArcsinh(Warped):
         angle, root = self.tau * np.arcsinh(u), np.sqrt(1 + u * u)
         w = np.sinh(angle - self.nu)
         by_nu = w * w * w / np.sqrt(1 + w * w)
-        pull = (u / (self.tau * root) + by_nu) / root
-        return [pull, pull * z - 1, by_nu, pull * z - by_nu * angle]
+        by_location = (u / (self.tau * root) + by_nu) / root
+        return [by_location, by_location * z - 1, by_nu, by_location * z - by_nu * angle]
 
     def derivatives(self, z: Array) -> Derivatives:
         return Derivatives(self.scores(z), INFORMATION(np.arcsinh(self.nu), np.log(self.tau)))

@@ -71,8 +71,8 @@ class StandardSkewNormal(Standard):
 
     def scores(self, z: Array) -> list[Array]:
         mills = HALF_NORMAL_MEAN / special.erfcx(-self.nu * z / np.sqrt(2))
-        pull = z - self.nu * mills
-        return [pull, pull * z - 1, z * mills]
+        by_location = z - self.nu * mills
+        return [by_location, by_location * z - 1, z * mills]
 
     def derivatives(self, z: Array) -> Derivatives:
         return Derivatives(self.scores(z), INFORMATION(np.cbrt(np.arcsinh(self.nu))))

@@ -119,11 +119,15 @@ class Student(Standard):
     def derivatives(self, z: Array) -> Derivatives:
         df, half = self.df, self.df / 2
         (slope, bend), (next_slope, next_bend) = map(remainder_slopes, (half, half + 0.5))
-        pull = z * (df + 1) / (df + z * z)
+        by_location = z * (df + 1) / (df + z * z)
         constant = next_slope - slope + np.log1p(1 / df) - 1 / (df + 1)
         product = (df + 1) * (df + 3)
         return Derivatives(
-            [pull, pull * z - 1, half * (constant - np.log1p(z * z / df)) + 0.5 * z * pull],
+            [
+                by_location,
+                by_location * z - 1,
+                half * (constant - np.log1p(z * z / df)) + 0.5 * z * by_location,
+            ],
             {
                 (0, 0): (df + 1) / (df + 3),
                 (1, 1): 2 * df / (df + 3),

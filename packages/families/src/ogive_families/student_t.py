@@ -7,7 +7,7 @@ from scipy import special
 
 from ogive.arrays import Array
 from ogive_families.location_scale import LocationScale
-from ogive_families.precision import DividesSigma
+from ogive_families.precision_weights import DividesSigma
 from ogive_families.standard import Standard, Student, tempered_df
 from ogive_families.summaries import median_and_spread
 

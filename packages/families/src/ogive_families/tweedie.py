@@ -13,10 +13,10 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.families import Derivatives, Support, solve_tail
 from ogive_families.information import NORMAL_MASSES, InformationTable
-from ogive_families.precision import DividesSigma
+from ogive_families.precision_weights import DividesSigma
 from ogive_families.tweedie_series import density_series, tail_series
 
-DRAG = 1e-8
+LIMIT_DAMPING = 1e-8
 """Added to the weight of nu, to halt it near the gamma limit before its score is mere rounding."""
 
 
@@ -105,7 +105,9 @@ class Tweedie(DividesSigma):
             slope, log_mu = nu * (1 - nu), np.log(mu)
             score.append(slope * (by_nu + log_mu * by_variance))
             weights[1, 2] = 2 * slope * (both + log_mu * variance)
-            weights[2, 2] = slope**2 * (of_nu + log_mu * (2 * both + log_mu * variance)) + DRAG
+            weights[2, 2] = (
+                slope**2 * (of_nu + log_mu * (2 * both + log_mu * variance)) + LIMIT_DAMPING
+            )
         return Derivatives(score, weights)
 
     def start(self, y: Array, weights: Array) -> tuple[float, ...]:

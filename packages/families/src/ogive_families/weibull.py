@@ -30,10 +30,10 @@ class Weibull(Standardised):
         return Minimum().logpdf(self.standardise(y, mu, sigma)) + np.log(sigma / y)
 
     def derivatives(self, y: Array, mu: Array, sigma: Array) -> Derivatives:
-        unit = Minimum().derivatives(self.standardise(y, mu, sigma))
+        of_z = Minimum().derivatives(self.standardise(y, mu, sigma))
         return Derivatives(
-            [sigma * unit.score[0], -unit.score[1]],
-            {**unit.weights, (0, 0): sigma**2, (0, 1): -sigma * unit.weights[0, 1]},
+            [sigma * of_z.score[0], -of_z.score[1]],
+            {**of_z.weights, (0, 0): sigma**2, (0, 1): -sigma * of_z.weights[0, 1]},
         )
 
     def start(self, y: Array, weights: Array) -> tuple[float, float]:

@@ -10,12 +10,12 @@ from ogive.data import Rows
 from ogive.errors import check_choice
 from ogive.families import Data, Intervals, Part, Pool, PredictorBuilder, RowLikelihood
 from ogive.parallel import chunks
-from ogive_survival.grid import ORDER, Grid
+from ogive_survival.grid import ORDER, TimeGrid
 from ogive_survival.hazard_family import HazardFamily, uncensored
 from ogive_survival.heaps import Heaps
 from ogive_survival.likelihood import HazardLikelihood
-from ogive_survival.quadrature import Quadrature
-from ogive_survival.ties import NO_SHIFTS, Grouped, GroupedLikelihood, shifts_for
+from ogive_survival.quadrature import HazardQuadrature
+from ogive_survival.ties import NO_SHIFTS, GroupedLikelihood, GroupedTimes, shifts_for
 
 NODES_AT_ONCE = 200_000
 NARROW = 0.01
@@ -46,7 +46,7 @@ class Cox(HazardFamily):
     def __repr__(self) -> str:
         return super().__repr__() + ", with tied times grouped" * bool(self.shifts.size)
 
-    def for_heaps(self, heaps: Heaps, grid: Grid) -> dict[str, Any]:
+    def for_heaps(self, heaps: Heaps, grid: TimeGrid) -> dict[str, Any]:
         if self.ties == "ignored":
             return {}
         shifts = shifts_for(heaps, self.origin.time)
@@ -54,7 +54,7 @@ class Cox(HazardFamily):
         # falls between the nodes of the rows that survive it.
         levels = (np.arange(grid.panels) + 0.5001) / grid.panels
         times = np.quantile(heaps.times, levels, weights=heaps.events, method="inverted_cdf")
-        grouped = Grouped.of(self.origin.spells(uncensored(self.origin.time + times)), shifts)
+        grouped = GroupedTimes.of(self.origin.spells(uncensored(self.origin.time + times)), shifts)
         return {"shifts": shifts, "edges": grid.cut_at(np.append(grouped.stop, grouped.end)).edges}
 
     def log_hazards(self, *theta: Array) -> Array:
@@ -84,12 +84,12 @@ class Cox(HazardFamily):
         stop, data = spells.lower, [spells.exact.astype(float)]
         function: RowLikelihood
         if self.shifts.size:
-            grouped = Grouped.of(spells, self.shifts)
+            grouped = GroupedTimes.of(spells, self.shifts)
             stop, (quadrature, function) = grouped.end, self.for_ties(grouped, spells.exact, strata)
             # By the same rule as the hazard, so that their ratio holds however narrow it is.
             data.append(function.interval @ np.ones(len(quadrature.times)))
         else:
-            quadrature = Quadrature.of(self.grid, spells.entry, stop, strata)
+            quadrature = HazardQuadrature.of(self.grid, spells.entry, stop, strata)
             function = HazardLikelihood(quadrature.pool)
         nodes = self.at_nodes(rows, self.companions, quadrature)
         predictors = [
@@ -100,15 +100,15 @@ class Cox(HazardFamily):
         return Part(function, data, predictors, rows.weights, sums=[(0, 1)])
 
     def for_ties(
-        self, grouped: Grouped, event: Array, strata: Array
-    ) -> tuple[Quadrature, GroupedLikelihood]:
+        self, grouped: GroupedTimes, event: Array, strata: Array
+    ) -> tuple[HazardQuadrature, GroupedLikelihood]:
         """One set of nodes serves the spells that rows survive, and the intervals of events."""
         entries, stops = np.concatenate(grouped[:2]), np.concatenate(grouped[1:])
         # A heap's interval takes the nodes of the panels that it fills, so that those who survive
         # it pay for all the hazard that its events gain by.
         narrow = grouped.end - grouped.stop < NARROW * (grouped.end - self.origin.time)
         pinned, count = np.append(event & narrow, np.zeros_like(event)), len(strata)
-        both = Quadrature.of_tied(self.grid, entries, stops, np.tile(strata, 2), pinned)
+        both = HazardQuadrature.of_tied(self.grid, entries, stops, np.tile(strata, 2), pinned)
         sums, spans = both.pool.rows, both.pool.spans
         function = GroupedLikelihood(Pool(sums[:count], spans), Pool(sums[count:], spans))
         return dataclasses.replace(both, owner=both.owner % count), function

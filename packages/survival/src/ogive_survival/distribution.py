@@ -9,25 +9,20 @@ from numpy.polynomial import polynomial
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.families import Distribution, Family, Support
-from ogive_survival.grid import GAUSS, ORDER, Grid
+from ogive.families import Distribution, Family, Support, gauss_legendre
+from ogive_survival.grid import GAUSS, ORDER, TimeGrid
 from ogive_survival.panels import inverses, shares
 
 TO_POWERS = np.linalg.inv(np.vander(GAUSS[0], increasing=True))
-POINTS, SHARES = special.roots_sh_legendre(12)
+POINTS, SHARES, TO_INTEGRALS = gauss_legendre(12)
 """The rule for areas under the survival curve."""
-TO_INTEGRALS = np.linalg.solve(
-    polynomial.polyvander(POINTS, len(POINTS) - 1).T,
-    polynomial.polyval(POINTS, polynomial.polyint(np.eye(len(POINTS)))),
-).T
-"""From a smooth function's values at `POINTS` to its integrals up to each."""
 
 
 class Tabulated(Family):
     """Its one parameter numbers a row, whose log hazard is a cubic in each panel."""
 
     parameters = {"row": "identity"}
-    grid: Grid
+    grid: TimeGrid
     powers: Array
     """As `panels` describes them."""
     totals: Array
@@ -36,7 +31,7 @@ class Tabulated(Family):
     """The cumulative hazard at the start of each panel, with shape (panel, row)."""
 
     @classmethod
-    def at(cls, grid: Grid, log_hazards: Array) -> Distribution:
+    def at(cls, grid: TimeGrid, log_hazards: Array) -> Distribution:
         """`log_hazards` has `grid.nodes` along its first axis."""
         family, flat = cls(), log_hazards.reshape(len(log_hazards), -1)
         count = flat.shape[1]

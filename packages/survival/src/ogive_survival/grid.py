@@ -23,7 +23,7 @@ NARROWEST = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class TimeGrid:
     """Panel p covers (edges[p], edges[p + 1]], and one more covers all time after the last edge.
 
     The first edge is the origin. Within a panel a position runs from 0 to 1, evenly in the
@@ -42,7 +42,7 @@ class Grid:
         knee: float,
         fineness: float = 1.0,
         breaks: Iterable[float] = (),
-    ) -> "Grid":
+    ) -> "TimeGrid":
         """Panels that resolve splines on equal and on logarithmic intervals of the `stop` times.
 
         The logarithm is that of `knee` plus the time since the first.
@@ -62,13 +62,13 @@ class Grid:
         jumps = [time for time in breaks if origin < time < stop.max()]
         return cls(np.unique([*edges, *jumps, stop.max()]), origin)
 
-    def cut_at(self, times: Array) -> "Grid":
+    def cut_at(self, times: Array) -> "TimeGrid":
         """With further edges, except where they would all but repeat one."""
         edges = self.edges
         for time in np.unique(times[(times > edges[1]) & (times < edges[-1])]):
             if np.abs(edges - time).min() > NARROWEST * (time - edges[0]):
                 edges = np.union1d(edges, time)
-        return Grid(edges, self.start)
+        return TimeGrid(edges, self.start)
 
     @property
     def panels(self) -> int:

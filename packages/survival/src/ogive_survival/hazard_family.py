@@ -27,10 +27,10 @@ from ogive.formulas import Formula, names_in
 from ogive_survival import formulas as reading
 from ogive_survival.clock import Clock
 from ogive_survival.distribution import HazardDistribution
-from ogive_survival.grid import Grid
+from ogive_survival.grid import TimeGrid
 from ogive_survival.heaps import Heaps
 from ogive_survival.origin import Origin
-from ogive_survival.quadrature import Quadrature
+from ogive_survival.quadrature import HazardQuadrature
 
 STEEP = 0.75
 """With this share of the events in a spline's first interval, equal intervals cannot follow."""
@@ -54,7 +54,7 @@ class HazardFamily(Family):
     parameters = {"lambda": "identity", "gamma": "identity"}
     support = POSITIVE
     shares_level = {"gamma": "lambda"}
-    grid = Grid(np.array([0.0, 1.0]))
+    grid = TimeGrid(np.array([0.0, 1.0]))
     """Until the family has seen data, nothing depends on time."""
     clock: Clock
     fineness = 1.0
@@ -82,7 +82,10 @@ class HazardFamily(Family):
         self.origin = Origin(*learnt_origin)
         self.support = Support(lower=self.origin.time)
         if learnt is not None:
-            self.grid, self.clock = Grid(learnt["edges"], learnt["start"]), Clock(*learnt["clock"])
+            self.grid, self.clock = (
+                TimeGrid(learnt["edges"], learnt["start"]),
+                Clock(*learnt["clock"]),
+            )
             self.running = (*self.clock.columns, *self.other_times)
             self.companions = learnt["companions"]
             self.has_baseline, self.steep = learnt["has_baseline"], learnt["steep"]
@@ -126,7 +129,9 @@ class HazardFamily(Family):
         knee = knee_of(spells, early, origin, heaps)
         largest = reading.largest_basis(in_time, rows)
         fineness = self.refine * self.fineness * largest / reading.USUAL_BASIS
-        grid = Grid.learn(origin, spells.lower, knee, fineness, reading.jumps(in_time, clock, rows))
+        grid = TimeGrid.learn(
+            origin, spells.lower, knee, fineness, reading.jumps(in_time, clock, rows)
+        )
         others = clock.others_in(itertools.chain(*in_time), rows)
         soon = spells.lower < spells.lower.min() + np.ptp(spells.lower) / reading.USUAL_BASIS
         steep = bool(np.average(soon, weights=weights * spells.exact) > STEEP)
@@ -152,7 +157,7 @@ class HazardFamily(Family):
         [time] = rows.quantiles(lambda own: (self.spells(left, own).lower, own.weights), [level])
         return float(time)
 
-    def for_heaps(self, heaps: Heaps, grid: Grid) -> dict[str, Any]:
+    def for_heaps(self, heaps: Heaps, grid: TimeGrid) -> dict[str, Any]:
         """What else to learn of coarse times."""
         return {}
 
@@ -180,7 +185,7 @@ class HazardFamily(Family):
         """The rows with their `running` columns at these times."""
         return self.clock.set(rows, times, self.other_times)
 
-    def at_nodes(self, rows: Rows, names: Sequence[str], quadrature: Quadrature) -> Rows:
+    def at_nodes(self, rows: Rows, names: Sequence[str], quadrature: HazardQuadrature) -> Rows:
         """A row for each node, with its time and its owner's values in the named columns."""
         columns = {name: rows.columns[name][quadrature.owner] for name in names}
         return self.rows_at(Rows(rows.scope, columns, len(quadrature.owner)), quadrature.times)

@@ -13,11 +13,11 @@ from ogive.errors import DataError, OgiveError, counted
 from ogive.families import Intervals
 from ogive.results import Request
 from ogive_survival.cox import Cox
-from ogive_survival.ties import Grouped, exposure_in_interval
+from ogive_survival.ties import GroupedTimes, exposure_in_interval
 
 
 @dataclass(frozen=True, eq=False)
-class Spells:
+class FollowUp:
     """Each complete row is at risk in (entry, stop]."""
 
     entry: Array
@@ -27,7 +27,7 @@ class Spells:
     request: Request
 
     @classmethod
-    def read(cls, fit: Fit, data: Any, asked: str) -> "Spells":
+    def read(cls, fit: Fit, data: Any, asked: str) -> "FollowUp":
         check_continuous(fit)
         if fit.model.family.unit is not None:
             raise OgiveError(
@@ -88,32 +88,34 @@ def one_time(name: str, value: float | None) -> float | None:
     return value
 
 
-def exposures(fit: Fit, data: Any, spells: Spells) -> Array:
+def exposures(fit: Fit, data: Any, follow_up: FollowUp) -> Array:
     """An event among grouped times has the mean over its interval."""
     at, family = fit.described(data), fit.model.family
 
     def hazard(start: Array, end: Array) -> Array:
-        return at.logsf(spells.everywhere(start)) - at.logsf(spells.everywhere(end))
+        return at.logsf(follow_up.everywhere(start)) - at.logsf(follow_up.everywhere(end))
 
     if not isinstance(family, Cox):
-        return hazard(spells.entry, spells.stop)
-    written = Intervals(spells.stop, np.where(spells.event, spells.stop, np.inf), spells.entry)
+        return hazard(follow_up.entry, follow_up.stop)
+    written = Intervals(
+        follow_up.stop, np.where(follow_up.event, follow_up.stop, np.inf), follow_up.entry
+    )
     recorded = family.recorded_intervals(written)
     if not family.shifts.size:
         return hazard(recorded.entry, recorded.lower)
-    entry, stop, end = Grouped.of(recorded, family.shifts)
+    entry, stop, end = GroupedTimes.of(recorded, family.shifts)
     return hazard(entry, stop) + exposure_in_interval(hazard(stop, end))
 
 
 def cox_snell_residuals(fit: Fit, data: Any = None) -> pd.Series:
     """Each row's cumulative hazard while at risk. If the model is right, they are standard
     exponential values, censored where the times are."""
-    spells = Spells.read(fit, data, "A Cox-Snell residual")
-    return pd.Series(exposures(fit, data, spells), spells.request.index, name="cox_snell")
+    follow_up = FollowUp.read(fit, data, "A Cox-Snell residual")
+    return pd.Series(exposures(fit, data, follow_up), follow_up.request.index, name="cox_snell")
 
 
 def martingale_residuals(fit: Fit, data: Any = None) -> pd.Series:
     """Each row's number of events, less the number that the model expects."""
-    spells = Spells.read(fit, data, "A martingale residual")
-    values = spells.everywhere(spells.event) - exposures(fit, data, spells)
-    return pd.Series(values, spells.request.index, name="martingale")
+    follow_up = FollowUp.read(fit, data, "A martingale residual")
+    values = follow_up.everywhere(follow_up.event) - exposures(fit, data, follow_up)
+    return pd.Series(values, follow_up.request.index, name="martingale")

@@ -8,11 +8,11 @@ from scipy import sparse
 
 from ogive.arrays import Array
 from ogive.families import Pool
-from ogive_survival.grid import ORDER, RADAU, Grid
+from ogive_survival.grid import ORDER, RADAU, TimeGrid
 
 
 @dataclass(frozen=True, eq=False)
-class Quadrature:
+class HazardQuadrature:
     """`pool @ hazard` integrates, for each row, a hazard that is given at the nodes."""
 
     times: Array
@@ -22,8 +22,8 @@ class Quadrature:
 
     @classmethod
     def of(
-        cls, grid: Grid, entry: Array, stop: Array, strata: Array, pinned: Array | None = None
-    ) -> "Quadrature":
+        cls, grid: TimeGrid, entry: Array, stop: Array, strata: Array, pinned: Array | None = None
+    ) -> "HazardQuadrature":
         """Rows with one code in `strata`, from 0 on, have one integrand and share the panels that
         they cross. The broken panels at a row's two ends get nodes of their own, so no row's
         integral depends on the other rows, and every weight is positive. The rows that are
@@ -71,8 +71,8 @@ class Quadrature:
 
     @classmethod
     def of_tied(
-        cls, grid: Grid, entry: Array, stop: Array, strata: Array, pinned: Array
-    ) -> "Quadrature":
+        cls, grid: TimeGrid, entry: Array, stop: Array, strata: Array, pinned: Array
+    ) -> "HazardQuadrature":
         """Likewise, but equal spells share all their nodes, and empty ones have none."""
         used = np.flatnonzero(stop > entry)
         spells = pd.DataFrame({"entry": entry, "stop": stop, "stratum": strata, "pinned": pinned})

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive_survival.distribution import Tabulated
-from ogive_survival.grid import Grid
+from ogive_survival.grid import TimeGrid
 
 EDGES = np.concatenate([[0], np.geomspace(1e-6, 1 / 40, 12)[:-1], np.linspace(1 / 40, 1, 40)])
 
@@ -22,7 +22,7 @@ def event_times(
 
     The hazard stays level after `horizon`.
     """
-    grid = Grid(horizon * EDGES)
+    grid = TimeGrid(horizon * EDGES)
     values = np.empty((len(grid.nodes), rows))
     for at_node, time in zip(values, grid.nodes, strict=True):
         at_node[:] = log_hazard(time)

@@ -45,7 +45,7 @@ def shifts_for(heaps: Heaps, origin: float) -> Array:
     return np.array([origin + knots, *shifts])
 
 
-class Grouped(NamedTuple):
+class GroupedTimes(NamedTuple):
     """Each row survives (entry, stop]. An event at a heap then follows in (stop, end]; in any other
     row, end is stop."""
 
@@ -54,7 +54,7 @@ class Grouped(NamedTuple):
     end: Array
 
     @classmethod
-    def of(cls, spells: Intervals, shifts: Array) -> "Grouped":
+    def of(cls, spells: Intervals, shifts: Array) -> "GroupedTimes":
         """An entry or a censoring inside a heap's interval moves to its start. So, as in Kaplan and
         Meier's estimate, whoever is at risk at the end of an interval counts for all of it."""
 

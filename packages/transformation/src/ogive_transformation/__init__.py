@@ -4,13 +4,13 @@ from ogive.hooks import hookimpl
 
 FAMILIES = {
     "transformation": "family:Transformation",
-    "box_cox_type": "named:BoxCoxType",
-    "continuous_logistic": "named:ContinuousLogistic",
-    "cox_type": "named:CoxType",
-    "lehmann": "named:Lehmann",
-    "normal_linear": "named:NormalLinear",
-    "proportional_odds": "named:ProportionalOdds",
-    "weibull_hazards": "named:WeibullHazards",
+    "box_cox_type": "classical:BoxCoxType",
+    "continuous_logistic": "classical:ContinuousLogistic",
+    "cox_type": "classical:CoxType",
+    "lehmann": "classical:Lehmann",
+    "normal_linear": "classical:NormalLinear",
+    "proportional_odds": "classical:ProportionalOdds",
+    "weibull_hazards": "classical:WeibullHazards",
 }
 SYNONYMS = {
     "transformation": ["tram", "mlt", "ctm", "cotram"],

@@ -17,7 +17,7 @@ from ogive.data import Rows
 from ogive.families import Data, Derivatives, Part
 from ogive.jit import kernel
 from ogive_transformation.bases import Window
-from ogive_transformation.chain import chained
+from ogive_transformation.chain_rule import chained
 from ogive_transformation.forms import Build, Form
 from ogive_transformation.latent import Latent
 
@@ -25,7 +25,7 @@ LARGEST_LOG = 300.0
 
 
 @dataclass(frozen=True, eq=False)
-class Conditional(Form):
+class ConditionalForm(Form):
     @property
     def parameters(self) -> Mapping[str, str]:
         shapes = [f"shape_{degree}" for degree in range(1, self.basis.width - 1)]
@@ -88,7 +88,7 @@ class Conditional(Form):
 class ConditionalLikelihood:
     """The data are those of `Latent`, then what each share adds to z and to the gap."""
 
-    form: Conditional
+    form: ConditionalForm
     latent: Latent
 
     def transformed(self, data: Data, predictors: Sequence[Array], derivatives: bool) -> Array:

@@ -1,4 +1,5 @@
-"""The transformation family."""
+"""The transformation family: P(Y <= y | x) = F(h(y | x)), for a fixed distribution F and a rising
+h whose coefficients maximise the exact likelihood (Hothorn, Möst and Bühlmann, 2018)."""
 
 import copy
 import dataclasses
@@ -11,22 +12,22 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data import Rows, Sample, is_interval
 from ogive.errors import DataError, FormulaError, check_choice
-from ogive.families import Data, Family, Intervals, Part, Predictor
+from ogive.families import Data, Family, FromLogTails, Intervals, Part, Predictor
 from ogive.formulas import Formula, as_call, label_of, names_in
 from ogive_transformation.baseline import FUNCTIONS_OF_Y, Baseline
 from ogive_transformation.bases import Basis, Polynomial, Thresholds
 from ogive_transformation.categories import category_numbers
-from ogive_transformation.conditional import Conditional
+from ogive_transformation.conditional import ConditionalForm
 from ogive_transformation.forms import Build, Form, Shifted
+from ogive_transformation.interpretation import explain
 from ogive_transformation.latent import ABOVE, BELOW, LINKS, Latent
-from ogive_transformation.meaning import explain
 from ogive_transformation.moments import moments
 from ogive_transformation.options import BasisOptions
 
 Bound: TypeAlias = float | str | None
 
 
-class Transformation(Family):
+class Transformation(FromLogTails):
     """P(Y <= y | x) = F((h(y) + shift) / scale), with a rising h that is estimated from the data.
 
     A formula for `baseline` gives strata and effects that vary with y, and one for `scale` a scale
@@ -70,7 +71,9 @@ class Transformation(Family):
         self.basis = Basis.read(self.learnt["basis"]) if learnt else self.wanted.standard()
         self.fitted_latent = Latent(self.latent.link, self.learnt.get("resistant", False))
         self.form: Form = (
-            Conditional(self.basis) if conditional else Shifted(self.basis, bool(learnt), scaled)
+            ConditionalForm(self.basis)
+            if conditional
+            else Shifted(self.basis, bool(learnt), scaled)
         )
         self.parameters, self.support = self.form.parameters, self.basis.support
         if conditional:
@@ -90,7 +93,7 @@ class Transformation(Family):
             if basis.growth and not self.wanted.log:
                 name += f" in {basis.scale.name('y')}{' and y' * basis.straight}"
         extras = ", counts" * self.wanted.counts
-        extras += ", conditional" * isinstance(self.form, Conditional)
+        extras += ", conditional" * isinstance(self.form, ConditionalForm)
         return f"{self.name} (link: {self.link}, basis: {name}{extras})"
 
     def changed(self, **options: Any) -> Family:
@@ -154,7 +157,7 @@ class Transformation(Family):
                 f"The response {axis} cannot be a covariate. For an effect of z that varies with "
                 "it, add the formula 'baseline ~ z'."
             )
-        if isinstance(self.form, Conditional):
+        if isinstance(self.form, ConditionalForm):
             return formulas
         if "scale" in formulas and not any(formulas["scale"].terms):
             raise FormulaError("scale needs a covariate: a constant scale is part of the baseline.")
@@ -164,7 +167,7 @@ class Transformation(Family):
         }
 
     def own_terms(self, sample: Sample, formulas: Mapping[str, Formula]) -> dict[str, list[Any]]:
-        conditional, rows = isinstance(self.form, Conditional), sample.rows
+        conditional, rows = isinstance(self.form, ConditionalForm), sample.rows
         sample.note(explain(self.link, self.basis, list(self.parameters)))
         if conditional:
             return {}
@@ -178,7 +181,7 @@ class Transformation(Family):
         return parameter == "baseline" or not columns
 
     def start(self, y: Array, weights: Array) -> Sequence[float]:
-        if isinstance(self.form, Conditional):
+        if isinstance(self.form, ConditionalForm):
             return self.form.start()
         return [float(link == "log") for link in self.parameters.values()]
 
@@ -230,12 +233,6 @@ class Transformation(Family):
 
     def logsf(self, y: Array, *theta: Array) -> Array:
         return self.latent.log_tail(self.transformed(y, theta), ABOVE)
-
-    def cdf(self, y: Array, *theta: Array) -> Array:
-        return np.exp(self.logcdf(y, *theta))
-
-    def sf(self, y: Array, *theta: Array) -> Array:
-        return np.exp(self.logsf(y, *theta))
 
     @property
     def curve(self) -> Polynomial | None:

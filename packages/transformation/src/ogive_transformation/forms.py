@@ -13,7 +13,7 @@ from ogive.data import Rows
 from ogive.families import Data, Derivatives, Part, Predictor
 from ogive_transformation.baseline import FUNCTIONS_OF_Y
 from ogive_transformation.bases import Basis, Window
-from ogive_transformation.chain import chained
+from ogive_transformation.chain_rule import chained
 from ogive_transformation.latent import Latent
 
 Build: TypeAlias = Callable[[str, Rows], Predictor]
@@ -64,8 +64,11 @@ class Shifted(Form):
         return ["shift", *["baseline"] * self.basis.width * self.learnt, *["scale"] * self.scaled]
 
     def argument_predictors(self, rows: Rows, build: Build) -> list[Predictor]:
-        units = np.eye(self.basis.width)[:, :, None]
-        theta = [baseline(rows, build, unit.repeat(rows.count, axis=1)) for unit in units]
+        basis_vectors = np.eye(self.basis.width)[:, :, None]
+        theta = [
+            baseline(rows, build, basis_vector.repeat(rows.count, axis=1))
+            for basis_vector in basis_vectors
+        ]
         return [build("shift", rows), *theta, *([build("scale", rows)] if self.scaled else [])]
 
     def coefficients(self, arguments: Sequence[Array]) -> Array:

@@ -83,8 +83,8 @@ def density(link: int, z: float) -> tuple[float, float, float]:
         return -0.5 * z * z - HALF_LOG_TWO_PI, -z, 1.0
     if link == LOGIT:
         odds = math.exp(-abs(z))
-        value, tilt = -abs(z) - 2 * math.log1p(odds), (1 - odds) / (1 + odds)
-        return value, -math.copysign(tilt, z), 2 * odds / (1 + odds) ** 2
+        value, slope = -abs(z) - 2 * math.log1p(odds), (1 - odds) / (1 + odds)
+        return value, -math.copysign(slope, z), 2 * odds / (1 + odds) ** 2
     side = 1.0 if link == CLOGLOG else -1.0
     hazard = math.exp(side * z)
     return side * z - hazard, side * (1 - hazard), hazard

@@ -1,4 +1,6 @@
-"""The permutation distribution of a sum of residuals times covariates."""
+"""The permutation distribution of the linear statistic T = Σ rᵢ xᵢ, for residuals r and covariates
+x. T is standardised by its exact mean and covariance under permutation (Strasser and Weber, 1999).
+"""
 
 import dataclasses
 from collections.abc import Callable

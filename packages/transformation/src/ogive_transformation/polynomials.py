@@ -93,9 +93,9 @@ def bent_if_skewed(basis: Polynomial, responses: Responses) -> Polynomial:
     if not heavy.any():
         return basis
     # Likewise, but a sharper bend would crowd one side into a corner of the polynomial.
-    unit = (reaches / np.clip(ratios - 1, 1, 4))[heavy].min()
+    knee_width = (reaches / np.clip(ratios - 1, 1, 4))[heavy].min()
     ends = np.where(heavy | [False, skewed], basis.extremes, tails[2])
-    return bent(basis, "log_tails", tails[2], unit, *ends)
+    return bent(basis, "log_tails", tails[2], knee_width, *ends)
 
 
 def bent(basis: Polynomial, name: str, *constants: float) -> Polynomial:

@@ -1,4 +1,6 @@
-"""Covariances that hold when the model is wrong, or rows are dependent within clusters."""
+"""The sandwich covariance A⁻¹ (Σ u u' + S) A⁻¹, for the penalised curvature A, the penalty S, and
+the score u of each row (White, 1982) or each cluster (Liang and Zeger, 1986). It holds when the
+model is wrong, or rows are dependent within clusters."""
 
 import itertools
 from typing import Any

@@ -39,7 +39,7 @@ class Scale:
 
 
 @dataclass(frozen=True)
-class Log(Scale):
+class Logarithmic(Scale):
     support, log_from = POSITIVE, -np.inf
 
     added: float
@@ -63,18 +63,19 @@ class LogAbove(Scale):
     log_from = 0.0
 
     knee: float
-    unit: float
+    knee_width: float
 
     def forward(self, y: Array) -> tuple[Array, Array]:
-        distance = (y - self.knee) / self.unit
+        distance = (y - self.knee) / self.knee_width
         bent = np.log1p(np.maximum(distance, 0))
-        return bent + np.minimum(distance, 0), -bent - np.log(self.unit)
+        return bent + np.minimum(distance, 0), -bent - np.log(self.knee_width)
 
     def back(self, u: Array) -> Array:
-        return self.knee + self.unit * (np.expm1(np.maximum(u, 0)) + np.minimum(u, 0))
+        return self.knee + self.knee_width * (np.expm1(np.maximum(u, 0)) + np.minimum(u, 0))
 
     def name(self, response: str) -> str:
-        return f"log({response} {'-+'[self.unit > self.knee]} {abs(self.unit - self.knee):.4g})"
+        added = self.knee_width - self.knee
+        return f"log({response} {'-+'[added > 0]} {abs(added):.4g})"
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class LogTails(Scale):
     log_from, ends_in_log = 0.0, False
 
     knee: float
-    unit: float
+    knee_width: float
     lower: float
     upper: float
 
@@ -95,14 +96,14 @@ class LogTails(Scale):
 
     def forward(self, y: Array) -> tuple[Array, Array]:
         near = np.clip(y, self.lower, self.upper)
-        stretch = self.unit + np.abs(near - self.knee)
-        bent = np.sign(near - self.knee) * np.log(stretch / self.unit)
+        stretch = self.knee_width + np.abs(near - self.knee)
+        bent = np.sign(near - self.knee) * np.log(stretch / self.knee_width)
         return bent + (y - near) / stretch, -np.log(stretch)
 
     def back(self, u: Array) -> Array:
         near = np.clip(u, *self.of_ends(np.array([self.lower, self.upper])))
         grown = np.expm1(np.abs(near))
-        return self.knee + self.unit * (np.sign(near) * grown + (u - near) * (1 + grown))
+        return self.knee + self.knee_width * (np.sign(near) * grown + (u - near) * (1 + grown))
 
     def name(self, response: str) -> str:
         return f"log |{response} {'-+'[self.knee < 0]} {abs(self.knee):.4g}|"
@@ -131,7 +132,7 @@ class LogBelow(Scale):
 
 SCALES: dict[str, type[Scale]] = {
     "linear": Scale,
-    "log": Log,
+    "log": Logarithmic,
     "log_above": LogAbove,
     "log_below": LogBelow,
     "log_tails": LogTails,

@@ -1,4 +1,5 @@
-"""Score tests of coefficients, and the intervals that come from inverting them."""
+"""Rao's (1948) score test u'V⁻¹u, for the score u of some coefficients in the fit under the
+hypothesis and its covariance V given the others; and the intervals that come from inverting it."""
 
 import functools
 from collections.abc import Callable

@@ -3,11 +3,12 @@
 from ogive.families.censored import Censored
 from ogive.families.differences import observe
 from ogive.families.distribution import Distribution
-from ogive.families.family import MODIFIERS, Family
+from ogive.families.family import MODIFIERS, Family, FromLogTails
 from ogive.families.intervals import Intervals
 from ogive.families.links import Identity, Link, ProbabilityLink
 from ogive.families.modified import Modified
 from ogive.families.numerics.continuous import search_quantile
+from ogive.families.numerics.continuous_rules import gauss_legendre
 from ogive.families.numerics.discrete import QUANTILE_SLACK, search_count
 from ogive.families.numerics.nodes import pick
 from ogive.families.numerics.roots import bisect, newton, scalar_newton, solve_tail
@@ -38,6 +39,7 @@ __all__ = [
     "Distribution",
     "Family",
     "Fixed",
+    "FromLogTails",
     "Identity",
     "Intervals",
     "Link",
@@ -54,6 +56,7 @@ __all__ = [
     "Truncated",
     "assemble",
     "bisect",
+    "gauss_legendre",
     "newton",
     "observe",
     "observed_on",

@@ -1,4 +1,4 @@
-"""Censored families."""
+"""Censored families: Y = min(max(Y*, lower), upper), for the base's Y* (Tobin, 1958)."""
 
 import dataclasses
 from collections.abc import Sequence

@@ -305,3 +305,13 @@ class Family(Structure, ABC):
                 for (j, k), weight in derivatives.weights.items()
             },
         )
+
+
+class FromLogTails(Family):
+    """A family that defines `logcdf` and `logsf`, from which its tails follow."""
+
+    def cdf(self, y: Array, *theta: Array) -> Array:
+        return np.exp(self.logcdf(y, *theta))
+
+    def sf(self, y: Array, *theta: Array) -> Array:
+        return np.exp(self.logsf(y, *theta))

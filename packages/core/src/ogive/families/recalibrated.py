@@ -4,12 +4,12 @@ import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.families.family import Family
+from ogive.families.family import Family, FromLogTails
 from ogive.families.modified import Modified
 from ogive.families.score_map import ScoreMap
 
 
-class Recalibrated(Modified):
+class Recalibrated(Modified, FromLogTails):
     def __init__(self, *, base: Family, mapping: ScoreMap) -> None:
         super().__init__(base=base)
         self.mapping = mapping
@@ -51,12 +51,6 @@ class Recalibrated(Modified):
 
     def logsf(self, y: Array, *theta: Array) -> Array:
         return special.log_ndtr(-self.mapping(self.score(y, *theta)))
-
-    def cdf(self, y: Array, *theta: Array) -> Array:
-        return np.exp(self.logcdf(y, *theta))
-
-    def sf(self, y: Array, *theta: Array) -> Array:
-        return np.exp(self.logsf(y, *theta))
 
     def ppf(self, q: Array, *theta: Array) -> Array:
         level = special.ndtr(self.mapping.inverse(special.ndtri(q)))

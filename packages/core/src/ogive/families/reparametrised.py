@@ -172,9 +172,9 @@ class Precise(Reparametrised, modifier=True):
         scale = np.array([1 / np.average(known[-1], weights=weights)])
 
         def of_unit_precision(average: Array) -> list[float]:
-            unit = np.ravel(self.base.with_precision(scale, *average[:, None]))
-            theta = [np.full(len(y), value) for value in unit]
-            return list(unit if np.isfinite(self.logpdf(y, *theta, *known)).all() else average)
+            at_one = np.ravel(self.base.with_precision(scale, *average[:, None]))
+            theta = [np.full(len(y), value) for value in at_one]
+            return list(at_one if np.isfinite(self.logpdf(y, *theta, *known)).all() else average)
 
         starts = self.base.starts(y, weights * known[-1], *known[:-1])
         return [of_unit_precision(np.array(values, float)) for values in starts]

@@ -1,4 +1,4 @@
-"""Truncated families."""
+"""Truncated families: the density is f(y) / P(lower <= Y* <= upper), for the base's Y* and f."""
 
 from collections.abc import Sequence
 from numbers import Real
@@ -9,7 +9,7 @@ from ogive.arrays import Array
 from ogive.data import refuse
 from ogive.families.bounded import Bound, Bounded
 from ogive.families.differences import observe
-from ogive.families.family import Family
+from ogive.families.family import Family, FromLogTails
 from ogive.families.intervals import Intervals, Probability
 from ogive.families.numerics.nodes import pick
 from ogive.families.parts import Data, Derivatives
@@ -20,7 +20,7 @@ SMALLEST_SHARE = 1e-4
 """If truncation keeps less, the base's quantiles and means have too few digits."""
 
 
-class Truncated(Bounded, modifier=True):
+class Truncated(Bounded, FromLogTails, modifier=True):
     """The base's variable, given that it lies from the lower bound up to the upper."""
 
     slow_quantiles = True
@@ -106,12 +106,6 @@ class Truncated(Bounded, modifier=True):
         lower, upper = self.kept(theta)
         mass = self.latent(theta).log_between(np.maximum(y, lower), upper)
         return np.minimum(mass - self.log_share(theta), 0)
-
-    def cdf(self, y: Array, *theta: Array) -> Array:
-        return np.exp(self.logcdf(y, *theta))
-
-    def sf(self, y: Array, *theta: Array) -> Array:
-        return np.exp(self.logsf(y, *theta))
 
     def ppf(self, q: Array, *theta: Array) -> Array:
         latent, share = self.latent(theta), np.exp(self.log_share(theta))

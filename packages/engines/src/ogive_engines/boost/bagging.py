@@ -1,4 +1,4 @@
-"""Bootstrap aggregation: the mean of boosted fits to resamples, whose spread gives intervals."""
+"""Bagging (Breiman, 1996): the mean of boosted fits to resamples, whose spread gives intervals."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -16,17 +16,17 @@ from ogive.progress import progress_bar
 from ogive.results import recalibration
 from ogive.terms import Growing
 from ogive_engines.boost.bagging import aggregate, repeated, resample
+from ogive_engines.boost.componentwise import Booster
+from ogive_engines.boost.early_stopping import Peak, find_peak, held_out_logliks, penalised_logliks
 from ogive_engines.boost.estimate import Boosted
-from ogive_engines.boost.loop import Booster
 from ogive_engines.boost.plan import Plan
-from ogive_engines.boost.stopping import Peak, find_peak, held_out_logliks, penalised_logliks
 
 STOPS = ("cv", "holdout", "aic", "bic")
 FEWEST_FOR_HOLDOUT = 10_000
 Tick = Callable[[], object]
 
 
-class Fold(NamedTuple):
+class FoldRun(NamedTuple):
     booster: Booster
     held_out: Rows
 
@@ -104,7 +104,7 @@ class Boost(Engine):
             booster = self.booster(plan, posterior.rows)
             if self.resume is not None:
                 self.catch_up(booster)
-            folds: list[Fold] = []
+            folds: list[FoldRun] = []
             if self.steps is not None:
                 peak, steps = None, len(booster.steps) + self.steps
             else:
@@ -144,32 +144,32 @@ class Boost(Engine):
                 "family, weights and seed that it had."
             )
 
-    def split(self, plan: Plan, stop: str, rng: np.random.Generator) -> list[Fold]:
+    def split(self, plan: Plan, stop: str, rng: np.random.Generator) -> list[FoldRun]:
         if stop in ("aic", "bic"):
             return []
         rows, folds = plan.posterior.rows, plan.posterior.folds(self.folds, rng)
         return [
-            Fold(
+            FoldRun(
                 self.booster(plan, rows.weighted(np.delete(folds, k, axis=0).sum(axis=0))),
                 rows.weighted(folds[k]),
             )
             for k in range(len(folds) if stop == "cv" else 1)
         ]
 
-    def at_step(self, fold: Fold, steps: int) -> tuple[Model, Estimate, Rows]:
+    def at_step(self, fold: FoldRun, steps: int) -> tuple[Model, Estimate, Rows]:
         fit = self.finish(fold.booster, steps, None, self.outcome("cv", None))
         model = fold.booster.plan.model
         return model.with_terms(fit.terms) if fit.terms else model, fit, fold.held_out
 
-    def search(self, booster: Booster, stop: str, folds: list[Fold], tick: Tick) -> Peak:
+    def search(self, booster: Booster, stop: str, folds: list[FoldRun], tick: Tick) -> Peak:
         plan = booster.plan
         if folds:
             curves = [held_out_logliks(*fold) for fold in folds]
             scale = plan.posterior.rows.size[1] / sum(fold.held_out.size[1] for fold in folds)
             values: Iterator[float] = (scale * sum(each) for each in zip(*curves, strict=True))
         else:
-            price = 1.0 if stop == "aic" else np.log(plan.posterior.nobs) / 2
-            values = penalised_logliks(booster, price * plan.model.family.learning_rate)
+            df_penalty = 1.0 if stop == "aic" else np.log(plan.posterior.nobs) / 2
+            values = penalised_logliks(booster, df_penalty * plan.model.family.learning_rate)
         return find_peak(values, plan.posterior.nobs, booster.step_size, self.max_steps, tick)
 
     def outcome(self, stop: str, peak: Peak | None) -> dict[str, Any]:

@@ -13,8 +13,8 @@ from scipy import sparse
 from ogive.arrays import Array, Matrix
 from ogive.models import Model, labelled
 from ogive.terms import Growing, Term
-from ogive_engines.boost.growers import Sprout
-from ogive_engines.boost.loop import Booster, Step
+from ogive_engines.boost.componentwise import Booster, BoostingStep
+from ogive_engines.boost.growing_learners import NewPiece
 from ogive_engines.path import Path
 
 
@@ -135,7 +135,7 @@ class Boosted(Path):
         frequency = counts / max(self.position, 1)
         return {"count": counts, "frequency": frequency, "contribution": loglik, "edf": edf}
 
-    def steps(self, model: Model) -> Iterator[Step]:
+    def steps(self, model: Model) -> Iterator[BoostingStep]:
         """Those up to the position, as the loop took them."""
         changes = self.changes
         grown = {
@@ -145,11 +145,13 @@ class Boosted(Path):
         }
         for step, learner in enumerate(self.chosen[: self.position].tolist()):
             parts = [next(grown[number]) for number in self.members[learner] if number in grown]
-            sprout = (
-                Sprout(parts[0][0], np.array([values for _, values in parts])) if parts else None
+            new_piece = (
+                NewPiece(parts[0][0], np.array([values for _, values in parts])) if parts else None
             )
             own = slice(*changes.indptr[step : step + 2])
-            yield Step(learner, changes.indices[own], changes.data[own], self.lengths[step], sprout)
+            yield BoostingStep(
+                learner, changes.indices[own], changes.data[own], self.lengths[step], new_piece
+            )
 
 
 def term_index(learners: Iterable[tuple[str, str]]) -> pd.MultiIndex:
@@ -160,9 +162,9 @@ def grown_terms(booster: Booster, members: tuple[tuple[int, ...], ...]) -> tuple
     terms: list[Any] = [summand.term for summand in booster.plan.model.summands]
     grown = defaultdict(list)
     for step in booster.steps:
-        if step.sprout:
-            for number, values in zip(members[step.learner], step.sprout.values, strict=True):
-                grown[number].append((step.sprout.piece, values))
+        if step.new_piece:
+            for number, values in zip(members[step.learner], step.new_piece.values, strict=True):
+                grown[number].append((step.new_piece.piece, values))
     for number, parts in grown.items():
         pieces, values = zip(*parts, strict=True)
         terms[number] = dataclasses.replace(

@@ -3,10 +3,16 @@
 import numpy as np
 
 from ogive.arrays import Array
-from ogive_engines.boost.newton import GROUP_DAMPING, Solver, damped, factorise, trusted_share
+from ogive_engines.boost.damped_newton import (
+    GROUP_DAMPING,
+    Solver,
+    damped,
+    factorise,
+    trusted_share,
+)
+from ogive_engines.boost.likelihood import RunningLikelihood
 from ogive_engines.boost.plan import Plan
-from ogive_engines.boost.sheet import Move
-from ogive_engines.boost.track import Track
+from ogive_engines.boost.predictors import Move
 
 SHAPE_RIDGE = 0.02
 """A share of the diagonal. A skewness near zero can be all but aliased with the location, and
@@ -22,19 +28,21 @@ class Nuisance:
         has_shape = len(plan.posterior.intercepts) > 2
         self.ridge = SHAPE_RIDGE if has_shape and not self.damping else 0.0
 
-    def refresh(self, track: Track) -> None:
+    def refresh(self, likelihood: RunningLikelihood) -> None:
         block = self.block
-        curvature = damped(block, block.restrict(track.curvature(block.terms)), self.damping)
+        curvature = damped(block, block.restrict(likelihood.curvature(block.terms)), self.damping)
         curvature = curvature.inflated(self.ridge)
         self.factor, self.edf = factorise(block, curvature, block.penalties(self.sp))
         self.newton = Solver(block, self.factor)
 
-    def coupling(self, track: Track, size: int) -> Array:
+    def coupling(self, likelihood: RunningLikelihood, size: int) -> Array:
         """The curvature between these coefficients and all, with the shape (these, all)."""
         coupling = np.zeros((len(self.block.index), size))
         for row, column in zip(coupling, self.block.index, strict=True):
             row[column] = 1
-            row[:] = track.bend(Move(tuple(t for t in self.block.terms if column in t), row))
+            row[:] = likelihood.curvature_times(
+                Move(tuple(t for t in self.block.terms if column in t), row)
+            )
         return coupling
 
     def slope(self, coefficients: Array, gradient: Array) -> Array:

@@ -16,7 +16,7 @@ from ogive.models import Block, Columns, Posterior, Summand, positions
 from ogive.terms import Growing, Lasso, Term, adapts
 
 
-class Candidate(NamedTuple):
+class CandidateTerm(NamedTuple):
     """A term in one parameter, or in all those of a group that have it."""
 
     parameter: str
@@ -24,7 +24,7 @@ class Candidate(NamedTuple):
     term: Term
     block: Block
 
-    def split(self) -> list["Candidate"]:
+    def split(self) -> list["CandidateTerm"]:
         """A lasso's columns go in or out in groups, and each of those competes by itself."""
         lasso = self.block.priors[0].penalty if self.block.priors else None
         if not isinstance(lasso, Lasso):
@@ -78,7 +78,7 @@ class Plan:
         simple = not (term.sparse or isinstance(term, Growing))
         return simple and model.family.is_baseline(summand.parameter, columns)
 
-    def gather(self, summands: list[Summand]) -> list[Candidate]:
+    def gather(self, summands: list[Summand]) -> list[CandidateTerm]:
         """A term that a group shares competes for the whole group, and for each parameter alone:
         a step in all of them would waste df where only the location changes, say."""
         shared = defaultdict(list)
@@ -93,7 +93,7 @@ class Plan:
             for name, own in entries.items():
                 block = self.posterior.block(member.columns for member in own)
                 candidates += (
-                    Candidate(name, label, term, block).split() if block.index.size else []
+                    CandidateTerm(name, label, term, block).split() if block.index.size else []
                 )
         return candidates
 

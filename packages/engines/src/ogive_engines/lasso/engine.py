@@ -11,8 +11,8 @@ from ogive.models import Likelihood, Posterior
 from ogive.progress import progress_bar
 from ogive.terms import adapts
 from ogive_engines.lasso.estimate import LassoPath, assemble
-from ogive_engines.lasso.follower import Follower, Point
-from ogive_engines.lasso.tracing import Trace, Tracer
+from ogive_engines.lasso.proximal_newton import PathPoint, ProximalNewton
+from ogive_engines.lasso.regularisation_path import Trace, Tracer
 
 FOLD_TOLERANCE = 1e-3
 ROWS_PER_COEFFICIENT = 5
@@ -62,7 +62,9 @@ class LassoEngine(Engine):
             )
         if not posterior.lassos:
             only = Newton(max_iterations=self.max_iterations).estimate(posterior, start, run)
-            point = Point(only.coefficients, only.loglik, np.zeros(0), np.zeros(0), only, 0, True)
+            point = PathPoint(
+                only.coefficients, only.loglik, np.zeros(0), np.zeros(0), only, 0, True
+            )
             notes = [
                 *only.notes,
                 "The model has no lasso() term, so its path is the one fit of newton.",
@@ -70,30 +72,30 @@ class LassoEngine(Engine):
             return assemble(posterior, [point], 0, {}, self.name, only.converged, notes)
         many_rows = posterior.nobs >= ROWS_PER_COEFFICIENT * len(posterior.dense_columns)
         criterion = self.criterion or ("bic" if many_rows else "cv")
-        follower = Follower(
+        solver = ProximalNewton(
             posterior, posterior.rows, posterior.likelihood, self.tolerance, self.max_iterations
         )
-        highest = follower.highest_level()
+        highest = solver.highest_level()
         with progress_bar(run.progress, self.name) as tick:
             folds = self.held_out(posterior, run) if criterion == "cv" and highest else []
-            price = 2.0 if criterion == "aic" else math.log(posterior.nobs)
-            trace = self.search(Tracer(follower, folds, price, tick), highest)
-        measures = {"penalty": np.array(trace.levels)[:, (follower.fixed == 0).argmax()]}
+            df_penalty = 2.0 if criterion == "aic" else math.log(posterior.nobs)
+            trace = self.search(Tracer(solver, folds, df_penalty, tick), highest)
+        measures = {"penalty": np.array(trace.levels)[:, (solver.fixed == 0).argmax()]}
         if folds:
             measures["held_out"] = np.array(trace.merits) / posterior.model.family.learning_rate
         method = self.name
         if highest:
             method += f", {counted(len(trace.points), 'fit')} compared by {criterion}"
         return assemble(
-            posterior, trace.points, trace.best, measures, method, *self.verdict(trace, follower)
+            posterior, trace.points, trace.best, measures, method, *self.verdict(trace, solver)
         )
 
-    def verdict(self, trace: Trace, follower: Follower) -> tuple[bool, list[str]]:
+    def verdict(self, trace: Trace, solver: ProximalNewton) -> tuple[bool, list[str]]:
         """Whether the chosen fit can be trusted, and what to say about it."""
         chosen = trace.points[trace.best]
-        others = follower.beside.refit(chosen.coefficients, chosen.others)
+        others = solver.other_terms.refit(chosen.coefficients, chosen.others)
         cut_short = not trace.complete and chosen is trace.points[-1]
-        if not chosen.converged or (cut_short and follower.is_lost):
+        if not chosen.converged or (cut_short and solver.is_lost):
             return False, [
                 f"Not converged: the path breaks off where it fits best, with max_iterations="
                 f"{self.max_iterations}. Allow more, or simplify the model: one that can fit rows "
@@ -102,7 +104,7 @@ class LassoEngine(Engine):
         crowded = "The best fit is the last on the path, which ends before it uses up the rows."
         return others.converged, [*others.notes, *[crowded] * cut_short]
 
-    def held_out(self, posterior: Posterior, run: Run) -> list[tuple[Follower, Likelihood]]:
+    def held_out(self, posterior: Posterior, run: Run) -> list[tuple[ProximalNewton, Likelihood]]:
         model, rows, folds = posterior.model, posterior.rows, []
         for weights in posterior.folds(self.folds, run.rng):
             others = rows.weighted(rows.frequencies() - weights)
@@ -112,13 +114,13 @@ class LassoEngine(Engine):
                 likelihood = own.likelihood
             else:
                 own, likelihood = posterior, Likelihood.of(model, others)
-            follower = Follower(own, others, likelihood, FOLD_TOLERANCE, self.max_iterations)
-            folds.append((follower, Likelihood.of(model, rows.weighted(weights))))
+            solver = ProximalNewton(own, others, likelihood, FOLD_TOLERANCE, self.max_iterations)
+            folds.append((solver, Likelihood.of(model, rows.weighted(weights))))
         return folds
 
     def search(self, tracer: Tracer, highest: float) -> Trace:
-        hosts, step = tracer.follower.hosts, self.ratio ** (1 / (self.penalties - 1))
-        top, free = np.full(len(hosts), highest), np.unique(hosts[tracer.follower.fixed == 0])
+        hosts, step = tracer.solver.hosts, self.ratio ** (1 / (self.penalties - 1))
+        top, free = np.full(len(hosts), highest), np.unique(hosts[tracer.solver.fixed == 0])
         trace = tracer.trace(top, step, self.penalties if highest else 1)
         if not (self.separate and highest and len(free) > 1):
             return trace

@@ -14,7 +14,7 @@ from ogive.engines import Smooth
 from ogive.models import Model, Posterior, labelled
 from ogive.results import MODE
 from ogive.terms import Lasso
-from ogive_engines.lasso.follower import Point
+from ogive_engines.lasso.proximal_newton import PathPoint
 from ogive_engines.path import Path
 
 NEAR_ZERO = 1e-3
@@ -45,9 +45,9 @@ class LassoPath(Path):
 
     def views(self, model: Model) -> dict[str, pd.DataFrame]:
         terms = labelled([(s.parameter, s.label) for s in self.smooths], ["parameter", "term"])
-        amounts = np.reshape([sp[:, 0] for sp in self.sps], self.edfs.T.shape).T
+        lambdas = np.reshape([sp[:, 0] for sp in self.sps], self.edfs.T.shape).T
         return {
-            "sp": pd.DataFrame(amounts, columns=terms),
+            "sp": pd.DataFrame(lambdas, columns=terms),
             "edf": pd.DataFrame(self.edfs, columns=terms),
         }
 
@@ -83,7 +83,7 @@ LASSO = MODE._replace(estimate=LassoPath)
 
 def assemble(
     posterior: Posterior,
-    points: list[Point],
+    points: list[PathPoint],
     position: int,
     measures: dict[str, Array],
     method: str,
@@ -111,7 +111,7 @@ def assemble(
     )
 
 
-def smoothing(posterior: Posterior, points: list[Point]) -> tuple[tuple[Array, ...], Array]:
+def smoothing(posterior: Posterior, points: list[PathPoint]) -> tuple[tuple[Array, ...], Array]:
     """Each penalty's smoothing parameters and degrees of freedom, by position."""
     sps, edfs = [], np.zeros((len(points), len(posterior.penalties)))
     lassos, others = itertools.count(), itertools.count()
@@ -119,12 +119,12 @@ def smoothing(posterior: Posterior, points: list[Point]) -> tuple[tuple[Array, .
         if isinstance(penalty, Lasso):
             own, contrasts, rows = next(lassos), penalty.contrasts, []
             for point in points:
-                amount = point.amounts[own]
+                lambda_ = point.lambdas[own]
                 lengths = contrasts.lengths(
                     contrasts @ point.coefficients[summand.columns.start : summand.columns.stop]
                 )
-                rows.append(penalty.tangent(amount, lengths + NEAR_ZERO / penalty.slopes(amount)))
-            edfs[:, number] = [point.freedom[own] for point in points]
+                rows.append(penalty.tangent(lambda_, lengths + NEAR_ZERO / penalty.slopes(lambda_)))
+            edfs[:, number] = [point.dfs[own] for point in points]
             sps.append(np.array(rows))
         else:
             own = next(others)

@@ -1,5 +1,9 @@
 """Hamiltonian motion, split into the Gaussian's, which is exact, and kicks from the remainder
-(Shahbaba et al., 2014). Inequalities are walls to bounce off (Pakman and Paninski, 2014)."""
+(Shahbaba et al., 2014). Inequalities are walls to bounce off (Pakman and Paninski, 2014).
+
+The energy is ½ (|z|² + |v|²) - remainder(z), for the position z and the velocity v. The first part
+rotates (z, v), and a kick adds the remainder's gradient to v.
+"""
 
 import math
 
@@ -8,9 +12,9 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.jit import kernel
 from ogive.models import Block
+from ogive_engines.mcmc.approximation import GaussianApproximation
 from ogive_engines.mcmc.chain import Chain
-from ogive_engines.mcmc.gaussian import Gaussian
-from ogive_engines.mcmc.guide import full_gradient
+from ogive_engines.mcmc.preconditioner import full_gradient
 
 MOST_BOUNCES = 100_000
 DIVERGENCE = 1000.0
@@ -18,7 +22,7 @@ DIVERGENCE = 1000.0
 
 
 class Dynamics:
-    def __init__(self, chain: Chain, block: Block, gaussian: Gaussian) -> None:
+    def __init__(self, chain: Chain, block: Block, gaussian: GaussianApproximation) -> None:
         self.chain, self.block, self.gaussian = chain, block, gaussian
 
     def coefficients(self, position: Array) -> Array:
@@ -32,7 +36,7 @@ class Dynamics:
         own = float(position @ position + velocity @ velocity) / 2
         return own - self.gaussian.remainder(coefficients, loglik)
 
-    def glide(self, position: Array, velocity: Array, time: float) -> tuple[Array, Array]:
+    def rotate(self, position: Array, velocity: Array, time: float) -> tuple[Array, Array]:
         if not self.block.inequalities.size:
             return rotate(position, velocity, time)
         position, velocity, rest = bounce(

@@ -14,9 +14,9 @@ from ogive.models import Posterior
 from ogive.progress import progress_bar
 from ogive.sampling import Chains, Priors, Sampled, Sampler
 from ogive_engines.mcmc.chain import Chain
+from ogive_engines.mcmc.parallel_chains import choose_mapper
 from ogive_engines.mcmc.runner import Runner
 from ogive_engines.mcmc.schedule import Schedule, check_updates
-from ogive_engines.mcmc.stretch import choose_mapper
 
 CHAIN_FIELDS = ("sweep", "tuning", "acceptance", "fallbacks")
 OPTIONS = ("chains", "warmup", "thin", "variance_prior", "linear_sd", "updates")
@@ -78,7 +78,7 @@ class MCMC(Sampler):
             arrays = [np.concatenate(pair, axis=1) for pair in zip(before, arrays, strict=True)]
         checkpoint = {
             self.name: {name: getattr(self, name) for name in OPTIONS},
-            "centre": tuple(schedule.guide.centre),
+            "centre": tuple(schedule.preconditioner.centre),
             "chains": [{name: getattr(chain, name) for name in CHAIN_FIELDS} for chain in chains],
             "generators": [chain.rng.bit_generator.state for chain in chains],
         }

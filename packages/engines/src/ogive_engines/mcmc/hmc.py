@@ -1,4 +1,5 @@
-"""Hamiltonian Monte Carlo for a fixed share of the Gaussian's orbit."""
+"""Hamiltonian Monte Carlo (Neal, 2011) on the split dynamics, for a fixed share of the Gaussian's
+orbit. The end is accepted with probability min(1, exp(-ΔE)), for the change ΔE in the energy."""
 
 import math
 
@@ -45,9 +46,9 @@ def travel(
 ) -> tuple[Array, Array, bool]:
     """Where the trajectory ends, and whether it got there without meeting an undefined force."""
     for step in range(steps):
-        position, velocity = dynamics.glide(position, velocity, size if step else size / 2)
+        position, velocity = dynamics.rotate(position, velocity, size if step else size / 2)
         force = dynamics.force(dynamics.coefficients(position))
         if not math.isfinite(force.sum()):
             return position, velocity, False
         velocity = velocity + size * force
-    return *dynamics.glide(position, velocity, size / 2), True
+    return *dynamics.rotate(position, velocity, size / 2), True

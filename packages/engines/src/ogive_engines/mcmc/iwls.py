@@ -6,16 +6,18 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.engines import Quadratic
 from ogive.models import Block, Likelihood
+from ogive_engines.mcmc.approximation import GaussianApproximation
 from ogive_engines.mcmc.chain import Chain
-from ogive_engines.mcmc.gaussian import Gaussian
-from ogive_engines.mcmc.guide import expand
+from ogive_engines.mcmc.preconditioner import expand
 
 
-def proposal(chain: Chain, block: Block, coefficients: Array) -> Gaussian:
-    return Gaussian.of([expand(chain.posterior.likelihood, block, coefficients)], chain.sp)
+def proposal(chain: Chain, block: Block, coefficients: Array) -> GaussianApproximation:
+    return GaussianApproximation.of(
+        [expand(chain.posterior.likelihood, block, coefficients)], chain.sp
+    )
 
 
-def log_density(gaussian: Gaussian, coefficients: Array) -> float:
+def log_density(gaussian: GaussianApproximation, coefficients: Array) -> float:
     position = gaussian.position(coefficients)
     return (gaussian.pieces[0].factor.log_determinant() - float(position @ position)) / 2
 
@@ -42,7 +44,7 @@ def gibbs(chain: Chain, block: Block, at_mode: Quadratic) -> None:
 
 def is_conjugate(likelihood: Likelihood, at_mode: Quadratic, mode: Array, sp: Array) -> bool:
     """Whether the log-likelihood follows its quadratic model for many standard errors."""
-    gaussian = Gaussian.of([at_mode], sp)
+    gaussian = GaussianApproximation.of([at_mode], sp)
     far = gaussian.coefficients(10 * gaussian.noise(np.random.default_rng(0)), mode)
     before, after = likelihood.value(mode), likelihood.value(far)
     return abs(gaussian.remainder(far, after) - before) < 1e-6 * (1 + abs(after - before))

@@ -12,7 +12,7 @@ from ogive.engines import Quadratic
 from ogive.models import Prior
 from ogive.sampling import Priors
 from ogive.terms import Lasso
-from ogive_engines.mcmc.gaussian import Piece
+from ogive_engines.mcmc.approximation import GroupGaussian
 
 DEPTH = 9.0
 """The table ends where the log density is this far below its peak."""
@@ -61,7 +61,9 @@ def tabulate_one(
         trial = sp.copy()
         trial[place] = math.exp(log_sp)
         with contextlib.suppress(np.linalg.LinAlgError):
-            return Piece.of(quadratic, trial).log_mass + priors.log_density(prior, trial[prior.sp])
+            return GroupGaussian.of(quadratic, trial).log_mass + priors.log_density(
+                prior, trial[prior.sp]
+            )
         return -1e300
 
     points, values = walk(log_density, math.log(sp[place]), math.sqrt(2 / prior.penalty.rank))

@@ -15,7 +15,7 @@ MOST_DOUBLINGS = 9
 LONGEST_STEP = 0.7
 
 
-class Point(NamedTuple):
+class PhasePoint(NamedTuple):
     position: Array
     velocity: Array
     force: Array
@@ -23,12 +23,12 @@ class Point(NamedTuple):
     loglik: float
 
 
-class Tree(NamedTuple):
+class Trajectory(NamedTuple):
     """A stretch of trajectory in the order of time, and the point drawn from it."""
 
-    first: Point
-    last: Point
-    chosen: Point
+    first: PhasePoint
+    last: PhasePoint
+    chosen: PhasePoint
     log_weight: float
     velocity_sum: Array
 
@@ -40,22 +40,22 @@ class Builder:
     probability_sum: float = 0.0
     leaves: int = 0
 
-    def leaf(self, start: Point, step: float) -> Tree | None:
+    def leaf(self, start: PhasePoint, step: float) -> Trajectory | None:
         dynamics, kicked = self.dynamics, start.velocity + step / 2 * start.force
-        position, velocity = dynamics.glide(start.position, kicked, step)
+        position, velocity = dynamics.rotate(start.position, kicked, step)
         coefficients = dynamics.coefficients(position)
         loglik = dynamics.chain.posterior.likelihood.value(coefficients)
         force = dynamics.force(coefficients)
-        point = Point(position, velocity + step / 2 * force, force, coefficients, loglik)
+        point = PhasePoint(position, velocity + step / 2 * force, force, coefficients, loglik)
         error = dynamics.energy(position, point.velocity, coefficients, loglik) - self.energy
         self.leaves += 1
         if not abs(error) < DIVERGENCE:
             dynamics.chain.fall_back("divergent trajectories")
             return None
         self.probability_sum += math.exp(min(-error, 0))
-        return Tree(point, point, point, -error, point.velocity)
+        return Trajectory(point, point, point, -error, point.velocity)
 
-    def beyond(self, tree: Tree, step: float, depth: int) -> Tree | None:
+    def beyond(self, tree: Trajectory, step: float, depth: int) -> Trajectory | None:
         """The next 2 ** depth points; None if they diverge or turn back among themselves."""
         if depth == 0:
             return self.leaf(tree.last if step > 0 else tree.first, step)
@@ -66,10 +66,12 @@ class Builder:
         joined = self.join(near, far, step, np.logaddexp(near.log_weight, far.log_weight))
         return None if turns(joined) else joined
 
-    def join(self, near: Tree, far: Tree, step: float, log_reference: float) -> Tree:
+    def join(
+        self, near: Trajectory, far: Trajectory, step: float, log_reference: float
+    ) -> Trajectory:
         earlier, later = (near, far) if step > 0 else (far, near)
         moves = -self.dynamics.chain.rng.exponential() < far.log_weight - log_reference
-        return Tree(
+        return Trajectory(
             earlier.first,
             later.last,
             far.chosen if moves else near.chosen,
@@ -78,14 +80,14 @@ class Builder:
         )
 
 
-def turns(tree: Tree) -> bool:
+def turns(tree: Trajectory) -> bool:
     return min(float(tree.velocity_sum @ end.velocity) for end in (tree.first, tree.last)) <= 0
 
 
 def nuts(dynamics: Dynamics) -> None:
     chain, gaussian = dynamics.chain, dynamics.gaussian
     position, velocity = gaussian.position(chain.coefficients), gaussian.noise(chain.rng)
-    start = Point(
+    start = PhasePoint(
         position, velocity, dynamics.force(chain.coefficients), chain.coefficients, chain.loglik
     )
     builder = Builder(
@@ -93,7 +95,7 @@ def nuts(dynamics: Dynamics) -> None:
     )
     # Jitter keeps the doublings from falling in step with the Gaussian's orbit.
     size = chain.size("nuts", 0.4) * chain.rng.uniform(0.7, 1)
-    tree = Tree(start, start, start, 0.0, velocity)
+    tree = Trajectory(start, start, start, 0.0, velocity)
     for depth in range(MOST_DOUBLINGS):
         step = size if chain.rng.uniform() < 0.5 else -size
         further = builder.beyond(tree, step, depth)

@@ -12,9 +12,9 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.sampling import Sampled
 from ogive_engines.mcmc.chain import Chain
-from ogive_engines.mcmc.guide import Centre, full_gradient
+from ogive_engines.mcmc.parallel_chains import ChainJob, Mapper, advance
+from ogive_engines.mcmc.preconditioner import Centre, full_gradient
 from ogive_engines.mcmc.schedule import Schedule
-from ogive_engines.mcmc.stretch import Job, Mapper, advance
 
 WARMUP_STAGES = (0.15, 0.2, 0.3, 0.35)
 """The shares of the warm-up. The approximation is refitted after each but the first and last."""
@@ -40,7 +40,7 @@ class Runner:
         while done < count:
             start = time.perf_counter()
             length = min(math.ceil(self.sweeps_per_round / thin), count - done)
-            jobs = [Job(chain, self.schedule, length, thin) for chain in self.chains]
+            jobs = [ChainJob(chain, self.schedule, length, thin) for chain in self.chains]
             for number, (state, parts) in enumerate(self.mapper(advance, jobs)):
                 vars(self.chains[number]).update(state)
                 for array, part in zip(arrays, parts, strict=True):
@@ -54,13 +54,13 @@ class Runner:
 
     def scatter(self) -> None:
         """Start each chain at a draw from the approximation, so that R-hat can tell them apart."""
-        guide, (block, _) = self.schedule.guide, self.schedule.steps[-1]
+        preconditioner, (block, _) = self.schedule.preconditioner, self.schedule.steps[-1]
         for chain in self.chains if self.schedule.groups else []:
             chain.sp = chain.sp.copy()
-            for marginal in guide.marginals:
+            for marginal in preconditioner.marginals:
                 chain.sp[marginal.place] = math.exp(marginal.draw(chain.rng))
             with contextlib.suppress(np.linalg.LinAlgError):
-                gaussian = guide.gaussian(chain, block)
+                gaussian = preconditioner.gaussian(chain, block)
                 trial = gaussian.coefficients(gaussian.noise(chain.rng), chain.coefficients)
                 loglik = chain.loglik_at(trial, block)
                 # Far down a cliff that the approximation does not see, a chain would be stuck.

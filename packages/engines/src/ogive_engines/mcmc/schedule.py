@@ -12,15 +12,15 @@ from ogive.errors import OgiveError, check_choice
 from ogive.models import Block, Posterior
 from ogive.sampling import Priors
 from ogive.terms import Lasso
-from ogive_engines.mcmc.carry import carry
+from ogive_engines.mcmc.bayesian_lasso import rescale
 from ogive_engines.mcmc.chain import Chain
 from ogive_engines.mcmc.dynamics import Dynamics
-from ogive_engines.mcmc.guide import Centre, Guide, expand, full_gradient
 from ogive_engines.mcmc.hmc import hmc
 from ogive_engines.mcmc.iwls import gibbs, is_conjugate, iwls
+from ogive_engines.mcmc.noncentred import update_noncentred
 from ogive_engines.mcmc.nuts import nuts
+from ogive_engines.mcmc.preconditioner import Centre, Preconditioner, expand, full_gradient
 from ogive_engines.mcmc.random_walk import random_walk
-from ogive_engines.mcmc.shrinkage import rescale
 from ogive_engines.mcmc.slice_sampling import slice_update
 from ogive_engines.mcmc.variances import update_variances
 
@@ -69,10 +69,12 @@ class Schedule:
             self.steps += [(block, self.refresh_variances), (block, guarded(self.update_together))]
 
     def recentre(self, centre: Centre) -> None:
-        self.guide = Guide(self.priors, self.likelihood, self.groups, self.alone, centre)
+        self.preconditioner = Preconditioner(
+            self.priors, self.likelihood, self.groups, self.alone, centre
+        )
 
     def refresh_variances(self, chain: Chain, block: Block) -> None:
-        """`carry` does most of this work, except for sparse, constrained and lasso terms."""
+        """`update_noncentred` does most of this, but not for sparse, constrained or lasso terms."""
         needed = block.inequalities.size or any(
             prior.penalty.is_sparse or isinstance(prior.penalty, Lasso) for prior in block.priors
         )
@@ -80,11 +82,11 @@ class Schedule:
             update_variances(chain, block)
 
     def update_together(self, chain: Chain, block: Block) -> None:
-        guide = self.guide
-        gaussian = guide.gaussian(chain, block)
-        if guide.marginals:
-            gaussian = carry(chain, block, gaussian, guide.marginals)
-        gaussian = guide.keep(chain, rescale(chain, block, gaussian))
+        preconditioner = self.preconditioner
+        gaussian = preconditioner.gaussian(chain, block)
+        if preconditioner.marginals:
+            gaussian = update_noncentred(chain, block, gaussian, preconditioner.marginals)
+        gaussian = preconditioner.keep(chain, rescale(chain, block, gaussian))
         self.move(Dynamics(chain, block, gaussian))
 
 

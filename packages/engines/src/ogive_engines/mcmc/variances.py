@@ -1,12 +1,16 @@
-"""Draws each smoothing parameter given its coefficients, which needs no pass over the rows."""
+"""Draws each smoothing parameter λ given its coefficients β, which needs no pass over the rows.
+
+The density is p(λ) |S|₊^½ exp(-½ β'Sβ). For one λ with an inverse gamma prior on the variance it is
+a gamma's (Lang and Brezger, 2004), and otherwise log λ is slice sampled.
+"""
 
 import math
 
 from ogive.arrays import Array
 from ogive.models import Block, Prior
 from ogive.terms import Lasso
+from ogive_engines.mcmc.bayesian_lasso import draw_scales
 from ogive_engines.mcmc.chain import Chain
-from ogive_engines.mcmc.shrinkage import draw_scales
 from ogive_engines.mcmc.slice_sampling import slice_step
 
 

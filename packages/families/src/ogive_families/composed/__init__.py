@@ -3,7 +3,7 @@
 FAMILIES = {
     "hurdle": "composed.zeros:Hurdle",
     "inflated_beta": "composed.inflated_beta:InflatedBeta",
-    "mixture": "composed.mixture:Mixture",
+    "mixture": "composed.mixture:MixtureFamily",
     "zero_adjusted": "composed.zeros:ZeroAdjusted",
     "zero_inflated": "composed.zeros:ZeroInflated",
 }

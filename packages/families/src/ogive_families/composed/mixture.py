@@ -23,7 +23,7 @@ from ogive_families.composed.mixture_start import mixture_starts
 END_OF_LINE = 700.0
 
 
-class Mixture(Family):
+class MixtureFamily(Family):
     """Each row comes from one of the `components`, whose parameters are numbered: `mu1`, `mu2`.
 
     `odds2` is the odds of the second component against the first, and so on. A name without its
@@ -200,7 +200,7 @@ class Mixture(Family):
 
 
 class MixtureDistribution(Distribution):
-    family: Mixture
+    family: MixtureFamily
 
     def shares(self) -> Array:
         """The probability of each component, along the last axis."""

@@ -73,12 +73,15 @@ class MultivariateNormal(Multivariate):
     def derivatives(self, y: Array, *theta: Array) -> Derivatives:
         (_, sigma, phi), (off, new), d = self.unpack(theta), self.innovations(y, theta), y.shape[1]
         precision = [1 / scale**2 for scale in sigma]
-        pull = [n * p for n, p in zip(new, precision, strict=True)]
+        by_innovation = [n * p for n, p in zip(new, precision, strict=True)]
         # How much each innovation falls as each mean rises.
         slope = {pair: -value for pair, value in phi.items()} | {(j, j): 1.0 for j in range(d)}
-        scores = [sum((slope[j, k] * pull[j] for j in range(k + 1, d)), pull[k]) for k in range(d)]
-        scores += [n * p - 1 for n, p in zip(new, pull, strict=True)]
-        scores += [pull[j] * off[k] for j, k in phi]
+        scores = [
+            sum((slope[j, k] * by_innovation[j] for j in range(k + 1, d)), by_innovation[k])
+            for k in range(d)
+        ]
+        scores += [n * p - 1 for n, p in zip(new, by_innovation, strict=True)]
+        scores += [by_innovation[j] * off[k] for j, k in phi]
         weights = {
             (k, m): sum(slope[j, k] * slope[j, m] * precision[j] for j in range(m, d))
             for k, m in itertools.combinations_with_replacement(range(d), 2)

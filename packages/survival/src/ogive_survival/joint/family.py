@@ -18,10 +18,10 @@ from ogive_survival import formulas as reading
 from ogive_survival.clock import Clock
 from ogive_survival.hazard_family import HazardFamily
 from ogive_survival.joint.likelihood import Events, Measurements
-from ogive_survival.joint.newcomers import Draws, Smoothing, subject_logliks
+from ogive_survival.joint.new_subjects import Draws, Smoothing, subject_logliks
 from ogive_survival.joint.table import with_repeated_subjects, with_undated_subjects
 from ogive_survival.joint.visits import Spells, Visits
-from ogive_survival.quadrature import Quadrature
+from ogive_survival.quadrature import HazardQuadrature
 
 SUBJECTS_AT_ONCE = 10_000
 """More would only swell the temporary arrays over their nodes."""
@@ -178,7 +178,7 @@ class Joint(HazardFamily):
 
     def events(self, rows: Rows, spells: Spells, predictor: PredictorBuilder) -> Part:
         own = rows.take(spells.row)
-        quadrature = Quadrature.of(self.grid, spells.entry, spells.stop, np.arange(own.count))
+        quadrature = HazardQuadrature.of(self.grid, spells.entry, spells.stop, np.arange(own.count))
         nodes = self.at_nodes(own, self.carried, quadrature)
         predictors = [
             predictor("lambda", own, False) + predictor("gamma", own),

@@ -18,7 +18,7 @@ from ogive.parallel import serial_blas
 from ogive.results import Fit, Request
 from ogive.sampling import Sampled
 from ogive_survival.joint.family import Joint
-from ogive_survival.joint.newcomers import Draws, Newcomer
+from ogive_survival.joint.new_subjects import Draws, NewSubject
 from ogive_survival.joint.visits import Spells, Visits
 
 POINTS = 64
@@ -64,11 +64,11 @@ def forecast(
         asked = visits.holding(times).ravel()
         lengths = np.bincount(visits.codes[past.row], minlength=visits.count)
         with serial_blas:
-            newcomers = parameter_draws(fit, draws).newcomers(
+            new_subjects = parameter_draws(fit, draws).new_subjects(
                 visits, spells, asked, np.tile(times, visits.count)
             )
-            for own, newcomer, length in zip(table, newcomers, lengths, strict=True):
-                own[:] = summarise(newcomer, length, levels).T
+            for own, new_subject, length in zip(table, new_subjects, lengths, strict=True):
+                own[:] = summarise(new_subject, length, levels).T
     names = [family.subject, "time"]
     index = pd.MultiIndex.from_product([subjects.iloc[positions[first]], times], names=names)
     frame = pd.DataFrame(table.reshape(-1, len(COLUMNS)), index, COLUMNS)
@@ -153,14 +153,14 @@ def parameter_draws(fit: Fit, count: int) -> Draws:
     return Draws(fit.model, np.concatenate(coefficients).T, sp)
 
 
-def summarise(newcomer: Newcomer, past: int, levels: Array) -> Array:
+def summarise(new_subject: NewSubject, past: int, levels: Array) -> Array:
     """The `COLUMNS` at each time. The first `past` spells are those that it has survived."""
-    mu = newcomer.predictors["mu"]
-    effects, loglik = newcomer.given_marker(len(mu.fixed), POINTS)
-    cumulative = newcomer.cumulative_hazards(effects)
+    mu = new_subject.predictors["mu"]
+    effects, loglik = new_subject.given_marker(len(mu.fixed), POINTS)
+    cumulative = new_subject.cumulative_hazards(effects)
     weights = special.softmax(loglik - cumulative[..., :past].sum(axis=-1), axis=1).ravel()
     survival = np.exp(-np.cumsum(cumulative[..., past:], axis=-1))
-    marker = np.broadcast_to(mu.at(effects, newcomer.places[2]), survival.shape)
+    marker = np.broadcast_to(mu.at(effects, new_subject.places[2]), survival.shape)
     lines = []
     for values in (survival, marker):
         flat = np.ascontiguousarray(values.reshape(len(weights), -1).T)

@@ -15,15 +15,15 @@ from ogive.arrays import Array, dense
 from ogive.errors import FormulaError, unknown
 from ogive.models import Model, Summand
 from ogive.terms import INTERCEPT
-from ogive_transformation.trees.engine import Ground
+from ogive_transformation.trees.engine import RootModel
 from ogive_transformation.trees.growth import Level
 from ogive_transformation.trees.neighbours import Neighbours, Woods
-from ogive_transformation.trees.node_model import NodeModel, Piece
+from ogive_transformation.trees.node_model import DensePart, NodeModel
 from ogive_transformation.trees.space import Space, level_of
 from ogive_transformation.trees.structure import Trees
 
 ROUNDS = 2
-MOST_STRETCH = 2.0
+STEEPEST_SLOPE = 2.0
 Plant = Callable[[Array], tuple[Woods, Trees, Level]]
 
 
@@ -59,10 +59,10 @@ def regress(values: Array, frequencies: Array, plant: Plant) -> tuple[list[Any],
         residuals = residuals - centre
         held_out = around.means(residuals, woods.leaves, np.arange(len(values)))
         squares, products = frequencies @ held_out**2, frequencies @ (held_out * residuals)
-        stretch = np.clip(products / squares, 0, MOST_STRETCH) if squares > 0 else 0.0
+        slope = np.clip(products / squares, 0, STEEPEST_SLOPE) if squares > 0 else 0.0
         means = around.members @ residuals / np.where(around.totals > 0, around.totals, 1)
-        forests.append((trees, centre + stretch * means))
-        residuals = residuals - stretch * held_out
+        forests.append((trees, centre + slope * means))
+        residuals = residuals - slope * held_out
     return forests, values - residuals
 
 
@@ -79,18 +79,18 @@ class Centring(NamedTuple):
     @classmethod
     def learn(
         cls,
-        ground: Ground,
+        root_model: RootModel,
         treatment: Summand,
         plant: Plant,
     ) -> Self:
-        model, space = ground.node_model, ground.node_model.space
-        level, columns = level_of(ground.model, space, "centre="), np.array(treatment.columns)
-        doses = dense(treatment.term.design(ground.rows).matrix())
+        model, space = root_model.node_model, root_model.node_model.space
+        level, columns = level_of(root_model.model, space, "centre="), np.array(treatment.columns)
+        doses = dense(treatment.term.design(root_model.rows).matrix())
         # The outcome on the scale of the predictor: its working response, linearised at the root.
-        everything, root = sparse.csr_array(ground.frequencies[None]), np.zeros((1, space.size))
+        everything, root = sparse.csr_array(root_model.frequencies[None]), np.zeros((1, space.size))
         information = level @ model.quadratic(everything, root)[2][0] @ level / everything.sum()
         outcome = model.scores(everything, root) @ level / information + doses @ space.root[columns]
-        fitted = [regress(values, ground.frequencies, plant) for values in (outcome, *doses.T)]
+        fitted = [regress(values, root_model.frequencies, plant) for values in (outcome, *doses.T)]
         regressions, held_out = zip(*fitted, strict=True)
         return cls(columns, level, regressions, np.array(held_out))
 
@@ -105,12 +105,12 @@ class Centring(NamedTuple):
     def centred(self, model: NodeModel) -> NodeModel:
         space, (outcome, *propensities) = model.space, self.held_out
         shift = outcome - space.root[self.columns] @ propensities
-        tilt = np.transpose(propensities) @ space.basis[self.columns]
+        propensity_effect = np.transpose(propensities) @ space.basis[self.columns]
 
-        def centre(piece: Piece) -> Piece:
+        def centre(piece: DensePart) -> DensePart:
             owner = slice(None) if piece.owners is None else piece.owners.tocsc().indices
             constant = piece.design @ self.level
-            design = piece.design - constant[:, :, None] * tilt[owner, None]
+            design = piece.design - constant[:, :, None] * propensity_effect[owner, None]
             offset = piece.offset + constant * shift[owner, None]
             return dataclasses.replace(piece, design=design, offset=offset)
 

@@ -33,7 +33,7 @@ def distinct_rows(model: Model, rows: Rows) -> Array:
 
 
 @dataclass(frozen=True)
-class Ground:
+class RootModel:
     """The fit to all rows, and the distinct rows in the forms that growing needs."""
 
     model: Model
@@ -104,7 +104,7 @@ class Partitioning(Engine):
     def partition(self, unused: Sequence[str]) -> tuple[str, ...]:
         return parse_partition(self.text, unused)
 
-    def prepare(self, posterior: Posterior, start: Estimate | None, run: Run) -> Ground:
+    def prepare(self, posterior: Posterior, start: Estimate | None, run: Run) -> RootModel:
         model, rows = posterior.model, posterior.rows
         self.check(posterior)
         root = Newton().estimate(posterior, start, Run(run.rng))
@@ -119,7 +119,7 @@ class Partitioning(Engine):
         rows = rows.take(first)
         binned = Binned.of(covariates, read_values(covariates, rows))
         node_model = NodeModel.of(model, rows, Space.around(root, posterior))
-        return Ground(model, root, rows, frequencies, covariates, binned, node_model)
+        return RootModel(model, root, rows, frequencies, covariates, binned, node_model)
 
     def check(self, posterior: Posterior) -> None:
         model = posterior.model

@@ -1,4 +1,5 @@
-"""Many trees on subsamples, whose leaves weight the training rows for a local fit."""
+"""A transformation forest (Hothorn and Zeileis, 2021): θ(x) maximises Σ wᵢ(x) loglikᵢ(θ), where
+wᵢ(x) is training row i's share of the leaf of x, averaged over many trees on subsamples."""
 
 import dataclasses
 import math
@@ -12,17 +13,17 @@ from ogive.engines import Estimate, Run
 from ogive.errors import check_choice, check_count, counted
 from ogive.models import Posterior
 from ogive.progress import progress_bar
-from ogive_transformation.trees.abridged import AGREEMENT
 from ogive_transformation.trees.centring import ROUNDS, Centring, find_treatment
-from ogive_transformation.trees.engine import Ground, Partitioning, check_share
+from ogive_transformation.trees.engine import Partitioning, RootModel, check_share
 from ogive_transformation.trees.forest_estimate import ForestEstimate
-from ogive_transformation.trees.growth import Level, Scorer
+from ogive_transformation.trees.growth import Level, NodeScorer
 from ogive_transformation.trees.neighbours import Woods
-from ogive_transformation.trees.scorers import Choice, Sparing
+from ogive_transformation.trees.scorers import Choice, LazyScorer
 from ogive_transformation.trees.selection import Selector
+from ogive_transformation.trees.skeleton_fit import AGREEMENT
 from ogive_transformation.trees.space import LEAST_SHRINKAGE
 from ogive_transformation.trees.structure import Trees
-from ogive_transformation.trees.tuning import Judge, coarsened, cut_back, recalibrated
+from ogive_transformation.trees.tuning import OutOfBagTuner, coarsened, cut_back, recalibrated
 from ogive_transformation.trees.whitening import TIE
 
 LEAST_SHARE = 0.02
@@ -88,31 +89,39 @@ class Forest(Partitioning):
 
     def estimate(self, posterior: Posterior, start: Estimate | None, run: Run) -> Estimate:
         treatment = None if self.centre is None else find_treatment(posterior.model, self.centre)
-        ground = self.prepare(posterior, start, run)
-        model, node_model, frequencies = ground.model, ground.node_model, ground.frequencies
+        root_model = self.prepare(posterior, start, run)
+        model, node_model, frequencies = (
+            root_model.model,
+            root_model.node_model,
+            root_model.frequencies,
+        )
         focus, helpers = self.focus(model, node_model.space), math.ceil(self.trees / 2)
         regressions = 0 if treatment is None else 1 + treatment.term.size
         total = self.trees + regressions * ROUNDS * helpers
-        selector = self.selector(ground)
+        selector = self.selector(root_model)
         with progress_bar(run.progress, self.name, total) as advance:
-            sampling = frequencies, self.fraction_of(ground), run.rng, advance
+            sampling = frequencies, self.fraction_of(root_model), run.rng, advance
 
             def regression(values: Array) -> tuple[Woods, Trees, Level]:
                 return Woods.plant(
-                    self.regression_selector(ground), Scorer(values), helpers, False, *sampling
+                    self.regression_selector(root_model),
+                    NodeScorer(values),
+                    helpers,
+                    False,
+                    *sampling,
                 )
 
-            centring = Centring.learn(ground, treatment, regression) if treatment else None
-            scorer = Sparing(
+            centring = Centring.learn(root_model, treatment, regression) if treatment else None
+            scorer = LazyScorer(
                 centring.centred(node_model) if centring else node_model, frequencies, focus
             )
             woods, trees, nodes = Woods.plant(selector, scorer, self.trees, self.honest, *sampling)
 
         names = model.scope.columns(*model.response, *model.covariates)
-        columns = {name: ground.rows.columns[name] for name in names}
+        columns = {name: root_model.rows.columns[name] for name in names}
         method = f"forest of {counted(self.trees, 'honest tree' if self.honest else 'tree')}"
         estimate = ForestEstimate(
-            **ground.fields(method + f", {self.centre} centred" * bool(centring), True, []),
+            **root_model.fields(method + f", {self.centre} centred" * bool(centring), True, []),
             edf=math.nan,
             loglik=math.nan,
             trees=trees,
@@ -124,50 +133,54 @@ class Forest(Partitioning):
             },
             centring=centring,
         )
-        return self.tuned(estimate, ground, scorer, nodes.totals * TIE / selector.min_leaf)
+        return self.tuned(estimate, root_model, scorer, nodes.totals * TIE / selector.min_leaf)
 
     def tuned(
-        self, forest: ForestEstimate, ground: Ground, scorer: Sparing, sizes: Array
+        self, forest: ForestEstimate, root_model: RootModel, scorer: LazyScorer, sizes: Array
     ) -> ForestEstimate:
         """`sizes` are the nodes' numbers of rows, in units of the smallest leaf."""
-        models = ground.model, scorer.model
+        models = root_model.model, scorer.model
         if self.shrink:
             space = forest.space.shrunk(LEAST_SHRINKAGE, scorer.start)
             forest = dataclasses.replace(forest, space=space)
         forest = coarsened(forest, *models, self.tolerance)
-        if ground.frequencies.sum() <= MOST_ROWS_TUNED and (self.shrink or not self.min_leaf):
-            judge = Judge(*models, SHRINKAGES if self.shrink else [0], scorer.start)
-            smaller = () if self.min_leaf else cut_back(forest, sizes, ground.binned.values)
-            best = judge.best(forest, smaller)
+        if root_model.frequencies.sum() <= MOST_ROWS_TUNED and (self.shrink or not self.min_leaf):
+            tuner = OutOfBagTuner(*models, SHRINKAGES if self.shrink else [0], scorer.start)
+            smaller = () if self.min_leaf else cut_back(forest, sizes, root_model.binned.values)
+            best = tuner.best(forest, smaller)
             # Larger leaves have smaller standard errors, and may need more cells.
             if len(best.u) < len(forest.u):
                 best = coarsened(best, *models, self.tolerance)
             forest = best
-        forest = recalibrated(forest, ground.model)
+        forest = recalibrated(forest, root_model.model)
         return dataclasses.replace(forest, skeletons=self.tolerance >= AGREEMENT)
 
-    def fraction_of(self, ground: Ground) -> float:
+    def fraction_of(self, root_model: RootModel) -> float:
         """Of many rows, a small share finds the splits as well, and the trees differ more."""
-        excess = max(ground.frequencies.sum() / MOST_ROWS_HALVED, 1)
+        excess = max(root_model.frequencies.sum() / MOST_ROWS_HALVED, 1)
         return self.fraction or 0.5 / math.sqrt(excess)
 
-    def usual_leaf(self, ground: Ground, least: float) -> int:
-        in_leaf = ground.frequencies.sum() ** (2 / 3) / 9.5
-        return round(max(least, self.fraction_of(ground) * in_leaf))
+    def usual_leaf(self, root_model: RootModel, least: float) -> int:
+        in_leaf = root_model.frequencies.sum() ** (2 / 3) / 9.5
+        return round(max(least, self.fraction_of(root_model) * in_leaf))
 
-    def selector(self, ground: Ground) -> Selector:
-        edf, count = round(ground.root.edf), len(ground.covariates)
+    def selector(self, root_model: RootModel) -> Selector:
+        edf, count = round(root_model.root.edf), len(root_model.covariates)
         # The scores of a slope are noisy: they need more rows, and a test with fewer freedoms.
-        sloped = any(summand.term.variables for summand in ground.model.summands)
-        least = self.min_leaf or (1 + sloped) * self.usual_leaf(ground, edf + 1)
+        sloped = any(summand.term.variables for summand in root_model.model.summands)
+        least = self.min_leaf or (1 + sloped) * self.usual_leaf(root_model, edf + 1)
         candidates = min(self.candidates or math.ceil(count**0.5) + 20, count)
         test = "ranks" if sloped and self.usual_test else self.test
         controls = test, self.alpha, self.depth, least, LEAST_SHARE, candidates
-        return Selector(ground.binned, *controls, bins)
+        return Selector(root_model.binned, *controls, bins)
 
-    def regression_selector(self, ground: Ground) -> Selector:
-        controls = self.usual_leaf(ground, 5), LEAST_SHARE, math.ceil(len(ground.covariates) / 3)
-        return Selector(ground.binned, "mob", 1.0, math.inf, *controls, bins)
+    def regression_selector(self, root_model: RootModel) -> Selector:
+        controls = (
+            self.usual_leaf(root_model, 5),
+            LEAST_SHARE,
+            math.ceil(len(root_model.covariates) / 3),
+        )
+        return Selector(root_model.binned, "mob", 1.0, math.inf, *controls, bins)
 
 
 def bins(entries: Array) -> Array:

@@ -14,14 +14,14 @@ from ogive.arrays import Array
 from ogive.data import Labels, Rows
 from ogive.errors import ConvergenceWarning, counted, warn
 from ogive.models import Model
-from ogive_transformation.trees.abridged import abridged
 from ogive_transformation.trees.centring import Centring
 from ogive_transformation.trees.covariates import read_values
 from ogive_transformation.trees.grouping import group_rows
-from ogive_transformation.trees.local import Local
+from ogive_transformation.trees.local_estimate import LocalEstimate
 from ogive_transformation.trees.local_fit import LocalFitter
 from ogive_transformation.trees.neighbours import Neighbours, Woods
 from ogive_transformation.trees.node_model import NodeModel
+from ogive_transformation.trees.skeleton_fit import with_skeletons
 
 OUT_OF_BAG = "(out of bag)"
 """Among the values of rows that are to be out of bag: which distinct training row each is."""
@@ -36,7 +36,7 @@ def held_out_rows(rows: Rows) -> Array | None:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ForestEstimate(Local):
+class ForestEstimate(LocalEstimate):
     kind = "forest"
     described = "a forest"
     held_out_by = "out_of_bag"
@@ -89,7 +89,7 @@ class ForestEstimate(Local):
     def fitter(self, model: Model) -> LocalFitter:
         if not self.fitters:
             plain = self.plain_fitter(model)
-            self.fitters.append(abridged(plain) if self.skeletons else plain)
+            self.fitters.append(with_skeletons(plain) if self.skeletons else plain)
         return self.fitters[0]
 
     def at(self, model: Model, rows: Rows) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from ogive.arrays import Array, Matrix
 from ogive.jit import kernel
 from ogive_transformation.trees.search import LAST_LEFT, LEFT_WEIGHT, MISSING_LEFT, STATISTIC
-from ogive_transformation.trees.selection import Nodes, Selector, Splits
+from ogive_transformation.trees.selection import NodeRows, Selector, Splits
 from ogive_transformation.trees.structure import LEAF, Trees
 from ogive_transformation.trees.whitening import TIE
 
@@ -39,26 +39,26 @@ class Level(NamedTuple):
         return cls(*map(np.concatenate, zip(*levels, strict=True)))
 
 
-class Scorer:
+class NodeScorer:
     """The scores of the rows of the data. A subclass fits a model again as the nodes divide."""
 
     def __init__(self, scores: Array, start: Array | None = None) -> None:
         self.scores, self.start = scores, np.zeros(0) if start is None else start
 
-    def refit(self, nodes: Nodes, is_open: Array, u: Array, drift: Array, scores: Array) -> None:
+    def refit(self, nodes: NodeRows, is_open: Array, u: Array, drift: Array, scores: Array) -> None:
         """Update the last three in place. A node's `drift` is the squared distance that it has
         moved since its fit `u`, in units of the scores of one row."""
 
-    def recut(self, nodes: Nodes, splits: Splits, u: Array) -> None:
+    def recut(self, nodes: NodeRows, splits: Splits, u: Array) -> None:
         """Move the cuts in place."""
 
 
 def grow(
-    selector: Selector, scorer: Scorer, bags: Matrix, rng: np.random.Generator
+    selector: Selector, scorer: NodeScorer, bags: Matrix, rng: np.random.Generator
 ) -> tuple[Trees, Level]:
     """A tree for each row of `bags`, which holds weights for the rows of the data."""
     rows, count, binned = bags.indices.astype(np.intp), bags.shape[0], selector.binned
-    nodes = Nodes(bags.indptr.astype(np.intp), rows, bags.data, np.arange(len(rows)))
+    nodes = NodeRows(bags.indptr.astype(np.intp), rows, bags.data, np.arange(len(rows)))
     scores = scorer.scores.take(rows, axis=0)
     u, drift = np.tile(scorer.start, (count, 1)), np.zeros(count)
     levels, sides = [], np.zeros(0, bool)
@@ -81,7 +81,7 @@ def grow(
         order, starts, level.cut[at] = divide(
             nodes.rows, nodes.starts, binned.values, binned.codes, *chosen
         )
-        nodes = Nodes(starts, nodes.rows[order], nodes.weights[order], nodes.slots[order])
+        nodes = NodeRows(starts, nodes.rows[order], nodes.weights[order], nodes.slots[order])
         level.variable[at], level.first_side[at] = splits.variables, first_side + len(sides)
         level.missing_left[at] = splits.found[:, MISSING_LEFT]
         level.statistic[at], level.p_value[at] = splits.statistic, splits.p_value

@@ -10,7 +10,7 @@ import pandas as pd
 from ogive.engines import Estimate
 from ogive.errors import check_choice
 from ogive.results import Fit, Request
-from ogive_transformation.trees.local import asked_rows
+from ogive_transformation.trees.local_estimate import asked_rows
 from ogive_transformation.trees.newton import damped
 from ogive_transformation.trees.structure import LEAF
 from ogive_transformation.trees.tree import TreeEstimate

@@ -14,9 +14,9 @@ from ogive.data import Rows, Sample
 from ogive.errors import FormulaError, check_count
 from ogive.terms import Growing
 from ogive_transformation.trees.covariates import Binned, Covariate, read_values
-from ogive_transformation.trees.growth import Scorer, grow
+from ogive_transformation.trees.growth import NodeScorer, grow
 from ogive_transformation.trees.search import STATISTIC
-from ogive_transformation.trees.selection import Nodes, Selector, Splits, first_largest
+from ogive_transformation.trees.selection import NodeRows, Selector, Splits, first_largest
 from ogive_transformation.trees.structure import LEAF, Trees
 
 BINS = 512
@@ -26,7 +26,7 @@ class Greedy(Selector):
     """Takes the cut that gains most, of any variable. The scores are in comparable units as they
     come, and already weighted."""
 
-    def choose(self, nodes: Nodes, scores: Array, totals: Array, rng: Any) -> Splits:
+    def choose(self, nodes: NodeRows, scores: Array, totals: Array, rng: Any) -> Splits:
         blocks = []
         for (first, last), total in zip(itertools.pairwise(nodes.starts), totals, strict=True):
             own = scores.take(nodes.slots[first:last], axis=0).T
@@ -80,7 +80,7 @@ class BoostedTrees(Growing):
 
         def split(score: Array, weights: Array) -> Trees | None:
             bag = sparse.csr_array((weights.mean(axis=0), *everything))
-            trees, _ = grow(selector, Scorer(score.T), bag, np.random.default_rng(0))
+            trees, _ = grow(selector, NodeScorer(score.T), bag, np.random.default_rng(0))
             return None if trees.variable[0] == LEAF else trees
 
         return split

@@ -1,4 +1,5 @@
-"""The weights that a forest gives to its training rows: the nearest neighbours of a new row."""
+"""The weights wᵢ(x) that a forest gives to its training rows: the mean over the trees of row i's
+share of the leaf of x (Meinshausen, 2006). Rows with a weight are the neighbours of x."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Self
@@ -9,7 +10,7 @@ from scipy import sparse
 from ogive.arrays import Array, Matrix
 from ogive.executors import delegate
 from ogive.jit import kernel
-from ogive_transformation.trees.growth import Level, Scorer, grow
+from ogive_transformation.trees.growth import Level, NodeScorer, grow
 from ogive_transformation.trees.selection import Selector
 from ogive_transformation.trees.structure import Trees
 
@@ -37,7 +38,7 @@ class Woods(NamedTuple):
     def plant(
         cls,
         selector: Selector,
-        scorer: Scorer,
+        scorer: NodeScorer,
         count: int,
         honest: bool,
         frequencies: Array,
@@ -178,7 +179,7 @@ class Neighbours:
         factors = say / sizes * (say * sizes).sum(axis=0)
         return factors, self.groups[own], (factors * selves).sum(axis=0)
 
-    def precision(self, weights: Matrix) -> Array:
+    def effective_rows(self, weights: Matrix) -> Array:
         """Kish's effective number of rows for each unit of weight. It sets a standard error."""
         squares = weights**2 @ (1 / self.woods.frequencies)
         return weights.sum(axis=1) / np.where(squares > 0, squares, np.nan)

@@ -1,4 +1,8 @@
-"""Maximises many weighted likelihoods side by side, by Newton's method within inequalities."""
+"""Maximises many weighted likelihoods side by side, by Newton's method within inequalities.
+
+A step d maximises g'd - ½ d'(H + δM)d within them, for the metric M and the least damping δ that
+keeps d in the trust region (Marquardt, 1963). It is then shortened until Armijo's condition holds.
+"""
 
 from typing import NamedTuple
 
@@ -9,6 +13,7 @@ from ogive.engines import TRUST_RADIUS
 from ogive.jit import kernel
 from ogive_transformation.trees.node_model import NodeModel
 from ogive_transformation.trees.space import Space
+from ogive_transformation.trees.whitening import inner
 
 MOST_PASSES = 60
 LEAST_DAMPING = 1e-10
@@ -40,15 +45,17 @@ def maximise(model: NodeModel, weights: Matrix, start: Array, tolerance: float) 
             break
         trial = u[active] + length[active, None] * step[active]
         own = weights if len(active) == count else weights[active]
-        reached, gradient, bend = model.quadratic(own, trial)
+        reached, gradient, trial_curvature = model.quadratic(own, trial)
         needed = SUFFICIENT_SHARE * (length * promised)[active] - 1e-13 * np.abs(reached)
-        good = np.isfinite(reached + bend.sum(axis=(1, 2)) + gradient.sum(axis=1))
+        good = np.isfinite(reached + trial_curvature.sum(axis=(1, 2)) + gradient.sum(axis=1))
         good &= reached - value[active] >= needed
 
         failed, moved = active[~good], active[good]
         length[failed] *= np.where(np.isfinite(value[failed]), 0.3, 0)
-        u[moved], value[moved], curvature[moved] = trial[good], reached[good], bend[good]
-        step[moved] = steps(model.space, u[moved], gradient[good], bend[good], totals[moved])
+        u[moved], value[moved], curvature[moved] = trial[good], reached[good], trial_curvature[good]
+        step[moved] = steps(
+            model.space, u[moved], gradient[good], trial_curvature[good], totals[moved]
+        )
         promised[moved], length[moved] = (step[moved] * gradient[good]).sum(axis=1), 1
 
         done = moved[promised[moved] < tolerance]
@@ -61,8 +68,10 @@ def maximise(model: NodeModel, weights: Matrix, start: Array, tolerance: float) 
 
 
 def steps(space: Space, u: Array, gradient: Array, curvature: Array, totals: Array) -> Array:
-    room = np.maximum(u @ space.walls.T + space.slack, 0)
-    return damped_steps(gradient, curvature, totals, space.metric, space.moves, space.walls, room)
+    room = np.maximum(u @ space.inequalities.T + space.slack, 0)
+    return damped_steps(
+        gradient, curvature, totals, space.metric, space.moves, space.inequalities, room
+    )
 
 
 def damped(space: Space, curvature: Array, totals: Array) -> Array:
@@ -80,7 +89,7 @@ def damped_steps(
     totals: Array,
     metric: Array,
     moves: Array,
-    walls: Array,
+    inequalities: Array,
     room: Array,
 ) -> Array:
     """Newton's steps, each damped until its curvature is definite and it can be trusted."""
@@ -97,7 +106,7 @@ def damped_steps(
                 continue
             step, move = gradient[fit].copy(), 0.0
             solve(factor, step, size)
-            keep_within(step, factor, walls, room[fit])
+            keep_within(step, factor, inequalities, room[fit])
             for a in range(size):
                 for b in range(size):
                     move += step[a] * moves[a, b] * step[b]
@@ -109,38 +118,38 @@ def damped_steps(
 
 
 @kernel
-def keep_within(step: Array, factor: Array, walls: Array, room: Array) -> None:
-    """Change a step to the best one with walls @ step + room >= 0, by Murty's pivoting."""
-    count, size = walls.shape
+def keep_within(step: Array, factor: Array, inequalities: Array, room: Array) -> None:
+    """Change a step to the best with inequalities @ step + room >= 0, by Murty's pivoting."""
+    count, size = inequalities.shape
     gaps, crossed = room.copy(), False
     for j in range(count):
-        gaps[j] += inner(walls[j], step)
+        gaps[j] += inner(inequalities[j], step)
         crossed |= gaps[j] < 0
     if not crossed:
         return
-    pushes, coupling = walls.copy(), np.empty((count, count))
+    pushes, coupling = inequalities.copy(), np.empty((count, count))
     for j in range(count):
         solve(factor, pushes[j], size)
         for k in range(count):
-            coupling[j, k] = inner(walls[k], pushes[j])
-    held, forces, system = np.empty(count, np.intp), np.empty(count), np.empty((count, count))
+            coupling[j, k] = inner(inequalities[k], pushes[j])
+    held, multipliers, system = np.empty(count, np.intp), np.empty(count), np.empty((count, count))
     holds, number = np.zeros(count, np.bool_), 0
     for _ in range(50 * count):
         number = 0
         for j in range(count):
             if holds[j]:
-                held[number], forces[number] = j, -gaps[j]
+                held[number], multipliers[number] = j, -gaps[j]
                 for k in range(number + 1):
                     system[number, k] = coupling[j, held[k]]
                 number += 1
         factorise(system, number)
-        solve(system, forces, number)
+        solve(system, multipliers, number)
         wrong, seen = -1, 0
         for j in range(count):
             gap = gaps[j]
             for k in range(number):
-                gap += coupling[j, held[k]] * forces[k]
-            if (forces[seen] if holds[j] else gap) < 0:
+                gap += coupling[j, held[k]] * multipliers[k]
+            if (multipliers[seen] if holds[j] else gap) < 0:
                 wrong = j
             seen += holds[j]
         if wrong < 0:
@@ -148,15 +157,7 @@ def keep_within(step: Array, factor: Array, walls: Array, room: Array) -> None:
         holds[wrong] = not holds[wrong]
     for k in range(number):
         for a in range(size):
-            step[a] += forces[k] * pushes[held[k], a]
-
-
-@kernel
-def inner(first: Array, second: Array) -> float:
-    total = 0.0
-    for a in range(len(first)):
-        total += first[a] * second[a]
-    return total
+            step[a] += multipliers[k] * pushes[held[k], a]
 
 
 @kernel

@@ -24,7 +24,7 @@ from ogive_transformation.trees.space import Space
 ENTRIES_IN_CACHE = 128
 
 
-class Entries(NamedTuple):
+class FitRows(NamedTuple):
     """The rows of a part that the fits use. Those of fit f run from starts[f] to starts[f + 1]."""
 
     starts: Array
@@ -37,7 +37,7 @@ class Entries(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Piece:
+class DensePart:
     """A part of the likelihood, with its designs written out."""
 
     function: RowLikelihood
@@ -66,14 +66,14 @@ class Piece:
         used = np.count_nonzero(self.design, axis=0) > 0
         return np.column_stack([used.argmax(axis=1), used.shape[1] - used[:, ::-1].argmax(axis=1)])
 
-    def entries(self, weights: Matrix) -> Entries:
+    def entries(self, weights: Matrix) -> FitRows:
         if self.owners is not None:
             weights = weights @ self.owners
-        return Entries(
+        return FitRows(
             weights.indptr.astype(np.intp), weights.indices.astype(np.intp), weights.data
         )
 
-    def at(self, entries: Entries, u: Array) -> tuple[Data, list[Array]]:
+    def at(self, entries: FitRows, u: Array) -> tuple[Data, list[Array]]:
         data = [column.take(entries.rows, axis=0) for column in self.data]
         return data, list(predict(self.design, self.spans, self.offset, *entries[:2], u))
 
@@ -81,7 +81,7 @@ class Piece:
 @dataclass(frozen=True)
 class NodeModel:
     space: Space
-    pieces: tuple[Piece, ...]
+    pieces: tuple[DensePart, ...]
     count: int
     """Of the rows of the data."""
 
@@ -89,7 +89,7 @@ class NodeModel:
     def of(cls, model: Model, rows: Rows, space: Space) -> Self:
         parts = model.parts(dataclasses.replace(rows, weights=None))
         rate = model.family.learning_rate
-        pieces = tuple(Piece.of(part, space, rows.count, rate) for part in parts)
+        pieces = tuple(DensePart.of(part, space, rows.count, rate) for part in parts)
         return cls(space, pieces, rows.count)
 
     def singly(self, rows: Array) -> Matrix:
@@ -97,7 +97,7 @@ class NodeModel:
         entries = np.ones(len(rows)), rows, np.arange(len(rows) + 1)
         return sparse.csr_array(entries, shape=(len(rows), self.count))
 
-    def used(self, weights: Matrix) -> Iterator[tuple[Piece, Entries]]:
+    def used(self, weights: Matrix) -> Iterator[tuple[DensePart, FitRows]]:
         pairs = ((piece, piece.entries(weights)) for piece in self.pieces)
         return ((piece, entries) for piece, entries in pairs if len(entries.rows))
 
@@ -110,7 +110,7 @@ class NodeModel:
     def quadratic(self, weights: Matrix, u: Array) -> tuple[Array, Array, Array]:
         """Each fit's penalised log-likelihood, its gradient, and its working curvature."""
         space = self.space
-        value, gradient = -space.cost(u), -u @ space.penalty - space.pull
+        value, gradient = -space.cost(u), -u @ space.penalty - space.penalty_gradient
         curvature = np.tile(space.penalty, (len(u), 1, 1))
         for piece, entries in self.used(weights):
             point = piece.at(entries, u)
@@ -133,7 +133,7 @@ class NodeModel:
                 starts, rows, scale = own.indptr[starts], own.indices, own.data
                 place = place.repeat(np.diff(own.indptr))
             if len(rows):
-                entries = Entries(starts.astype(np.intp), rows.astype(np.intp), scale)
+                entries = FitRows(starts.astype(np.intp), rows.astype(np.intp), scale)
                 score = stack(list(piece.function.expand(*piece.at(entries, u)).score), len(rows))
                 add_scores(piece.design, entries.rows, scale, score, place, total)
         return total

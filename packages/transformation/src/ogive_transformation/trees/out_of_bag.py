@@ -15,7 +15,7 @@ from ogive.results import Fit
 from ogive_transformation.trees.covariates import read_values
 from ogive_transformation.trees.engine import distinct_rows
 from ogive_transformation.trees.forest_estimate import OUT_OF_BAG, ForestEstimate, held_out_rows
-from ogive_transformation.trees.local import asked_rows
+from ogive_transformation.trees.local_estimate import asked_rows
 from ogive_transformation.trees.neighbours import Neighbours
 
 

@@ -10,10 +10,10 @@ from scipy import sparse
 from ogive.arrays import Array, Matrix, dense
 from ogive.errors import OgiveError, unknown
 from ogive.models import Model
-from ogive_transformation.trees.growth import Scorer
+from ogive_transformation.trees.growth import NodeScorer
 from ogive_transformation.trees.newton import Fits, covariances, maximise
 from ogive_transformation.trees.node_model import NodeModel
-from ogive_transformation.trees.selection import Nodes
+from ogive_transformation.trees.selection import NodeRows
 from ogive_transformation.trees.space import Space, level_of
 
 RESIDUAL = "residual"
@@ -59,7 +59,7 @@ class Focus:
         return np.hstack([np.einsum("ek,ekq->eq", scores, mixes), scores @ self.levels])
 
 
-class ModelScorer(Scorer):
+class ModelScorer(NodeScorer):
     def __init__(self, model: NodeModel, frequencies: Array, focus: Focus | None) -> None:
         self.model, self.focus = model, focus
         everything = sparse.csr_array(frequencies[None])
@@ -73,14 +73,14 @@ class ModelScorer(Scorer):
         covariance = covariances(self.model.space, fits.curvature, weights.sum(axis=1))
         return self.focus(scores, weights, covariance)
 
-    def rescore(self, nodes: Nodes, fits: Fits, scores: Array) -> None:
+    def rescore(self, nodes: NodeRows, fits: Fits, scores: Array) -> None:
         """A row that is impossible under its node's fit keeps its earlier scores."""
         fresh = self.chosen(nodes.matrix(self.model.count), fits)
         possible = slice(None) if np.isfinite(fresh.sum()) else np.isfinite(fresh).all(axis=1)
         scores[nodes.slots[possible]] = fresh[possible]
 
 
-class Thorough(ModelScorer):
+class ExactScorer(ModelScorer):
     """Fits every node exactly, and keeps the fits in the order of the nodes."""
 
     def __init__(self, model: NodeModel, frequencies: Array, focus: Focus | None) -> None:
@@ -88,7 +88,7 @@ class Thorough(ModelScorer):
         self.fits = [self.root]
         self.logliks = [model.loglik(sparse.csr_array(frequencies[None]), self.root.u)]
 
-    def refit(self, nodes: Nodes, is_open: Array, u: Array, drift: Array, scores: Array) -> None:
+    def refit(self, nodes: NodeRows, is_open: Array, u: Array, drift: Array, scores: Array) -> None:
         weights = nodes.matrix(self.model.count)
         self.fits.append(fits := maximise(self.model, weights, u, EXACT))
         self.logliks.append(self.model.loglik(weights, fits.u))
@@ -97,14 +97,14 @@ class Thorough(ModelScorer):
             self.rescore(nodes.only(is_open), Fits(*(part[is_open] for part in fits)), scores)
 
 
-class Sparing(ModelScorer):
+class LazyScorer(ModelScorer):
     """Fits a node again only when it has drifted far, and then roughly, on some of its rows.
 
     The tests centre and whiten the scores in each node, which takes out a small drift. Chosen
     scores do not show the drift of the others, so with those every node is fitted.
     """
 
-    def refit(self, nodes: Nodes, is_open: Array, u: Array, drift: Array, scores: Array) -> None:
+    def refit(self, nodes: NodeRows, is_open: Array, u: Array, drift: Array, scores: Array) -> None:
         stale = is_open & ((drift > LARGEST_DRIFT) | (self.focus is not None))
         if stale.any():
             nodes = nodes.only(stale)
@@ -114,7 +114,7 @@ class Sparing(ModelScorer):
             u[stale], drift[stale] = fits.u, 0
 
 
-def thinned(nodes: Nodes, enough: int) -> Nodes:
+def thinned(nodes: NodeRows, enough: int) -> NodeRows:
     """Evenly spaced entries of each node. They are in the order of the response, so the first and
     the last are among them."""
     counts = np.diff(nodes.starts)
@@ -123,4 +123,4 @@ def thinned(nodes: Nodes, enough: int) -> Nodes:
     place = np.arange(starts[-1]) - starts[:-1].repeat(kept)
     spacing = (counts - 1) / np.maximum(kept - 1, 1)
     chosen = nodes.starts[:-1].repeat(kept) + (place * spacing.repeat(kept)).round().astype(int)
-    return Nodes(starts, nodes.rows[chosen], nodes.weights[chosen], nodes.slots[chosen])
+    return NodeRows(starts, nodes.rows[chosen], nodes.weights[chosen], nodes.slots[chosen])

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from ogive.arrays import Array, Matrix
-from ogive_transformation.trees import search, significance
+from ogive_transformation.trees import p_values, search
 from ogive_transformation.trees.covariates import Binned
-from ogive_transformation.trees.whitening import TIE, White, fourth_powers, regress, whiten
+from ogive_transformation.trees.whitening import TIE, Whitened, fourth_powers, regress, whiten
 
 BAND_SHARES = (0.5, 0.3, 0.15, 0.05)
 TRIMMED = 0.1
@@ -32,7 +32,7 @@ def sum_between(starts: Array, values: Array) -> Array:
     return sums
 
 
-class Nodes(NamedTuple):
+class NodeRows(NamedTuple):
     """The nodes of one level. Node k has the entries from starts[k] to starts[k + 1]."""
 
     starts: Array
@@ -90,15 +90,17 @@ class Selector:
     """From the nodes' numbers of entries to the most bins that their cuts choose between."""
 
     def choose(
-        self, nodes: Nodes, scores: Array, totals: Array, rng: np.random.Generator
+        self, nodes: NodeRows, scores: Array, totals: Array, rng: np.random.Generator
     ) -> Splits:
-        white, ranks = whitened = White(*whiten(scores, nodes.slots, nodes.weights, nodes.starts))
+        white, ranks = whitened = Whitened(
+            *whiten(scores, nodes.slots, nodes.weights, nodes.starts)
+        )
         candidates = self.draw_candidates(len(totals), rng)
         statistic, log_p = TESTS[self.test](self, nodes, whitened, totals, candidates)
         tests = np.isfinite(log_p).sum(axis=1)
         while True:
             best = first_largest(np.nan_to_num(-log_p, nan=-1))
-            p_value = significance.adjusted(log_p[np.arange(len(best)), best], tests)
+            p_value = p_values.adjusted(log_p[np.arange(len(best)), best], tests)
             chosen = np.flatnonzero(p_value <= self.alpha)
             best, variables = best[chosen], candidates[chosen, best[chosen]]
             least = self.least(totals, self.least_share)
@@ -120,13 +122,13 @@ class Selector:
         return np.maximum(self.min_leaf, share * totals)
 
     def cuts(
-        self, nodes: Nodes, white: Array, chosen: Array, variables: Array, least: Array
+        self, nodes: NodeRows, white: Array, chosen: Array, variables: Array, least: Array
     ) -> Array:
         pairs, bins = (self.binned.codes, chosen, variables), self.bins(np.diff(nodes.starts))
         return search.best_cuts(white, *nodes.entries, *pairs, least, bins)
 
     def divisions(
-        self, nodes: Nodes, white: Array, chosen: Array, variables: Array, least: Array
+        self, nodes: NodeRows, white: Array, chosen: Array, variables: Array, least: Array
     ) -> tuple[Array, Array]:
         _, codes, levels = self.binned
         nominal, sides = levels[variables] > 0, np.zeros(levels[variables].sum(), bool)
@@ -137,7 +139,7 @@ class Selector:
             found[nominal] = search.best_groups(white, *nodes.entries, *pairs, least, levels, sides)
         return found, sides
 
-    def regressions(self, nodes: Nodes, white: Array, candidates: Array, chosen: Array) -> Array:
+    def regressions(self, nodes: NodeRows, white: Array, candidates: Array, chosen: Array) -> Array:
         """With shape (node, candidate, band, 3), and zero but for the `chosen` candidates."""
         found = np.zeros((*candidates.shape, len(search.DEGREES), 3))
         if chosen.any():
@@ -147,16 +149,20 @@ class Selector:
             )
         return found
 
-    def test_ranks(self, nodes: Nodes, scores: White, totals: Array, candidates: Array) -> Tested:
+    def test_ranks(
+        self, nodes: NodeRows, scores: Whitened, totals: Array, candidates: Array
+    ) -> Tested:
         """Neyman's smooth test, with a share of the level for each band of polynomials."""
         bands = self.regressions(nodes, scores.values, candidates, np.ones_like(candidates, bool))
         leverage = fourth_powers(scores.values, nodes.weights, nodes.starts) / totals**2
         ranks, leverage, totals = np.array([scores.ranks, leverage, totals])[:, :, None, None]
-        log_p = significance.permuted(bands, (ranks, leverage), totals)
-        log_p, band = significance.combined(log_p, np.array(BAND_SHARES))
+        log_p = p_values.permuted(bands, (ranks, leverage), totals)
+        log_p, band = p_values.combined(log_p, np.array(BAND_SHARES))
         return np.take_along_axis(bands[..., search.EXPLAINED], band[..., None], -1)[..., 0], log_p
 
-    def test_trend(self, nodes: Nodes, scores: White, totals: Array, candidates: Array) -> Tested:
+    def test_trend(
+        self, nodes: NodeRows, scores: Whitened, totals: Array, candidates: Array
+    ) -> Tested:
         nominal = self.binned.levels[candidates] > 0
         between = self.regressions(nodes, scores.values, candidates, nominal)[:, :, 0]
         ordered = np.where(nominal, -1, candidates)
@@ -164,13 +170,15 @@ class Selector:
         # Under permutation, the scores are drawn without replacement.
         statistic = (statistic + between[..., search.EXPLAINED]) * (1 - 1 / totals[:, None])
         df = (regressors + between[..., search.REGRESSORS]) * scores.ranks[:, None]
-        return statistic, significance.chi_squared(statistic, df)
+        return statistic, p_values.chi_squared(statistic, df)
 
-    def test_break(self, nodes: Nodes, scores: White, totals: Array, candidates: Array) -> Tested:
+    def test_break(
+        self, nodes: NodeRows, scores: Whitened, totals: Array, candidates: Array
+    ) -> Tested:
         (white, ranks), nominal = scores, self.binned.levels[candidates] > 0
         between = self.regressions(nodes, white, candidates, nominal)[:, :, 0]
         statistic, df = between[..., search.EXPLAINED], between[..., search.REGRESSORS]
-        log_p = significance.chi_squared(statistic, df * ranks[:, None])
+        log_p = p_values.chi_squared(statistic, df * ranks[:, None])
         node, ordered = (~nominal).nonzero()[0].copy(), candidates[~nominal]
         found = self.cuts(nodes, white, node, ordered, self.least(totals, TRIMMED)).T
         # A variable that is mostly one value has all its cuts near an end.
@@ -178,7 +186,7 @@ class Selector:
             least = self.least(totals, self.least_share)
             found[:, rare] = self.cuts(nodes, white, node[rare], ordered[rare], least).T
         statistic[~nominal] = found[search.STATISTIC]
-        log_p[~nominal] = significance.maximal(
+        log_p[~nominal] = p_values.maximal(
             found[search.STATISTIC], ranks[node], found[search.CUTS], found[search.SPAN]
         )
         return statistic, log_p

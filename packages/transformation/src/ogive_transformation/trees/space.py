@@ -34,11 +34,11 @@ class Space(NamedTuple):
     basis: Array
     """Orthonormal. It leaves out aliased coefficients, and keeps the terms' equalities."""
     penalty: Array
-    pull: Array
+    penalty_gradient: Array
     """The penalty's gradient at the root, whose smoothing parameters every node keeps."""
-    walls: Array
+    inequalities: Array
     slack: Array
-    """The terms' inequalities are walls @ u + slack >= 0."""
+    """The terms' constraints are inequalities @ u + slack >= 0."""
     moves: Array
     """u'(moves)u is the mean square by which u changes the unit-free predictors."""
     metric: Array
@@ -81,12 +81,14 @@ class Space(NamedTuple):
         return self.basis.shape[1]
 
     def cost(self, u: Array) -> Array:
-        return (u * (u @ self.penalty / 2 + self.pull)).sum(axis=1)
+        return (u * (u @ self.penalty / 2 + self.penalty_gradient)).sum(axis=1)
 
     def shrunk(self, rows: float, centre: Array) -> Self:
         """With a penalty that draws every fit towards `centre`, as strongly as so many rows."""
         prior = rows * self.metric
-        return self._replace(penalty=self.penalty + prior, pull=self.pull - prior @ centre)
+        return self._replace(
+            penalty=self.penalty + prior, penalty_gradient=self.penalty_gradient - prior @ centre
+        )
 
     def coefficients(self, u: Array) -> Array:
         """From u with a row for each fit, to coefficients with a column for each."""

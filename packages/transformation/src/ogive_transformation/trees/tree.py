@@ -1,4 +1,6 @@
-"""One tree, with the node model fitted in each node."""
+"""One tree, with the node model fitted in each node: model-based recursive partitioning (Zeileis,
+Hothorn and Hornik, 2008), with the tests of conditional inference trees (Hothorn, Hornik and
+Zeileis, 2006)."""
 
 import functools
 from collections.abc import Sequence
@@ -14,10 +16,10 @@ from ogive.errors import counted
 from ogive.models import Model, Posterior
 from ogive_transformation.trees.engine import Partitioning
 from ogive_transformation.trees.growth import grow
-from ogive_transformation.trees.local import Local
+from ogive_transformation.trees.local_estimate import LocalEstimate
+from ogive_transformation.trees.mob import MobScorer
 from ogive_transformation.trees.newton import Fits, covariances
-from ogive_transformation.trees.profiling import Profiling
-from ogive_transformation.trees.scorers import Choice, Thorough
+from ogive_transformation.trees.scorers import Choice, ExactScorer
 from ogive_transformation.trees.selection import Selector
 from ogive_transformation.trees.shrinkage import held_finite, james_stein
 from ogive_transformation.trees.structure import LEAF
@@ -28,7 +30,7 @@ FEWEST_BINS = 8192
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TreeEstimate(Local):
+class TreeEstimate(LocalEstimate):
     """`has_gaps` has an entry for each covariate, and the fields after it one for each node."""
 
     kind = usual_plot = "tree"
@@ -101,12 +103,16 @@ class Tree(Partitioning):
         super().__init__(partition, test, scores, alpha, depth, min_leaf, shrink)
 
     def estimate(self, posterior: Posterior, start: Estimate | None, run: Run) -> Estimate:
-        ground = self.prepare(posterior, start, run)
-        model, binned, frequencies = ground.node_model, ground.binned, ground.frequencies
-        least = self.min_leaf or ROWS_PER_DEGREE_OF_FREEDOM * max(round(ground.root.edf), 1)
-        scoring = model, frequencies, self.focus(ground.model, model.space)
+        root_model = self.prepare(posterior, start, run)
+        model, binned, frequencies = (
+            root_model.node_model,
+            root_model.binned,
+            root_model.frequencies,
+        )
+        least = self.min_leaf or ROWS_PER_DEGREE_OF_FREEDOM * max(round(root_model.root.edf), 1)
+        scoring = model, frequencies, self.focus(root_model.model, model.space)
         profiled = self.test == "mob"
-        scorer = Profiling(*scoring, binned, least) if profiled else Thorough(*scoring)
+        scorer = MobScorer(*scoring, binned, least) if profiled else ExactScorer(*scoring)
         controls = self.test, self.alpha, self.depth, least, 0 if profiled else LEAST_SHARE
         selector = Selector(binned, *controls, len(binned.levels), bins)
         trees, nodes = grow(selector, scorer, sparse.csr_array(frequencies[None]), run.rng)
@@ -128,7 +134,7 @@ class Tree(Partitioning):
             "when all responses there are equal. Raise min_leaf, or choose a family for such data."
         ] * bool(unfinished)
         return TreeEstimate(
-            **ground.fields(f"tree with the {self.test} test", not unfinished, notes),
+            **root_model.fields(f"tree with the {self.test} test", not unfinished, notes),
             edf=float(edfs[is_leaf].sum() + (~is_leaf).sum()),
             loglik=float(model.loglik(members, shrunk).sum()),
             trees=trees,

@@ -40,7 +40,7 @@ def coarsened(
     leaves = forest.woods.leaves[:, spaced(rows.count, PROBES)]
     around = Neighbours(forest.woods, len(forest.u), only=leaves)
     weights, exact = around.weights(leaves), dataclasses.replace(exact, space=forest.space)
-    precision, totals = around.precision(weights), weights.sum(axis=1)
+    effective_rows, totals = around.effective_rows(weights), weights.sum(axis=1)
     while cells < most:
         groups, first = group_rows(rows, frequencies, cells)
         if len(first) > most:
@@ -51,7 +51,7 @@ def coarsened(
         # The squared distance to the exact fit, in standard errors, is what one more step gains.
         _, gradient, curvature = exact.quadratic(weights, u)
         gains = (gradient * steps(forest.space, u, gradient, curvature, totals)).sum(axis=1)
-        if np.mean((gains * precision)[totals > 0]) <= tolerance**2 * forest.space.size:
+        if np.mean((gains * effective_rows)[totals > 0]) <= tolerance**2 * forest.space.size:
             return dataclasses.replace(forest, cells=cells)
         cells *= 2
     return forest
@@ -78,7 +78,7 @@ def cut_back(forest: ForestEstimate, sizes: Array, values: Array) -> Iterator[Fo
         yield dataclasses.replace(forest, trees=trees, u=forest.u[remains], woods=woods)
 
 
-class Judge:
+class OutOfBagTuner:
     """Compares forests by the out-of-bag likelihood of some training rows, each forest with the
     best of some further `shrinkages` towards the `centre`."""
 

@@ -16,7 +16,7 @@ TIE = 1 + 1e-9
 """The first of two equal numbers wins, whatever rounding does."""
 
 
-class White(NamedTuple):
+class Whitened(NamedTuple):
     """What `whiten` returns."""
 
     values: Array

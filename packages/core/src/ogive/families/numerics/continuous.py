@@ -1,4 +1,8 @@
-"""Tails, quantiles, moments and the CRPS of a continuous distribution, by quadrature."""
+"""Tails, quantiles, moments and the CRPS of a continuous distribution, from its density f.
+
+A tail is ∫ f(t + s d) |d| ds over s > 0, where log f falls by one within the distance d. The
+integral is by the double-exponential rule of Takahasi and Mori (1974).
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -70,19 +74,19 @@ def middle(family: Density, theta: Sequence[Array]) -> Array:
 
 def ppf(family: Density, q: Array, theta: Sequence[Array]) -> Array:
     start, (first, last) = middle(family, theta), family.end_masses(*theta)
-    unit = np.abs(reach(on_line(family, theta), start, np.where(q > 0.5, 1, -1)))
+    spread = np.abs(reach(on_line(family, theta), start, np.where(q > 0.5, 1, -1)))
     result = np.where(q <= first, *family.bounds(*theta)).astype(float)
     rows = (q > first) & (q < 1 - last)
-    result[rows] = search_quantile(family, q[rows], pick(theta, rows), start[rows], unit[rows])
+    result[rows] = search_quantile(family, q[rows], pick(theta, rows), start[rows], spread[rows])
     return result
 
 
 def search_quantile(
-    family: Density, q: Array, theta: Sequence[Array], start: Array, unit: Array
+    family: Density, q: Array, theta: Sequence[Array], start: Array, spread: Array
 ) -> Array:
-    """From a `start` on the line, with first steps of at most a few times `unit`."""
+    """From a `start` on the line, with first steps of at most a few times `spread`."""
     at, upper = family.distribution(theta), q > 0.5
-    inwards = np.where(upper, -unit, unit)
+    inwards = np.where(upper, -spread, spread)
 
     def evaluate(steps: Array, rows: Array) -> tuple[Array, Array]:
         t, above = start[rows] + inwards[rows] * steps, upper[rows]
@@ -90,7 +94,7 @@ def search_quantile(
         log_tail = np.empty(len(rows))
         log_tail[above] = at[rows[above]].logsf(y[above])
         log_tail[~above] = at[rows[~above]].logcdf(y[~above])
-        return log_tail, log_density + np.log(unit[rows])
+        return log_tail, log_density + np.log(spread[rows])
 
     steps = solve_tail(evaluate, np.log(np.minimum(q, 1 - q)), np.zeros_like(q))
     return family.support.from_line(start + inwards * steps)[0]

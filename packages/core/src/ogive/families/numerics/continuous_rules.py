@@ -31,11 +31,12 @@ def gauss_legendre(order: int) -> tuple[Array, Array, Array]:
     nodes, weights = legendre.leggauss(order)
     basis = np.linalg.inv(legendre.legvander(nodes, order - 1))
     partial = legendre.legvander(nodes, order) @ legendre.legint(basis, lbnd=-1)
-    return (nodes[:, None] + 1) / 2, weights[:, None] / 2, partial / 2
+    return (nodes + 1) / 2, weights / 2, partial / 2
 
 
 WHOLE_RANGE, EACH_SIDE = double_exponential(24, 1 / 8), double_exponential(13, 1 / 5)
 GAUSS_NODES, GAUSS_WEIGHTS, UP_TO_NODES = gauss_legendre(8)
+GAUSS_NODES, GAUSS_WEIGHTS = GAUSS_NODES[:, None], GAUSS_WEIGHTS[:, None]
 
 
 def across(function: Callable[..., Array], values: Array, theta: Sequence[Array]) -> Array:
@@ -110,17 +111,17 @@ def by_density(
     lower, median, upper = support.to_line(across(family.ppf, q, theta))
     fine = np.arange(parts * (len(PANEL_EDGES) - 1) + 1) / parts
     grid = np.tile(np.interp(fine, range(len(PANEL_EDGES)), PANEL_EDGES)[:, None], len(rows))
-    for side, unit, end in zip((-1, 1), (lower - median, upper - median), ends, strict=True):
-        limit, edges = np.arcsinh((support.to_line(end.values[0]) - median) / unit), grid
+    for side, spread, end in zip((-1, 1), (lower - median, upper - median), ends, strict=True):
+        limit, edges = np.arcsinh((support.to_line(end.values[0]) - median) / spread), grid
         if kink is not None:
-            cut = np.arcsinh((support.to_line(kink[rows]) - median) / unit)
+            cut = np.arcsinh((support.to_line(kink[rows]) - median) / spread)
             edges = np.sort(np.vstack([grid, np.where(cut > 0, cut, np.inf)]), axis=0)
         edges = np.minimum(edges, np.minimum(limit, PANEL_EDGES[-1]))
-        level, going = first + rest / 2, np.flatnonzero(np.isfinite(unit) & (side * unit > 0))
+        level, going = first + rest / 2, np.flatnonzero(np.isfinite(spread) & (side * spread > 0))
         for near, width in zip(edges, np.diff(edges, axis=0), strict=False):
             if not len(going := going[near[going] < limit[going]]):
                 break
-            growth, half = np.exp(near[going] + GAUSS_NODES * width[going]), unit[going] / 2
+            growth, half = np.exp(near[going] + GAUSS_NODES * width[going]), spread[going] / 2
             t = median[going] + half * (growth - 1 / growth)
             log_density, values = log_density_on_line(family, t, pick(theta, going))
             height = np.exp(log_density) * (growth + 1 / growth) * np.abs(half)

@@ -68,7 +68,8 @@ def moment(rules: Sequence[Rule], about: Array, power: int) -> Array:
 
 
 def crps(rules: Sequence[Rule], y: Array) -> Array:
-    """Twice the mean quantile loss. It has a kink at `y`, which the rules must not straddle."""
+    """2 E (Y - y) ([Y > y] - F(Y)), twice the mean quantile loss (Gneiting and Ranjan, 2011). It
+    has a kink at `y`, which the rules must not straddle."""
 
     def loss(nodes: Nodes) -> list[Array]:
         errors = nodes.values - y[nodes.rows]

@@ -1,5 +1,9 @@
-"""Coordinate descent on a quadratic: on the coefficients where the penalty separates, and on the
-dual variables where it does not."""
+"""Coordinate descent for the lasso on a quadratic with curvature H and gradient g.
+
+Where the penalty c ‖b‖ separates, a group moves to b = (1 - c / ‖z‖)₊ z / L, with z = L b + g and
+L a bound on its block of H (Yang and Zou, 2015). For fused pairs it does not separate, and the
+descent is on the dual variables, which lie in [-c, c] (Tibshirani and Taylor, 2011).
+"""
 
 import math
 
@@ -26,23 +30,23 @@ def descend(
         moved = 0.0
         for group in range(len(bounds)):
             first, last = bounds[group, 0], bounds[group, 1]
-            stiffness = square = 0.0
+            lipschitz = square = 0.0
             for j in range(first, last):
                 row = 0.0
                 for k in range(first, last):
                     row += abs(curvature[j, k])
-                stiffness = max(stiffness, row)
+                lipschitz = max(lipschitz, row)
             for j in range(first, last):
-                target[j] = stiffness * at[j] + slope[j]
+                target[j] = lipschitz * at[j] + slope[j]
                 square += target[j] ** 2
             length = math.sqrt(square)
-            enters = length > costs[group] and stiffness > 0
-            shrink = (1 - costs[group] / length) / stiffness if enters else 0.0
+            enters = length > costs[group] and lipschitz > 0
+            shrink = (1 - costs[group] / length) / lipschitz if enters else 0.0
             for j in range(first, last):
                 change = shrink * target[j] - at[j]
                 if change != 0:
                     at[j] = shrink * target[j] if enters else 0.0
-                    moved += stiffness * change**2
+                    moved += lipschitz * change**2
                     for k in range(len(at)):
                         slope[k] -= change * curvature[j, k]
         total += moved
@@ -56,20 +60,20 @@ def fuse(
     covariance: Array,
     at: Array,
     pairs: Array,
-    forces: Array,
+    duals: Array,
     costs: Array,
     tolerance: float,
     sweeps: int,
 ) -> None:
-    """Pull each pair together with a force of at most its cost. `at` is the optimum under the
-    present `forces`, and both are updated. The last entry of `at` and `covariance` is zero."""
+    """Maximise over each pair's dual variable, within its cost. `at` is the optimum under the
+    present `duals`, and both are updated. The last entry of `at` and `covariance` is zero."""
     for _ in range(sweeps):
         moved = 0.0
-        for pair in range(len(forces)):
+        for pair in range(len(duals)):
             j, k = pairs[0, pair], pairs[1, pair]
             variance = covariance[j, j] + covariance[k, k] - 2 * covariance[j, k]
-            force = min(max(forces[pair] + (at[j] - at[k]) / variance, -costs[pair]), costs[pair])
-            change, forces[pair] = force - forces[pair], force
+            dual = min(max(duals[pair] + (at[j] - at[k]) / variance, -costs[pair]), costs[pair])
+            change, duals[pair] = dual - duals[pair], dual
             if change != 0:
                 moved += variance * change**2
                 for other in range(len(at)):

@@ -11,9 +11,9 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.models import Block, Prior
 from ogive.terms import Lasso
-from ogive_engines.mcmc.carry import TARGET, carry_to
+from ogive_engines.mcmc.approximation import GaussianApproximation
 from ogive_engines.mcmc.chain import Chain
-from ogive_engines.mcmc.gaussian import Gaussian
+from ogive_engines.mcmc.noncentred import TARGET, move_noncentred
 from ogive_engines.mcmc.slice_sampling import slice_step
 
 SHORTEST = 1e-7
@@ -37,7 +37,7 @@ def draw_scales(chain: Chain, prior: Prior, lasso: Lasso, coefficients: Array) -
     return np.append(amount, precisions + lasso.ridge(amount))
 
 
-def rescale(chain: Chain, block: Block, gaussian: Gaussian) -> Gaussian:
+def rescale(chain: Chain, block: Block, gaussian: GaussianApproximation) -> GaussianApproximation:
     """Moves each free λ, and carries its precisions and the coefficients along.
 
     The mixing distribution is a scale family, so it drops out of the ratio.
@@ -51,6 +51,6 @@ def rescale(chain: Chain, block: Block, gaussian: Gaussian) -> Gaussian:
             sp[prior.sp] = np.append(
                 factor * old[0], factor**2 * (old[1:] - ridge) + factor * ridge
             )
-            gaussian, probability = carry_to(chain, block, gaussian, sp, [prior], 0.0)
+            gaussian, probability = move_noncentred(chain, block, gaussian, sp, [prior], 0.0)
             chain.tune(name, probability - TARGET, 1e-3, 3)
     return gaussian

@@ -1,7 +1,8 @@
-"""The posterior of new subjects' random effects, at each draw of the fitted parameters.
+"""The posterior of a new subject's random effects b, at each draw of the fitted parameters:
+p(b | marker, T > t) ∝ p(b | marker) S(t | b) (Rizopoulos, 2011).
 
-Given the marker alone it is normal. Evenly spread points of that normal are then weighted by the
-likelihood of the subject's time at risk, which is bounded, so that the weights stay moderate.
+The first factor is normal, and is sampled at Sobol points. The second gives their importance
+weights. It is bounded, so that the weights stay moderate.
 """
 
 import functools
@@ -17,7 +18,7 @@ from ogive.data import Labels, Rows
 from ogive.models import Model
 from ogive_survival.joint.likelihood import LOG_ROOT_TWO_PI
 from ogive_survival.joint.visits import Spells, Visits
-from ogive_survival.quadrature import Quadrature
+from ogive_survival.quadrature import HazardQuadrature
 
 Smoothing: TypeAlias = Mapping[tuple[str, str], Array]
 
@@ -50,7 +51,7 @@ class Affine(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Newcomer:
+class NewSubject:
     """One subject, with its predictors at the times that are needed of it."""
 
     predictors: Mapping[str, Affine]
@@ -118,14 +119,14 @@ class Draws:
             for parameter in model.parameters
         }
 
-    def newcomers(
+    def new_subjects(
         self, visits: Visits, spells: Spells, asked: Array, times: Array
-    ) -> Iterator[Newcomer]:
+    ) -> Iterator[NewSubject]:
         """Each subject in turn, whether or not training had it. Further predictors are evaluated
         for the rows `asked` at `times`."""
         family: Any = self.model.family
         measured, values = family.measurements(visits.rows)
-        quadrature = Quadrature.of(
+        quadrature = HazardQuadrature.of(
             family.grid, spells.entry, spells.stop, np.arange(len(spells.row))
         )
         pool = quadrature.pool.rows @ quadrature.pool.spans
@@ -146,7 +147,7 @@ class Draws:
             for subject in batch:
                 own = by_subject[subject]
                 places = tuple(np.flatnonzero(kind[own] == number) for number in range(3))
-                yield Newcomer(
+                yield NewSubject(
                     restricted(predictors, slice(end, end := end + len(own))),
                     family.centre,
                     values[own[places[0]]],
@@ -173,9 +174,9 @@ def subject_logliks(draws: Draws, visits: Visits, spells: Spells, points: int = 
     events = spells.event > 0
     stops = family.grid.level(spells.stop[events])
     logliks = []
-    for newcomer in draws.newcomers(visits, spells, spells.row[events], stops):
-        effects, loglik = newcomer.given_marker(1, points)
-        loglik = loglik + newcomer.log_hazards(effects, newcomer.places[2]).sum(axis=-1)
-        loglik -= newcomer.cumulative_hazards(effects).sum(axis=-1)
+    for new_subject in draws.new_subjects(visits, spells, spells.row[events], stops):
+        effects, loglik = new_subject.given_marker(1, points)
+        loglik = loglik + new_subject.log_hazards(effects, new_subject.places[2]).sum(axis=-1)
+        loglik -= new_subject.cumulative_hazards(effects).sum(axis=-1)
         logliks.append(special.logsumexp(loglik, axis=1) - np.log(points))
     return np.array(logliks)

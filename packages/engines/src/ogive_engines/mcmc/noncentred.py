@@ -1,8 +1,8 @@
-"""Moves smoothing parameters and carries the coefficients along.
+"""A non-centred update of the smoothing parameters (Papaspiliopoulos, Roberts and Sköld, 2007).
 
-Given its coefficients, a smoothing parameter can barely move. Here the coefficients keep their
-position in the Gaussian approximation as it widens or narrows, which integrates them out of the
-move as far as the approximation holds.
+Given its coefficients β, a smoothing parameter λ can barely move. So Metropolis-Hastings proposes
+a new λ with z = R(β - m) held, for the mean m and the precision R'R of the Gaussian approximation
+at each λ. That integrates β out of the move, as far as the approximation holds.
 """
 
 import math
@@ -10,18 +10,22 @@ from collections.abc import Iterable
 
 from ogive.arrays import Array
 from ogive.models import Block, Prior
+from ogive_engines.mcmc.approximation import GaussianApproximation
 from ogive_engines.mcmc.chain import Chain
-from ogive_engines.mcmc.gaussian import Gaussian
 from ogive_engines.mcmc.marginals import Marginal
 
 TARGET = 0.4
 RANDOM_WALK_SHARE = 0.15
+TUNED_AS = "carry"
+"""The name under which saved chains hold this update's tuning."""
 
 
-def carry(chain: Chain, block: Block, gaussian: Gaussian, marginals: list[Marginal]) -> Gaussian:
+def update_noncentred(
+    chain: Chain, block: Block, gaussian: GaussianApproximation, marginals: list[Marginal]
+) -> GaussianApproximation:
     """Returns the Gaussian at the smoothing parameters that the chain ends with."""
     rng, sp, log_ratio = chain.rng, chain.sp.copy(), 0.0
-    count, walks = round(chain.size("carry", len(marginals))), rng.uniform() < RANDOM_WALK_SHARE
+    count, walks = round(chain.size(TUNED_AS, len(marginals))), rng.uniform() < RANDOM_WALK_SHARE
     chosen = [marginals[n] for n in rng.permutation(len(marginals))[: 1 if walks else count]]
     for marginal in chosen:
         old = math.log(sp[marginal.place])
@@ -32,20 +36,20 @@ def carry(chain: Chain, block: Block, gaussian: Gaussian, marginals: list[Margin
             log_ratio += marginal.log_density(old) - marginal.log_density(new)
         sp[marginal.place] = math.exp(new)
     priors = dict.fromkeys(marginal.prior for marginal in chosen)
-    gaussian, probability = carry_to(chain, block, gaussian, sp, priors, log_ratio)
+    gaussian, probability = move_noncentred(chain, block, gaussian, sp, priors, log_ratio)
     if not walks:
-        chain.tune("carry", probability - TARGET, 1, len(marginals))
+        chain.tune(TUNED_AS, probability - TARGET, 1, len(marginals))
     return gaussian
 
 
-def carry_to(
+def move_noncentred(
     chain: Chain,
     block: Block,
-    gaussian: Gaussian,
+    gaussian: GaussianApproximation,
     sp: Array,
     priors: Iterable[Prior],
     log_ratio: float,
-) -> tuple[Gaussian, float]:
+) -> tuple[GaussianApproximation, float]:
     """Decide on a proposed `sp`, which differs in `priors`. `log_ratio` is the proposal's own."""
     for prior in priors:
         after, before = (chain.priors.log_density(prior, at[prior.sp]) for at in (sp, chain.sp))

@@ -16,7 +16,7 @@ from ogive_transformation.trees.structure import Trees
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Local(Estimate):
+class LocalEstimate(Estimate):
     """`coefficients` are those of the fit to all rows; `at` gives each row's own."""
 
     described: ClassVar[str]

@@ -1,4 +1,4 @@
-"""Advances chains by a stretch of sweeps, in whichever way uses the cores best."""
+"""Advances all chains by some sweeps, in whichever way uses the cores best."""
 
 import contextlib
 import functools
@@ -26,7 +26,7 @@ FEWEST_SWEEPS_FOR_PROCESSES = 3000
 SHARED = ("posterior", "priors")
 
 
-class Job(NamedTuple):
+class ChainJob(NamedTuple):
     chain: Chain
     schedule: Schedule
     draws: int
@@ -34,10 +34,10 @@ class Job(NamedTuple):
 
 
 Result = tuple[dict[str, Any], list[Array]]
-Mapper = Callable[[Callable[[Job], Result], list[Job]], Iterable[Result]]
+Mapper = Callable[[Callable[[ChainJob], Result], list[ChainJob]], Iterable[Result]]
 
 
-def advance(job: Job) -> Result:
+def advance(job: ChainJob) -> Result:
     """The chain's new state; and its draws of the coefficients, sp and log-likelihood."""
     chain, kept = job.chain, []
     with serial_blas, np.errstate(all="ignore"):
@@ -74,12 +74,14 @@ class Handover:
     def starts(self) -> list[Future[None]]:
         return [self.pool.submit(wake) for _ in range(self.count)]
 
-    def __call__(self, function: Callable[[Job], Result], jobs: list[Job]) -> Iterable[Result]:
+    def __call__(
+        self, function: Callable[[ChainJob], Result], jobs: list[ChainJob]
+    ) -> Iterable[Result]:
         if self.mapper is None and all(start.done() for start in self.starts):
             self.mapper = self.pool.map if self.agrees(jobs[0]) else map
         return (self.mapper or map)(function, jobs)
 
-    def agrees(self, job: Job) -> bool:
+    def agrees(self, job: ChainJob) -> bool:
         """Whether the workers have our likelihood. They import a family from its file, which may
         have been edited since this process read it, or be out of their reach."""
         theirs = self.pool.submit(loglik_of_pickled, cloudpickle.dumps(job))

@@ -29,7 +29,7 @@ def intercept_of(predictor: Predictor) -> range | None:
     return None
 
 
-class Sheet:
+class ChunkPredictors:
     """One chunk. `owner` has the position, among all rows, of each of its own."""
 
     def __init__(self, chunk: Chunk, owner: Array, coefficients: Array) -> None:
@@ -87,18 +87,20 @@ class Sheet:
             return self.chunk.weighted(self.ahead.loglik())
         return self.chunk.weighted(function.loglik(data, self.trial))
 
-    def bend(self, move: Move) -> Array:
-        zeros, pulls = ([np.zeros(len(eta)) for eta in self.eta] for _ in range(2))
+    def curvature_times(self, move: Move) -> Array:
+        zeros, products = ([np.zeros(len(eta)) for eta in self.eta] for _ in range(2))
         changes, weighted = self.added(move, zeros), self.chunk.weighted
         for (j, k), weight in self.weights.items():
             if isinstance(weight, Pooled) and not self.part.predictors[j].at_nodes:
-                pulls[j] += weighted(weight.by_row * (weight.pool @ (weight.by_node * changes[k])))
-                pulls[k] += weight.total(weighted(changes[j]))
+                products[j] += weighted(
+                    weight.by_row * (weight.pool @ (weight.by_node * changes[k]))
+                )
+                products[k] += weight.total(weighted(changes[j]))
                 continue
             for left, right in dict.fromkeys([(j, k), (k, j)]):
                 if changes[right] is not zeros[right]:
-                    pulls[left] += weighted(weight) * changes[right]
-        return self.gradients(pulls)
+                    products[left] += weighted(weight) * changes[right]
+        return self.gradients(products)
 
     def diagonal(self) -> Array:
         diagonal, uses = np.zeros(self.size), np.zeros(self.size)

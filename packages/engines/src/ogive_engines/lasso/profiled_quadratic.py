@@ -1,4 +1,5 @@
-"""A quadratic model of the posterior, in which the other terms follow the lassos at their best.
+"""A quadratic model of the log posterior in the lassos' coefficients, with the other terms
+profiled out. Its curvature is the Schur complement H₁₁ - H₁₂ (H₂₂ + S)⁻¹ H₂₁.
 
 It serves many steps along the path. Only the gradient must be fresh for them to end at the exact
 solution, and the curvature is kept in scale with each predictor's total weight.
@@ -12,24 +13,24 @@ from ogive.arrays import Array
 from ogive.engines import Quadratic
 from ogive.linalg import Bordered
 from ogive.models import Columns
-from ogive_engines.lasso.beside import Beside
-from ogive_engines.lasso.selection import Problem, Selection
+from ogive_engines.lasso.other_terms import OtherTerms
+from ogive_engines.lasso.working_set import QuadraticLasso, WorkingSet
 
 
-class Reduced:
+class ProfiledQuadratic:
     """`everything` is all terms, and `terms` the lassos. `slope` is that of the log posterior."""
 
     def __init__(
         self,
-        beside: Beside,
+        other_terms: OtherTerms,
         everything: Columns,
         terms: list[range],
-        selection: Selection,
+        working_set: WorkingSet,
         coefficients: Array,
         slope: Array,
     ) -> None:
-        self.selection, self.block, others = selection, beside.block, beside.posterior
-        block, chosen = self.block, dict(zip(terms, selection.columns, strict=True))
+        self.working_set, self.block, others = working_set, other_terms.block, other_terms.posterior
+        block, chosen = self.block, dict(zip(terms, working_set.columns, strict=True))
         self.index = np.concatenate([term.start + own for term, own in chosen.items()])
         whole = others.likelihood.curvature(coefficients, everything, chosen)
         if not whole.is_finite():
@@ -41,10 +42,10 @@ class Reduced:
         own, across = whole.dense[inside][:, inside], whole.dense[~inside][:, inside]
         if isinstance(whole, Bordered):
             across = np.vstack([across, whole.border[:, inside]])
-        curvature, at = whole.only(~inside).plus(beside.leashes), coefficients[block.index]
-        gradient = slope[block.index] + block.pull(at, beside.sp)
+        curvature, at = whole.only(~inside).plus(other_terms.weak_priors), coefficients[block.index]
+        gradient = slope[block.index] + block.pull(at, other_terms.sp)
         self.quadratic = Quadratic(block, at, gradient, curvature)
-        first = self.quadratic.step(beside.sp)
+        first = self.quadratic.step(other_terms.sp)
         self.factor, self.across = first.factor, first.factor.whiten_gradient(across)
         self.unheld = own - self.across.T @ self.across
         self.sizes = np.sqrt(np.abs(self.unheld.diagonal()))
@@ -69,40 +70,40 @@ class Reduced:
         return change, self.factor.whiten(change)
 
     def step(
-        self, coefficients: Array, slope: Array, amounts: Array, growth: Array, tolerance: float
+        self, coefficients: Array, slope: Array, lambdas: Array, growth: Array, tolerance: float
     ) -> tuple[Array, float, Array]:
         """The best coefficients at each term's λ, their squared distance in standard errors, and
         the step to them in about those units.
 
         `growth` is the factor by which each coefficient's standard error has fallen.
         """
-        selection, own, others = self.selection, self.index, self.block.index
+        working_set, own, others = self.working_set, self.index, self.block.index
         scaled, slope = coefficients * growth, slope / growth
-        by_group = growth[own[[part.start for part in selection.parts]]][selection.term]
-        amounts = amounts[selection.term] / by_group
+        by_group = growth[own[[part.start for part in working_set.parts]]][working_set.term]
+        lambdas = lambdas[working_set.term] / by_group
         white = self.factor.whiten_gradient(slope[others])
-        pull = slope[own] - self.follow(scaled[others], white)[1] @ self.across
-        self.problem = Problem(
-            selection,
+        profiled = slope[own] - self.follow(scaled[others], white)[1] @ self.across
+        self.problem = QuadraticLasso(
+            working_set,
             self.curvature,
-            amounts * selection.weights,
-            amounts * selection.ridges / by_group,
+            lambdas * working_set.weights,
+            lambdas * working_set.ridges / by_group,
         )
-        self.solution = self.problem.solve(scaled[own], pull, tolerance)
+        self.solution = self.problem.solve(scaled[own], profiled, tolerance)
         move = self.solution - scaled[own]
-        drag = self.across @ move
-        change, white = self.follow(scaled[others], white - drag)
+        coupled = self.across @ move
+        change, white = self.follow(scaled[others], white - coupled)
         best = coefficients.copy()
         best[own] = self.solution / growth[own]
         best[others] += change / growth[others]
-        white += drag
+        white += coupled
         return (
             best,
             float(move @ self.unheld @ move + white @ white),
             np.append(self.sizes * move, white),
         )
 
-    def freedom(self) -> Array:
+    def dfs(self) -> Array:
         """Of each lasso, after the last step."""
-        freedom = self.problem.freedom(self.solution)
-        return np.array([freedom[part].sum() for part in self.selection.parts]).round(5)
+        dfs = self.problem.dfs(self.solution)
+        return np.array([dfs[part].sum() for part in self.working_set.parts]).round(5)

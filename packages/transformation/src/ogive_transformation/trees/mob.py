@@ -1,4 +1,5 @@
-"""Chooses a tree's cuts as MOB does: where the likelihood of the two children is highest."""
+"""Chooses a tree's cuts as MOB does (Zeileis, Hothorn and Hornik, 2008): where the sum of the two
+children's maximised log-likelihoods is highest."""
 
 import numpy as np
 from scipy import sparse
@@ -7,16 +8,16 @@ from ogive.arrays import Array
 from ogive_transformation.trees.covariates import Binned
 from ogive_transformation.trees.newton import maximise
 from ogive_transformation.trees.node_model import NodeModel
-from ogive_transformation.trees.scorers import EXACT, Focus, Thorough
+from ogive_transformation.trees.scorers import EXACT, ExactScorer, Focus
 from ogive_transformation.trees.search import LAST_LEFT, MISSING_LEFT
-from ogive_transformation.trees.selection import Nodes, Splits
+from ogive_transformation.trees.selection import NodeRows, Splits
 from ogive_transformation.trees.whitening import TIE
 
 ENTRIES_AT_ONCE = 500_000
 FEWEST_TRIED = 15
 
 
-class Profiling(Thorough):
+class MobScorer(ExactScorer):
     """The cut that the scores chose stays if no other can be fitted, or the groupings are many."""
 
     def __init__(
@@ -30,7 +31,7 @@ class Profiling(Thorough):
         super().__init__(model, frequencies, focus)
         self.binned, self.least = binned, least
 
-    def recut(self, nodes: Nodes, splits: Splits, u: Array) -> None:
+    def recut(self, nodes: NodeRows, splits: Splits, u: Array) -> None:
         firsts = splits.first_sides(self.binned)
         for node, variable, found, first, start in zip(*splits[:3], firsts, u, strict=True):
             own = slice(*nodes.starts[node : node + 2])

@@ -1,4 +1,5 @@
-"""Traces paths of penalties, and judges each fit by a criterion or on held-out rows."""
+"""The regularisation path: fits at penalties that fall geometrically, each judged by its held-out
+log-likelihood, or by loglik - `df_penalty` edf / 2."""
 
 import math
 from collections.abc import Callable
@@ -8,7 +9,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.models import Likelihood
-from ogive_engines.lasso.follower import Follower, Point
+from ogive_engines.lasso.proximal_newton import PathPoint, ProximalNewton
 
 LARGEST_SHARE = {False: 0.5, True: 0.7}
 """Of the rows, that a fit's degrees of freedom may be: without folds, and with. Towards a fit that
@@ -26,7 +27,7 @@ LONGEST = 4
 
 class Trace(NamedTuple):
     levels: list[Array]
-    points: list[Point]
+    points: list[PathPoint]
     merits: list[float]
     """The held-out log-likelihood, or the criterion on the scale of a log-likelihood."""
     complete: bool
@@ -47,28 +48,26 @@ class Trace(NamedTuple):
 
 
 class Tracer(NamedTuple):
-    follower: Follower
-    folds: list[tuple[Follower, Likelihood]]
+    solver: ProximalNewton
+    folds: list[tuple[ProximalNewton, Likelihood]]
     """Each on the rows outside a fold, with the likelihood of those inside."""
-    price: float
-    """Of a degree of freedom, if there are no folds."""
+    df_penalty: float
+    """2 for AIC and log(n) for BIC, if there are no folds."""
     tick: Callable[[], object]
 
     def trace(self, first: Array, step: Array | float, length: int) -> Trace:
         """The fits from the `first` levels on, which fall by the factor `step`."""
-        for follower in [self.follower, *(follower for follower, _ in self.folds)]:
-            follower.restart()
+        for solver in [self.solver, *(solver for solver, _ in self.folds)]:
+            solver.restart()
         trace = Trace([], [], [], False)
-        nobs = self.follower.beside.posterior.nobs
+        nobs = self.solver.other_terms.posterior.nobs
         room = LARGEST_SHARE[bool(self.folds)] * nobs
         for position in range(LONGEST * length if length > 1 else 1):
             if position >= length and not trace.is_gaining:
                 break
             levels = first * (step**position if position else MARGIN)
-            point = self.follower.solve(levels)
-            if position and (
-                self.follower.is_lost or point.edf > max(room, trace.points[0].edf + 1)
-            ):
+            point = self.solver.solve(levels)
+            if position and (self.solver.is_lost or point.edf > max(room, trace.points[0].edf + 1)):
                 return trace
             if position and not point.converged:
                 continue
@@ -80,12 +79,12 @@ class Tracer(NamedTuple):
                 break
         return trace._replace(complete=True)
 
-    def merit(self, point: Point, levels: Array) -> float:
+    def merit(self, point: PathPoint, levels: Array) -> float:
         if not self.folds:
-            return point.loglik - self.price / 2 * point.edf
+            return point.loglik - self.df_penalty / 2 * point.edf
         total = 0.0
-        for follower, held_out in self.folds:
-            if follower.is_lost or not (fit := follower.solve(levels)).converged:
+        for solver, held_out in self.folds:
+            if solver.is_lost or not (fit := solver.solve(levels)).converged:
                 return math.nan
             total += held_out.value(fit.coefficients)
         return total

@@ -1,11 +1,12 @@
-"""The exact update of a term whose coefficients are fused in pairs."""
+"""The update of a term under the fused lasso Σ c |bⱼ - bₖ| (Tibshirani et al., 2005), through its
+dual: b moves by H⁻¹(g - D'u), for the differences D and the best dual variables |u| <= c."""
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.linalg import Symmetric
 from ogive.terms import Contrasts
-from ogive_engines.lasso.descent import fuse
+from ogive_engines.lasso.coordinate_descent import fuse
 
 PROXIMITY = 1e-3
 """A share of the curvature that holds an update near the last, in case the term is collinear."""
@@ -17,7 +18,7 @@ MOST_SWEEPS = 2000
 
 class Fusion:
     def __init__(self, contrasts: Contrasts) -> None:
-        self.contrasts, self.forces = contrasts, np.zeros(contrasts.pairs.shape[1])
+        self.contrasts, self.duals = contrasts, np.zeros(contrasts.pairs.shape[1])
 
     def prepare(self, curvature: Array) -> None:
         self.information = max(curvature.diagonal().max(), 1e-200)
@@ -27,11 +28,11 @@ class Fusion:
         self.covariance = np.pad(factor.covariance(whole, None), (0, 1))
 
     def update(self, at: Array, slope: Array, costs: Array) -> Array:
-        self.forces = self.forces.clip(-costs, costs)
-        pull = slope - self.contrasts.gather(self.forces)
-        moved = np.append(at, 0.0) + self.covariance[:, :-1] @ pull
+        self.duals = self.duals.clip(-costs, costs)
+        gradient = slope - self.contrasts.gather(self.duals)
+        moved = np.append(at, 0.0) + self.covariance[:, :-1] @ gradient
         pairs = self.contrasts.pairs
-        fuse(self.covariance, moved, pairs, self.forces, costs, DUAL_TOLERANCE, MOST_SWEEPS)
+        fuse(self.covariance, moved, pairs, self.duals, costs, DUAL_TOLERANCE, MOST_SWEEPS)
         return tied(moved, TIED / np.sqrt(self.information))
 
 

@@ -1,8 +1,9 @@
-"""The Gaussian approximation that guides the default updates.
+"""The Gaussian approximation that preconditions the default updates.
 
-The log-likelihood is split into a fixed quadratic and a remainder. With the penalties, the
-quadratic is a Gaussian for any smoothing parameters, and can be explored exactly without touching
-the rows. Only the remainder, which is small, costs passes over the data.
+Around an anchor a, the log-likelihood is g'(β - a) - ½ (β - a)'H(β - a) plus a remainder. With the
+penalties S, that quadratic gives a Gaussian of precision H + S and mean a + (H + S)⁻¹(g - Sa), for
+any smoothing parameters and without touching the rows. Only the remainder, which is small, costs
+passes over the data.
 """
 
 import functools
@@ -17,7 +18,7 @@ from ogive.linalg import Factor
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class GroupGaussian:
     """The Gaussian of one group of terms."""
 
     quadratic: Quadratic
@@ -28,23 +29,23 @@ class Piece:
     """The log of its integral over the coefficients, up to a constant."""
 
     @classmethod
-    def of(cls, quadratic: Quadratic, sp: Array) -> "Piece":
+    def of(cls, quadratic: Quadratic, sp: Array) -> "GroupGaussian":
         block, anchor = quadratic.block, quadratic.coefficients
         factor = quadratic.curvature.plus(block.penalties(sp)).factor(block.equalities)
-        pull = block.pull(anchor, sp)
-        white = factor.whiten_gradient(quadratic.gradient - pull)
-        log_mass = (white @ white - anchor @ pull - factor.log_determinant()) / 2
+        penalty_gradient = block.pull(anchor, sp)
+        white = factor.whiten_gradient(quadratic.gradient - penalty_gradient)
+        log_mass = (white @ white - anchor @ penalty_gradient - factor.log_determinant()) / 2
         return cls(quadratic, sp, factor, anchor + factor.colour(white), float(log_mass))
 
-    def at(self, sp: Array) -> "Piece":
+    def at(self, sp: Array) -> "GroupGaussian":
         own = self.quadratic.block.sp_index
-        return self if (self.sp[own] == sp[own]).all() else Piece.of(self.quadratic, sp)
+        return self if (self.sp[own] == sp[own]).all() else GroupGaussian.of(self.quadratic, sp)
 
 
-class Gaussian:
+class GaussianApproximation:
     """Independent pieces. A `position` is the coefficients in coordinates that make it standard."""
 
-    def __init__(self, pieces: list[Piece]) -> None:
+    def __init__(self, pieces: list[GroupGaussian]) -> None:
         self.pieces = pieces
         self.indices = [piece.quadratic.block.index for piece in pieces]
         ends = itertools.accumulate(map(len, self.indices), initial=0)
@@ -52,12 +53,12 @@ class Gaussian:
         self.log_mass = sum(piece.log_mass for piece in pieces)
 
     @classmethod
-    def of(cls, quadratics: list[Quadratic], sp: Array) -> "Gaussian":
-        return cls([Piece.of(quadratic, sp) for quadratic in quadratics])
+    def of(cls, quadratics: list[Quadratic], sp: Array) -> "GaussianApproximation":
+        return cls([GroupGaussian.of(quadratic, sp) for quadratic in quadratics])
 
-    def at(self, sp: Array) -> "Gaussian":
+    def at(self, sp: Array) -> "GaussianApproximation":
         pieces = [piece.at(sp) for piece in self.pieces]
-        return self if pieces == self.pieces else Gaussian(pieces)
+        return self if pieces == self.pieces else GaussianApproximation(pieces)
 
     def position(self, coefficients: Array) -> Array:
         pairs = zip(self.pieces, self.indices, strict=True)

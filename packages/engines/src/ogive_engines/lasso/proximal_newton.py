@@ -1,4 +1,9 @@
-"""Follows the solution as the penalties fall, by proximal Newton steps from a warm start."""
+"""Maximises loglik(β) - ½ β'Sβ - Σ λ w ‖Dβ‖ by proximal Newton steps (Lee, Sun and Saunders,
+2014). The sum is over each lasso's groups of contrasts D, and S includes an elastic net's ridge.
+
+Each λ starts from the solution at the one before, and each step solves the lasso on a quadratic
+model of loglik, over a working set (Friedman, Hastie and Tibshirani, 2010).
+"""
 
 import contextlib
 from typing import NamedTuple
@@ -10,9 +15,9 @@ from ogive.data import Rows
 from ogive.engines import Estimate, anderson
 from ogive.models import Likelihood, Posterior, positions
 from ogive.terms import Lasso
-from ogive_engines.lasso.beside import Beside
-from ogive_engines.lasso.reduced import Reduced
-from ogive_engines.lasso.selection import Selection
+from ogive_engines.lasso.other_terms import OtherTerms
+from ogive_engines.lasso.profiled_quadratic import ProfiledQuadratic
+from ogive_engines.lasso.working_set import WorkingSet
 
 FEWEST_CANDIDATES = 100
 SLOW = 0.1
@@ -28,12 +33,12 @@ MOST_HALVINGS = 30
 ALL_ZERO = 1e30
 
 
-class Point(NamedTuple):
+class PathPoint(NamedTuple):
     coefficients: Array
     loglik: float
-    amounts: Array
+    lambdas: Array
     """The λ of each lasso."""
-    freedom: Array
+    dfs: Array
     """Of each lasso."""
     others: Estimate
     """The fit that chose the smoothness of the other terms."""
@@ -42,10 +47,10 @@ class Point(NamedTuple):
 
     @property
     def edf(self) -> float:
-        return self.others.edf + float(self.freedom.sum())
+        return self.others.edf + float(self.dfs.sum())
 
 
-class Follower:
+class ProximalNewton:
     """A lasso's `level` is its λ over sqrt(n W), where W is its predictor's total working weight.
     That is a correlation between a column and the score, whatever the units and the number of rows.
 
@@ -63,7 +68,7 @@ class Follower:
         most_steps: int,
     ) -> None:
         self.likelihood, self.tolerance, self.most_steps = likelihood, tolerance, most_steps
-        self.beside, own = Beside(whole.without_lassos(rows, likelihood)), whole.lassos
+        self.other_terms, own = OtherTerms(whole.without_lassos(rows, likelihood)), whole.lassos
         self.everything = (
             *whole.dense_terms,
             *(t for t in whole.terms if t not in whole.dense_terms),
@@ -78,15 +83,15 @@ class Follower:
         for number, (summand, _) in enumerate(own):
             self.neighbour[positions(whole.terms_by_parameter[summand.parameter])] = number
         unit_free = np.array([whole.is_unit_free(summand) for summand, _ in own])
-        self.floor = np.where(unit_free, LEAST_WEIGHT * self.beside.posterior.nobs, 1e-300)
+        self.floor = np.where(unit_free, LEAST_WEIGHT * self.other_terms.posterior.nobs, 1e-300)
         self.chosen = [np.full(len(lasso.weights), lasso.contrasts.fuses) for lasso in self.lassos]
         self.restart()
         self.least_weights = self.weights
 
     def restart(self) -> None:
-        self.beside.adopt(first := self.beside.first)
+        self.other_terms.adopt(first := self.other_terms.first)
         self.history: list[tuple[Array, Array]] = []
-        self.reduced: Reduced | None = None
+        self.profiled: ProfiledQuadratic | None = None
         self.failures = 0
         self.move(first.coefficients, first.loglik)
 
@@ -102,10 +107,10 @@ class Follower:
             np.abs(self.likelihood.weights(coefficients, self.terms)), self.floor
         )
 
-    def amounts(self, levels: Array) -> Array:
+    def lambdas(self, levels: Array) -> Array:
         weights = np.maximum(self.weights, self.least_weights)
         grown = weights[0] / self.least_weights[0]
-        scaled = levels * np.sqrt(grown * self.beside.posterior.nobs * weights)
+        scaled = levels * np.sqrt(grown * self.other_terms.posterior.nobs * weights)
         return np.where(self.fixed, self.fixed, scaled)
 
     def highest_level(self) -> float:
@@ -114,7 +119,7 @@ class Follower:
         self.history.clear()
         pairs = zip(self.lassos, self.terms, strict=True)
         critical = np.array([lasso.critical(self.gradient[term]) for lasso, term in pairs])
-        levels = critical / self.amounts(np.ones(len(critical)))
+        levels = critical / self.lambdas(np.ones(len(critical)))
         return float(levels[self.fixed == 0].max(initial=0))
 
     def lengths(self, values: Array) -> list[Array]:
@@ -123,15 +128,15 @@ class Follower:
             for lasso, term in zip(self.lassos, self.terms, strict=True)
         ]
 
-    def log_posterior(self, coefficients: Array, loglik: float, amounts: Array) -> float:
-        costs = map(Lasso.value, self.lassos, amounts, self.lengths(coefficients))
-        return loglik + self.beside.log_prior(coefficients) - sum(costs)
+    def log_posterior(self, coefficients: Array, loglik: float, lambdas: Array) -> float:
+        costs = map(Lasso.value, self.lassos, lambdas, self.lengths(coefficients))
+        return loglik + self.other_terms.log_prior(coefficients) - sum(costs)
 
-    def reconsider(self, amounts: Array) -> bool:
+    def reconsider(self, lambdas: Array) -> bool:
         """If a group that is left out would enter, choose again those that are nearest to it."""
         changed = False
-        for lasso, term, amount, chosen in zip(
-            self.lassos, self.terms, amounts, self.chosen, strict=True
+        for lasso, term, lambda_, chosen in zip(
+            self.lassos, self.terms, lambdas, self.chosen, strict=True
         ):
             if chosen.all():
                 continue
@@ -139,10 +144,12 @@ class Follower:
                 lasso.contrasts.lengths(v[term.start : term.stop])
                 for v in (self.gradient, self.coefficients)
             )
-            urge = np.where(own > 0, np.inf, gradient / lasso.slopes(amount))
-            if not chosen.any() or urge[~chosen].max() > 1:
+            violation = np.where(own > 0, np.inf, gradient / lasso.slopes(lambda_))
+            if not chosen.any() or violation[~chosen].max() > 1:
                 chosen[:], changed = False, True
-                chosen[np.argsort(-urge)[: FEWEST_CANDIDATES + 2 * np.count_nonzero(own)]] = True
+                chosen[np.argsort(-violation)[: FEWEST_CANDIDATES + 2 * np.count_nonzero(own)]] = (
+                    True
+                )
         return changed
 
     def extrapolate(self, levels: Array) -> None:
@@ -151,27 +158,27 @@ class Follower:
             (before, older), (last, latest) = self.history[-2:]
             share = np.abs(levels - last).sum() / np.abs(last - before).sum()
             guess = latest + min(share, 1) * (latest - older) * (latest != 0)
-            if self.beside.trusts(latest, guess):
+            if self.other_terms.trusts(latest, guess):
                 loglik = self.likelihood.value(guess)
                 if loglik > self.loglik - 1:
                     self.move(guess, loglik)
                     return
         self.move(self.coefficients, self.loglik)
 
-    def solve(self, levels: Array) -> Point:
-        if self.beside.retune(self.coefficients, self.loglik):
-            self.reduced = None
+    def solve(self, levels: Array) -> PathPoint:
+        if self.other_terms.retune(self.coefficients, self.loglik):
+            self.profiled = None
         self.extrapolate(levels)
-        self.steps, freedom = 0, None
+        self.steps, dfs = 0, None
         with contextlib.suppress(np.linalg.LinAlgError):
-            freedom = self.settle(levels)
+            dfs = self.settle(levels)
         converged, self.history = True, [*self.history[-1:], (levels, self.coefficients)]
-        if freedom is None:
-            converged, self.history, self.reduced = False, [], None
+        if dfs is None:
+            converged, self.history, self.profiled = False, [], None
             self.failures += 1
-            freedom = np.array(list(map(np.count_nonzero, self.lengths(self.coefficients))))
-        fit = self.coefficients, self.loglik, self.amounts(levels), freedom
-        return Point(*fit, self.beside.estimate, self.steps, converged)
+            dfs = np.array(list(map(np.count_nonzero, self.lengths(self.coefficients))))
+        fit = self.coefficients, self.loglik, self.lambdas(levels), dfs
+        return PathPoint(*fit, self.other_terms.estimate, self.steps, converged)
 
     def settle(self, levels: Array) -> Array | None:
         """Step to the solution, and return each lasso's degrees of freedom if it was reached."""
@@ -180,50 +187,60 @@ class Follower:
         distance, patience = np.inf, 1
         while self.steps < self.most_steps:
             self.steps += 1
-            amounts, before = self.amounts(levels), distance
-            slope = self.gradient + self.beside.slope(self.coefficients)
-            if self.reconsider(amounts) or self.reduced is None:
-                selection = Selection(self.lassos, self.chosen)
-                self.reduced = Reduced(
-                    self.beside, self.everything, self.terms, selection, self.coefficients, slope
+            lambdas, before = self.lambdas(levels), distance
+            slope = self.gradient + self.other_terms.slope(self.coefficients)
+            if self.reconsider(lambdas) or self.profiled is None:
+                working_set = WorkingSet(self.lassos, self.chosen)
+                self.profiled = ProfiledQuadratic(
+                    self.other_terms,
+                    self.everything,
+                    self.terms,
+                    working_set,
+                    self.coefficients,
+                    slope,
                 )
-                self.reduced_weights, ends, moves, patience = self.weights, [], [], MEMORY
-            growth = np.append(np.sqrt(self.weights / self.reduced_weights), 1)[self.neighbour]
-            best, distance, move = self.reduced.step(
-                self.coefficients, slope, amounts, growth, self.tolerance / 10
+                self.profiled_weights, ends, moves, patience = self.weights, [], [], MEMORY
+            growth = np.append(np.sqrt(self.weights / self.profiled_weights), 1)[self.neighbour]
+            best, distance, move = self.profiled.step(
+                self.coefficients, slope, lambdas, growth, self.tolerance / 10
             )
             if distance < self.tolerance:
                 self.coefficients, self.loglik = best, self.likelihood.value(best)
-                return self.reduced.freedom()
+                return self.profiled.dfs()
             ends.append(best)
             moves.append(move)
             # Working weights may be far from the true curvature, and steps then swing or creep.
-            is_slow, leap = distance > SLOW * before, None
+            is_slow, acceleration = distance > SLOW * before, None
             if is_slow and len(ends) > 1:
-                leap = anderson(np.array(ends).T, np.array(moves).T)
-            length = self.climb(best, leap, distance, amounts)
+                acceleration = anderson(np.array(ends).T, np.array(moves).T)
+            length = self.line_search(best, acceleration, distance, lambdas)
             if length < SHORT or (len(ends) >= patience and (is_slow or length < 1)):
-                self.reduced = None
+                self.profiled = None
         return None
 
-    def climb(self, best: Array, leap: Array | None, distance: float, amounts: Array) -> float:
-        """Go to `best` plus `leap`, or else towards `best` as far as it pays. Returns the share."""
+    def line_search(
+        self, best: Array, acceleration: Array | None, distance: float, lambdas: Array
+    ) -> float:
+        """Try `best` plus the Anderson `acceleration`, then backtrack towards `best` until Armijo's
+        condition holds. Returns the share of the step that was taken."""
         start = self.coefficients
-        before = self.log_posterior(start, self.loglik, amounts)
+        before = self.log_posterior(start, self.loglik, lambdas)
         before -= 1e-14 * abs(before)
 
-        def pays(trial: Array, needed: float) -> bool:
-            if not self.beside.trusts(start, trial):
+        def is_accepted(trial: Array, needed: float) -> bool:
+            if not self.other_terms.trusts(start, trial):
                 return False
             loglik = self.likelihood.value(trial)
-            gain = self.log_posterior(trial, loglik, amounts) - before
+            gain = self.log_posterior(trial, loglik, lambdas) - before
             if accepted := bool(needed < gain < np.inf):
                 self.move(trial, loglik)
             return accepted
 
-        if (leap is not None and pays(best + leap, 0)) or pays(best, distance / 10):
+        if (acceleration is not None and is_accepted(best + acceleration, 0)) or is_accepted(
+            best, distance / 10
+        ):
             return 1.0
         for length in 0.5 ** np.arange(1, MOST_HALVINGS):
-            if pays(start + length * (best - start), length * distance / 10):
+            if is_accepted(start + length * (best - start), length * distance / 10):
                 return length
         raise np.linalg.LinAlgError("No step gains.")

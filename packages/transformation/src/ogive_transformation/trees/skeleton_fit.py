@@ -1,4 +1,5 @@
-"""Local fits to a skeleton in the place of thousands of neighbours, each checked by another."""
+"""Local fits to a skeleton in the place of thousands of neighbours. A fit stands if a Newton step
+on a second skeleton would hardly move it, and is otherwise repeated on all neighbours."""
 
 from dataclasses import dataclass
 
@@ -34,8 +35,8 @@ def squared(vectors: Array, matrices: Array) -> Array:
 def alike(space: Space, first: Array, second: Array) -> Array:
     """Whether curvatures are close and not negative. Weights of both signs can make them
     anything, and then a short step proves nothing."""
-    unit = np.linalg.inv(np.linalg.cholesky(space.metric))
-    first, second = unit @ first @ unit.T, unit @ second @ unit.T
+    whitener = np.linalg.inv(np.linalg.cholesky(space.metric))
+    first, second = whitener @ first @ whitener.T, whitener @ second @ whitener.T
     size = np.linalg.norm(first, axis=(1, 2))
     close = np.isfinite(size) & (np.linalg.norm(first - second, axis=(1, 2)) <= 0.05 * size)
     close[close] = np.linalg.eigvalsh(first[close])[:, 0] > -1e-6 * size[close]
@@ -43,9 +44,9 @@ def alike(space: Space, first: Array, second: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class AbridgedFitter(LocalFitter):
+class SkeletonFitter(LocalFitter):
     skeletons: tuple[Skeleton, Skeleton]
-    precision: float
+    effective_rows: float
     """The effective number of neighbours for each unit of weight, where it is high."""
     guides: Array
     """For each node: a weighted sum of fits to start from, and then the weight."""
@@ -69,12 +70,12 @@ class AbridgedFitter(LocalFitter):
     ) -> tuple[Array, Array]:
         """Fit to the `first` weights, and see how far the `second` would move that fit."""
         space, totals = self.model.space, first.sum(axis=1)
-        u, bend, converged = maximise(self.model, first, start, tolerance)
-        _, slope, other_bend = self.model.quadratic(second, u)
-        gap = steps(space, u, slope, other_bend, totals)
-        settled = converged & (totals > 0) & alike(space, bend, other_bend)
+        u, curvature, converged = maximise(self.model, first, start, tolerance)
+        _, slope, other_curvature = self.model.quadratic(second, u)
+        gap = steps(space, u, slope, other_curvature, totals)
+        settled = converged & (totals > 0) & alike(space, curvature, other_curvature)
         settled &= np.isfinite(slope).all(axis=1)
-        settled &= squared(gap, bend) * self.precision <= AGREEMENT**2 * space.size
+        settled &= squared(gap, curvature) * self.effective_rows <= AGREEMENT**2 * space.size
         settled &= squared(gap, space.moves) <= LARGEST_MOVE**2
         return np.where(settled[:, None], u + gap / 2, u), settled
 
@@ -105,7 +106,7 @@ def guides(starts: Array, leaves: Array, fits: Array) -> Array:
     return sums
 
 
-def abridged(exact: LocalFitter) -> LocalFitter:
+def with_skeletons(exact: LocalFitter) -> LocalFitter:
     """A faster fitter, if there is one. It depends on the forest alone, not on the rows asked."""
     neighbours, model, woods = exact.neighbours, exact.model, exact.neighbours.woods
     leaves = woods.leaves[:, spaced(len(woods.frequencies), 2 * ANCHORS)]
@@ -128,7 +129,7 @@ def abridged(exact: LocalFitter) -> LocalFitter:
         return exact
     probes = leaves[:, spaced(leaves.shape[1], PROBES)]
     ungrouped = Neighbours(woods, len(exact.starts), only=probes)
-    precision = float(np.nanquantile(ungrouped.precision(ungrouped.weights(probes)), 0.9))
-    parts = (first, second), precision, guides(exact.starts, leaves, fits)
-    fitter = AbridgedFitter(neighbours, model, exact.starts, *parts)
+    effective_rows = float(np.nanquantile(ungrouped.effective_rows(ungrouped.weights(probes)), 0.9))
+    parts = (first, second), effective_rows, guides(exact.starts, leaves, fits)
+    fitter = SkeletonFitter(neighbours, model, exact.starts, *parts)
     return fitter if fitter.attempts(leaves, None)[1].mean() >= LEAST_SETTLED else exact

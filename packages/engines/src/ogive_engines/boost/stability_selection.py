@@ -16,8 +16,8 @@ from ogive.parallel import serial_blas
 from ogive.progress import Progress
 from ogive.results import Fit
 from ogive_engines.boost.bagging import repeated
+from ogive_engines.boost.componentwise import Booster
 from ogive_engines.boost.estimate import Boosted, term_index
-from ogive_engines.boost.loop import Booster
 from ogive_engines.boost.plan import Plan
 
 MOST_STEPS = 5000

@@ -1,4 +1,6 @@
-"""The learner of a growing term: the term divides the rows, and each cell takes a Newton step."""
+"""The base learner of a growing term, such as a tree. The term divides the rows into cells, and
+each cell takes the Newton step (Σ W + λ)⁻¹ Σ u from its rows' scores u and weights W (Friedman,
+Hastie and Tibshirani, 2000). The ridge λ is the information of one average row."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,13 +11,13 @@ from ogive.arrays import Array
 from ogive.engines import TRUST_RADIUS
 from ogive.models import Block
 from ogive.terms import Growing
-from ogive_engines.boost.track import Track
+from ogive_engines.boost.likelihood import RunningLikelihood
 
 SEARCH_DF = 2
 """What it costs to search for a division, beyond the values of the new cell."""
 
 
-class Sprout(NamedTuple):
+class NewPiece(NamedTuple):
     piece: Any
     values: Array
     """With the shape (parameter, cell)."""
@@ -29,16 +31,18 @@ class Sprout(NamedTuple):
         return dict(zip(block.terms, self.values[:, route(self.piece)], strict=True))
 
 
-class Grower:
-    def __init__(self, term: Growing, block: Block, track: Track) -> None:
-        self.block, self.track = block, track
-        self.split, self.route = term.splitter(track.rows), term.router(track.rows)
+class GrowingLearner:
+    def __init__(self, term: Growing, block: Block, likelihood: RunningLikelihood) -> None:
+        self.block, self.likelihood = block, likelihood
+        self.split, self.route = term.splitter(likelihood.rows), term.router(likelihood.rows)
 
-    def propose(self) -> tuple[float, Sprout | None]:
+    def propose(self) -> tuple[float, NewPiece | None]:
         """The merit of the best piece, and that piece with its full step."""
-        score, weights = self.track.by_row(self.block.terms)
+        score, weights = self.likelihood.by_row(self.block.terms)
         # In these axes the parameters are uncorrelated, and an average row has information one.
-        scales, axes = np.linalg.eigh(weights.sum(axis=2) / self.track.rows.frequencies().sum())
+        scales, axes = np.linalg.eigh(
+            weights.sum(axis=2) / self.likelihood.rows.frequencies().sum()
+        )
         axes /= np.sqrt(np.maximum(np.abs(scales), 1e-12 * np.abs(scales).max() + 1e-300))
         sizes = np.abs(np.tensordot(axes @ axes.T, weights)) / len(score)
         piece = self.split(axes.T @ score, np.tile(sizes, (len(score), 1)))
@@ -53,8 +57,8 @@ class Grower:
         changes = steps @ axes.T
         if self.block.mean_squares:
             changes *= TRUST_RADIUS / np.abs(changes).max(axis=1, keepdims=True).clip(TRUST_RADIUS)
-        sprout = Sprout(piece, changes.T)
-        return float(np.vdot(steps, slopes)) / max(sprout.df, 1), sprout
+        new_piece = NewPiece(piece, changes.T)
+        return float(np.vdot(steps, slopes)) / max(new_piece.df, 1), new_piece
 
 
 def sums_by(cells: Array, values: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The terms beside the lassos, whose smoothness is chosen again as the lassos take up signal."""
+"""The terms that are no lasso. Their smoothness is chosen again as the lassos take up signal."""
 
 import dataclasses
 
@@ -10,19 +10,19 @@ from ogive.models import Posterior
 
 RETUNE = 0.01
 """After this gain in log-likelihood per row, by which a scale changes by as much."""
-LEASH = 1e-5
+WEAK_PRECISION = 1e-5
 """The precision of a prior on each log or logit predictor. It is too weak to move an estimate, but
 brings back a parameter that was at a limit only while the lassos were empty, as a t's df can be."""
 QUIET = Run(np.random.default_rng(0))
 
 
-class Beside:
+class OtherTerms:
     def __init__(self, posterior: Posterior) -> None:
         self.posterior = posterior
         self.block = self.posterior.everything
         self.origin = self.posterior.start()
-        self.leashes = [
-            (part, LEASH * metric)
+        self.weak_priors = [
+            (part, WEAK_PRECISION * metric)
             for part, metric in self.block.mean_squares
             if isinstance(metric, np.ndarray)
         ]
@@ -54,15 +54,15 @@ class Beside:
 
     def log_prior(self, coefficients: Array) -> float:
         own, away = coefficients[self.block.index], (coefficients - self.origin)[self.block.index]
-        leash = sum(away[part] @ matrix @ away[part] for part, matrix in self.leashes)
-        penalty = own @ self.block.pull(own, self.sp) + leash
+        weak_penalty = sum(away[part] @ matrix @ away[part] for part, matrix in self.weak_priors)
+        penalty = own @ self.block.pull(own, self.sp) + weak_penalty
         return float(self.adjustment @ coefficients - penalty / 2)
 
     def slope(self, coefficients: Array) -> Array:
         slope, index = self.adjustment.copy(), self.block.index
-        pull = self.block.pull(coefficients[index], self.sp)
+        gradient = self.block.pull(coefficients[index], self.sp)
         away = (coefficients - self.origin)[index]
-        for part, matrix in self.leashes:
-            pull[part] += matrix @ away[part]
-        slope[index] -= pull
+        for part, matrix in self.weak_priors:
+            gradient[part] += matrix @ away[part]
+        slope[index] -= gradient
         return slope

@@ -9,8 +9,8 @@ from ogive.arrays import Array
 from ogive.engines import Quadratic
 from ogive.models import Block, Likelihood
 from ogive.sampling import Priors
+from ogive_engines.mcmc.approximation import GaussianApproximation
 from ogive_engines.mcmc.chain import Chain
-from ogive_engines.mcmc.gaussian import Gaussian
 from ogive_engines.mcmc.marginals import tabulate
 
 
@@ -37,7 +37,7 @@ class Centre(NamedTuple):
     sp: Array
 
 
-class Guide:
+class Preconditioner:
     """`alone` says whether the groups hold every term."""
 
     def __init__(
@@ -53,9 +53,9 @@ class Guide:
             [expand(likelihood, group, centre.coefficients) for group in groups], centre.gradient
         )
         self.marginals = tabulate(priors, self.quadratics, centre.sp)
-        self.latest: dict[int, Gaussian] = {}
+        self.latest: dict[int, GaussianApproximation] = {}
 
-    def gaussian(self, chain: Chain, block: Block) -> Gaussian:
+    def gaussian(self, chain: Chain, block: Block) -> GaussianApproximation:
         """At the chain's smoothing parameters, and given its other terms."""
         if self.alone and id(chain) in self.latest:
             return self.keep(chain, self.latest[id(chain)].at(chain.sp))
@@ -65,9 +65,9 @@ class Guide:
             anchor[block.index] = self.centre.coefficients[block.index]
             gradient = full_gradient(chain.posterior.likelihood, block, anchor)
             quadratics = with_gradient(quadratics, gradient)
-        return self.keep(chain, Gaussian.of(quadratics, chain.sp))
+        return self.keep(chain, GaussianApproximation.of(quadratics, chain.sp))
 
-    def keep(self, chain: Chain, gaussian: Gaussian) -> Gaussian:
+    def keep(self, chain: Chain, gaussian: GaussianApproximation) -> GaussianApproximation:
         self.latest[id(chain)] = gaussian
         return gaussian
 

@@ -7,7 +7,7 @@ from ogive.engines import TRUST_RADIUS, Quadratic
 from ogive.linalg import Cholesky, Factor, Symmetric
 from ogive.models import Block
 
-LEAST_INFORMATION = 0.05
+LEAST_DAMPING = 0.05
 """Added for a unit-free predictor. A parameter that heads for a limit, as a t's df may before the
 mean is fitted, then goes slowly enough to come back."""
 GROUP_DAMPING = 0.05
@@ -17,7 +17,7 @@ def damped(block: Block, curvature: Symmetric, share: float) -> Symmetric:
     """Each unit-free predictor also gains a `share` of the information of the best determined.
     Otherwise a combination of them that the data hardly determines would take huge steps."""
     curvature, pieces = curvature.reflected(), block.mean_squares
-    least = LEAST_INFORMATION
+    least = LEAST_DAMPING
     if len(pieces) > 1:
         most = max(curvature.block(part).trace() / metric.trace() for part, metric in pieces)
         least += share * most

@@ -1,8 +1,10 @@
-"""A term's penalised Newton step, and how the steps of all terms are compared.
+"""Base learners: each term's penalised Newton step, and how those of all terms are compared.
+
+Each penalty is scaled to leave the same degrees of freedom, tr((H + S)⁻¹H) (Hofner et al., 2011).
 
 A learner's merit is its gain g'(H + S)⁻¹g for each degree of freedom that the step would add. Here
 g and H are the gradient and curvature that the nuisance terms leave, and S is its penalty. The
-merit has no unit, and its mean is one for any unchosen term without an effect, in any parameter.
+merit is dimensionless, with mean one for any unchosen term without an effect, in any parameter.
 """
 
 import functools
@@ -15,16 +17,16 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.linalg import Cholesky, Factor, Symmetric
 from ogive.models import Posterior
-from ogive_engines.boost.newton import (
+from ogive_engines.boost.damped_newton import (
     GROUP_DAMPING,
-    LEAST_INFORMATION,
+    LEAST_DAMPING,
     Solver,
     damped,
     factorise,
     trusted_share,
 )
-from ogive_engines.boost.plan import Candidate
-from ogive_engines.boost.track import Track
+from ogive_engines.boost.likelihood import RunningLikelihood
+from ogive_engines.boost.plan import CandidateTerm
 
 DF_TOLERANCE = 0.02
 DF_SHARE = 0.7
@@ -37,8 +39,8 @@ PROBES = 32
 """The trace of a term of more than twice this size is estimated from so many random vectors."""
 
 
-class Learner:
-    def __init__(self, candidate: Candidate, posterior: Posterior, df: float) -> None:
+class BaseLearner:
+    def __init__(self, candidate: CandidateTerm, posterior: Posterior, df: float) -> None:
         self.block = block = candidate.block
         self.posterior, self.size, self.sparse = posterior, len(block.index), candidate.term.sparse
         penalties = [prior.penalty for prior in block.priors]
@@ -52,16 +54,16 @@ class Learner:
         self.hat: Array | None = None
         """Of a small term: from an effect's coefficients to what a whole step fits of them."""
 
-    def refresh(self, track: Track, shared: Array, diagonal: Array) -> None:
+    def refresh(self, likelihood: RunningLikelihood, shared: Array, diagonal: Array) -> None:
         """`shared` is the whitened curvature between the nuisance coefficients and all, and
         `diagonal` what those leave of the curvature of some single columns."""
         block = self.block
         if self.size == 1 and not block.priors and (own := diagonal[block.index[0]]) > 0:
-            own += sum(LEAST_INFORMATION * metric[0, 0] for _, metric in block.mean_squares)
+            own += sum(LEAST_DAMPING * metric[0, 0] for _, metric in block.mean_squares)
             self.curvature = Symmetric(np.full((1, 1), own))
             self.adopt(Cholesky(self.curvature.dense), 1.0)
             return
-        curvature = block.restrict(track.curvature(block.terms)).inflated(RIDGE)
+        curvature = block.restrict(likelihood.curvature(block.terms)).inflated(RIDGE)
         self.shared = shared[:, block.index]
         if not self.sparse:
             # This centres the term, and makes it orthogonal to any mandatory ones.
@@ -100,9 +102,9 @@ class Learner:
         self.newton = self.newton or Solver(self.block, self.factor)
         return self.newton(coefficients, gradient[self.block.index])
 
-    def bent(self, vectors: Array) -> Array:
-        bent = self.curvature @ vectors
-        return bent - self.shared.T @ (self.shared @ vectors) if self.sparse else bent
+    def curvature_times(self, vectors: Array) -> Array:
+        product = self.curvature @ vectors
+        return product - self.shared.T @ (self.shared @ vectors) if self.sparse else product
 
     def length(self, direction: Array, gradient: Array, step_size: float) -> float:
         """A share of the way to the top of the likelihood along `direction`.
@@ -111,7 +113,7 @@ class Learner:
         further the gain is below that of noise, the nearer the aim is to the penalised step.
         """
         gain = float(direction @ gradient[self.block.index])
-        top = gain / float(direction @ self.bent(direction))
+        top = gain / float(direction @ self.curvature_times(direction))
         top = min(top, max(1, top * gain / self.df))
         length = step_size * top * trusted_share(self.block, top * direction)
         return min(length, 1) if self.block.inequalities.size else length
@@ -133,10 +135,10 @@ class Learner:
         """What a whole penalised step would fit of that, and the df that it would add."""
         if self.next_fit is None:
             if self.size > 2 * PROBES:
-                fit = self.factor.solve(self.bent(self.unfitted))
+                fit = self.factor.solve(self.curvature_times(self.unfitted))
             else:
                 if self.hat is None:
-                    self.hat = self.factor.solve(self.bent(self.probes))
+                    self.hat = self.factor.solve(self.curvature_times(self.probes))
                 fit = self.hat.dot(self.unfitted)
             self.next_fit = fit, float(np.vdot(self.probes, fit))
         return self.next_fit
@@ -164,10 +166,10 @@ class Learner:
         return True
 
 
-class Panel:
+class LearnerSet:
     """Gives the merits of all learners; those of the plain dense ones by one product per size."""
 
-    def __init__(self, learners: dict[int, Learner], count: int) -> None:
+    def __init__(self, learners: dict[int, BaseLearner], count: int) -> None:
         self.singles, by_size, self.costs = {}, defaultdict(list), np.ones(count)
         for number, learner in learners.items():
             self.costs[number] = learner.cost()
@@ -192,7 +194,7 @@ class Panel:
         return gains / self.costs
 
 
-def stack(learners: Sequence[Learner]) -> tuple[Array, Array]:
+def stack(learners: Sequence[BaseLearner]) -> tuple[Array, Array]:
     identity = np.eye(learners[0].size)
     roots = [learner.factor.whiten_gradient(identity) for learner in learners]
     return np.array([learner.block.index[:, None] for learner in learners]), np.array(roots)

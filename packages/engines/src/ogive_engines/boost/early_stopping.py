@@ -1,4 +1,5 @@
-"""How many steps to take: by the likelihood of held-out rows, or by an information criterion."""
+"""Early stopping: the step at which the held-out log-likelihood peaks, or else loglik - c edf,
+with c = 1 for AIC and log(n) / 2 for BIC (Bühlmann and Hothorn, 2007)."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -7,8 +8,8 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data import Rows
-from ogive_engines.boost.loop import Booster, Follower
-from ogive_engines.boost.sheet import Move
+from ogive_engines.boost.componentwise import Booster, Replay
+from ogive_engines.boost.predictors import Move
 
 LEAST_PATIENCE = 5.0
 """In whole steps: 50 of size 0.1."""
@@ -30,24 +31,24 @@ class Peak(NamedTuple):
 
 def held_out_logliks(booster: Booster, rows: Rows) -> Iterator[float]:
     """That of `rows` at the start, and after each further step of the booster."""
-    follower, still = Follower(booster.plan, rows, booster.start), Move((), booster.start)
-    sheets, move = follower.track.sheets, still
-    floors = [sheet.logliks(still) - sheet.chunk.weighted(WORST_LOSS) for sheet in sheets]
+    replay, still = Replay(booster.plan, rows, booster.start), Move((), booster.start)
+    chunks, move = replay.likelihood.chunks, still
+    floors = [chunk.logliks(still) - chunk.chunk.weighted(WORST_LOSS) for chunk in chunks]
     # A row outside a support that moves, as a GEV's does, would hide what all the others say.
     possible = list(map(np.isfinite, floors))
     while True:
         yield sum(
-            float(np.fmax(sheet.logliks(move), floor).sum(where=kept))
-            for sheet, floor, kept in zip(sheets, floors, possible, strict=True)
+            float(np.fmax(chunk.logliks(move), floor).sum(where=kept))
+            for chunk, floor, kept in zip(chunks, floors, possible, strict=True)
         )
-        follower.track.accept()
+        replay.likelihood.accept()
         step = booster.advance()
-        move = follower.move(step) if step else still
+        move = replay.move(step) if step else still
 
 
-def penalised_logliks(booster: Booster, price: float) -> Iterator[float]:
+def penalised_logliks(booster: Booster, df_penalty: float) -> Iterator[float]:
     while True:
-        yield booster.loglik - price * booster.edfs[-1]
+        yield booster.loglik - df_penalty * booster.edfs[-1]
         booster.advance()
 
 

@@ -4,7 +4,7 @@ import difflib
 import inspect
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 
@@ -83,8 +83,10 @@ def check_count(name: str, value: object, least: int = 1) -> None:
         raise OgiveError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
-def check_options(owner: str, function: Callable[..., Any], options: Iterable[str]) -> None:
+def check_options(owner: str, function: Callable[..., Any], options: Collection[str]) -> None:
     """Refuse options that are not keyword-only arguments of `function`, naming the nearest."""
+    if not options:
+        return
     parameters = inspect.signature(function).parameters.values()
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         return

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from ogive.arrays import Array
+from ogive.arrays import Array, compact
 from ogive.families import POSITIVE, Derivatives, Family
 from ogive_families.power_exponential import LARGEST_POWER, PowerExponential
-from ogive_families.standard import Normal, Standard, Student, compact, per_row, tempered_df
+from ogive_families.standard import Normal, Standard, Student, per_row, tempered_df
 from ogive_families.summaries import mean_and_sd, median_and_spread
 
 SHAPE_STEP = 1e-6

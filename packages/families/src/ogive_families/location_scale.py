@@ -4,9 +4,9 @@ from abc import abstractmethod
 
 import numpy as np
 
-from ogive.arrays import Array
+from ogive.arrays import Array, compact
 from ogive.families import Derivatives, Family
-from ogive_families.standard import Standard, compact, per_row
+from ogive_families.standard import Standard, per_row
 
 
 class Standardised(Family):

@@ -1,10 +1,12 @@
 """The Poisson distribution."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.families import Derivatives
+from ogive.families import Data, Derivatives
 from ogive_families.counts import Panjer
 from ogive_families.stirling import log_factorial
 
@@ -16,6 +18,12 @@ class Poisson(Panjer):
 
     def logpdf(self, y: Array, mu: Array) -> Array:
         return special.xlogy(y, mu) - mu - log_factorial(y)
+
+    def loglik(self, data: Data, predictors: Sequence[Array]) -> Array:
+        """Without the logarithm of an exponential."""
+        if self.relinked():
+            return super().loglik(data, predictors)
+        return data[0] * predictors[0] - np.exp(predictors[0]) - log_factorial(data[0])
 
     def derivatives(self, y: Array, mu: Array) -> Derivatives:
         return Derivatives([y - mu], {(0, 0): mu}, observed=True)

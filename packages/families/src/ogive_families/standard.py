@@ -55,12 +55,6 @@ def tempered_df(centre: Array, df: Array) -> Array:
     return np.where(df < centre, centre / (1 + np.log(centre / df)), df)
 
 
-def compact(parameter: Array) -> Array:
-    """One value for a parameter without covariates, so that its functions are computed once."""
-    alike = len(parameter) > 1 and parameter[0] == parameter[-1]
-    return parameter[:1] if alike and (parameter == parameter[0]).all() else parameter
-
-
 def per_row(weight: Array | float, rows: int) -> Array | float:
     """Undoes `compact`."""
     return np.full(rows, weight) if np.shape(weight) == (1,) else weight

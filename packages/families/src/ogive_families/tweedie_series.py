@@ -9,9 +9,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from ogive.arrays import Array
+from ogive.arrays import Array, compact
 from ogive.jit import kernel
-from ogive_families.standard import compact
 from ogive_families.stirling import HALF_LOG_TWO_PI, remainder, remainder_slopes
 
 NEGLIGIBLE = 1e-14

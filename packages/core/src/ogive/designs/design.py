@@ -65,7 +65,11 @@ class Dense(Design):
         total = np.zeros((len(self.columns), len(other.columns)))
         for first in range(0, len(weights), ROWS_IN_CACHE):
             rows = slice(first, first + ROWS_IN_CACHE)
-            total += (self.columns[:, rows] * weights[rows]) @ other.columns[:, rows].T
+            if other is self and weights[rows].min() >= 0:  # ZZ' takes half the work
+                scaled = self.columns[:, rows] * np.sqrt(weights[rows])
+                total += scaled @ scaled.T
+            else:
+                total += (self.columns[:, rows] * weights[rows]) @ other.columns[:, rows].T
         return total
 
     def matrix(self) -> Array:

@@ -104,7 +104,7 @@ class Local(Design):
         if isinstance(other, Dense):
             if len(other.columns) <= MOST_COLUMNS_SINGLY:
                 return np.array([self.gradient(weights * column) for column in other.columns]).T
-            return self.from_raw(self.raw_matrix(self.multiplied(weights)).T @ other.columns.T)
+            return self.combined(other.columns * weights).T
         if not isinstance(other, Local):
             return other.cross(self, weights).T
         if self.table.shape[0] * other.table.shape[0] > MOST_SUMS_PER_ROW * max(len(weights), 1000):
@@ -131,7 +131,11 @@ class Local(Design):
         return self.raw_matrix(self.multiplier) @ self.table
 
     def combined(self, combinations: Matrix) -> Matrix:
-        return (combinations @ self.raw_matrix(self.multiplier)) @ self.table
+        if sparse.issparse(combinations):
+            return (combinations @ self.raw_matrix(self.multiplier)) @ self.table
+        sums = np.zeros((self.table.shape[0], len(combinations)))
+        add_dense_rows(*self.entries(), np.ascontiguousarray(self.multiplied(combinations).T), sums)
+        return self.from_raw(sums).T
 
 
 class Stencil(Local):
@@ -170,6 +174,16 @@ def add_columns(start: Array, offsets: Array, values: Array, weights: Array, sum
         first, weight = start[row], weights[row]
         for k in range(len(offsets)):
             sums[first + offsets[k]] += weight * values[row, k]
+
+
+@kernel
+def add_dense_rows(start: Array, offsets: Array, values: Array, other: Array, sums: Array) -> None:
+    """R'Z."""
+    for row in range(len(start)):
+        for k in range(len(offsets)):
+            line, value = start[row] + offsets[k], values[row, k]
+            for column in range(other.shape[1]):
+                sums[line, column] += value * other[row, column]
 
 
 @kernel

@@ -4,7 +4,12 @@ The local values are the powers 1, t, t², t³ of the position, so X'WX and the 
 splines are linear maps of small tables of weighted moments.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from ogive.arrays import Array, Matrix
 from ogive.designs.cells import Cells
@@ -37,16 +42,16 @@ class Piecewise(Cells):
         return moments
 
     def own_sums(self, weights: Array) -> Array:
-        moments = np.zeros((self.count, 2 * POWERS - 1))
+        moments = np.zeros((self.count, 2 * POWERS))
         add_own_moments(self.cell, self.position, weights, moments)
         return moments.take(POWER_OF_PRODUCT, axis=1)
 
     def raw_cross(self, other: Local, weights: Array) -> Array:
         if not isinstance(other, Piecewise):
             return super().raw_cross(other, weights)
-        moments = np.zeros((self.count, POWERS, other.count, POWERS))
+        moments = np.zeros((self.count, other.count, POWERS, POWERS))
         add_pair_moments(self.cell, self.position, other.cell, other.position, weights, moments)
-        return moments.reshape(self.count * POWERS, -1)
+        return moments.swapaxes(1, 2).reshape(self.count * POWERS, -1)
 
 
 @kernel
@@ -58,23 +63,45 @@ def add_cubics(piece: Array, position: Array, cubics: Array, predictor: Array) -
         )
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def add_four(_: Any, sums: Any, first: Any, factor: Any, values: Any) -> Any:
+    """`sums.flat[first : first + 4] += factor * values` as one vector operation, which is twice
+    as fast. numba vectorises only long loops by itself."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        sums, first, factor, values = arguments
+        vector = ir.VectorType(ir.DoubleType(), POWERS)
+        left = right = vector(ir.Undefined)
+        for lane in range(POWERS):
+            index = ir.IntType(32)(lane)
+            left = builder.insert_element(left, factor, index)
+            right = builder.insert_element(right, builder.extract_value(values, lane), index)
+        data = context.make_array(signature.args[0])(context, builder, sums).data
+        place = builder.bitcast(builder.gep(data, [first]), vector.as_pointer())
+        total = builder.fadd(builder.load(place, align=8), builder.fmul(left, right))
+        builder.store(total, place, align=8)
+
+    return types.void(sums, types.intp, factor, values), emit
+
+
+@kernel
+def powers(t: float) -> tuple[float, float, float, float]:
+    return 1.0, t, t * t, t * t * t
+
+
 @kernel
 def add_moments(piece: Array, position: Array, weights: Array, moments: Array) -> None:
     for row in range(len(piece)):
-        at, t, term = piece[row], position[row], weights[row]
-        for power in range(POWERS):
-            moments[at, power] += term
-            term *= t
+        add_four(moments, POWERS * piece[row], weights[row], powers(position[row]))
 
 
 @kernel
 def add_own_moments(piece: Array, position: Array, weights: Array, moments: Array) -> None:
-    """`add_moments` up to t⁶. A constant loop length lets the compiler unroll it."""
+    """`add_moments` up to t⁷."""
     for row in range(len(piece)):
-        at, t, term = piece[row], position[row], weights[row]
-        for power in range(2 * POWERS - 1):
-            moments[at, power] += term
-            term *= t
+        first, t, own = 2 * POWERS * piece[row], position[row], powers(position[row])
+        add_four(moments, first, weights[row], own)
+        add_four(moments, first + POWERS, weights[row] * own[3] * t, own)
 
 
 @kernel
@@ -87,12 +114,10 @@ def add_pair_moments(
     moments: Array,
 ) -> None:
     for row in range(len(piece)):
-        left, right = piece[row], other_piece[row]
-        t, u, term = position[row], other_position[row], weights[row]
-        other_powers = (1.0, u, u * u, u * u * u)
+        first = POWERS**2 * (piece[row] * moments.shape[1] + other_piece[row])
+        t, own, term = position[row], powers(other_position[row]), weights[row]
         for power in range(POWERS):
-            for other_power in range(POWERS):
-                moments[left, power, right, other_power] += term * other_powers[other_power]
+            add_four(moments, first + power * POWERS, term, own)
             term *= t
 
 

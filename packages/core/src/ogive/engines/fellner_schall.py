@@ -124,14 +124,14 @@ class Working:
         """The covariance of the penalty's coefficients, times vectors."""
         if prior.penalty.is_sparse:
             return self.drift(prior, vectors)[prior.columns]
-        return self.covariance(prior) @ vectors
+        return self.covariance(prior).dot(vectors)
 
     def flexibility(self, prior: Prior, component: Component) -> tuple[float, float]:
         """And the rate at which its logarithm falls as the component grows."""
         covariance = self.covariance(prior)
         shrunk = trace_of_product(covariance, component.matrix)
         if isinstance(covariance, np.ndarray):
-            shrinkage = covariance @ component.matrix
+            shrinkage = covariance.dot(component.matrix)
             squared = float(np.vdot(shrinkage, shrinkage.T))
         else:
             # The true value needs the whole inverse. This bound shortens the step a little.
@@ -146,16 +146,15 @@ class Working:
         """The gradient of the marginal likelihood is half of the saving less the cost."""
         sp, balances = self.sp[prior.sp], []
         left, right = self.scatter[0][prior.columns], self.scatter[1][prior.columns]
-        ratios = (self.weak(prior) / sp).tolist()
-        for component, ratio in zip(prior.penalty.components(sp), ratios, strict=True):
+        components = prior.penalty.components(sp)
+        for component, ratio in zip(components, (self.weak(prior) / sp).tolist(), strict=True):
             flexibility, slope = self.flexibility(prior, component)
-            pull = component.matrix @ left
-            slope += 1 - 2 * float(pull @ self.spread(prior, pull)) / max(float(left @ pull), TINY)
+            pull = component.matrix.dot(left)
+            spread, roughness = float(pull.dot(self.spread(prior, pull))), float(pull.dot(left))
             held = 4 * ratio**2  # what the weak prior adds to the saving
             saving = flexibility + held
-            balances.append(
-                Balance(flexibility, saving, float(right @ pull), slope + 2 * held / saving)
-            )
+            slope += 1 - 2 * spread / max(roughness, TINY) + 2 * held / saving
+            balances.append(Balance(flexibility, saving, float(pull.dot(right)), slope))
         return balances
 
     def gradient(self, prior: Prior) -> Array:

@@ -159,7 +159,7 @@ def warm_up(search: Search, smoothness: Smoothness) -> None:
     coupled = len(search.groups) < len(posterior.terms_by_parameter.keys() - added)
     if coupled and model.family.needs_warm_up:
         singles = posterior.blocks(posterior.terms_by_parameter.values())
-        for block in [*singles[:2], *singles[:2], *singles]:
+        for block in [*singles[:2], *singles]:
             smoothness(search, block)
             iwls(search, block)
 

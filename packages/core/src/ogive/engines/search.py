@@ -96,20 +96,22 @@ class Search(State):
 
     def quadratic(self, block: Block) -> Quadratic:
         """That of the likelihood and the weak priors."""
-        if block not in self.quadratics or self.quadratics[block][0] is not self.coefficients:
-            gradient, curvature = self.posterior.likelihood.quadratic(
-                self.coefficients, block.terms
-            )
-            gradient, curvature = gradient[block.free], block.restrict(curvature)
-            if not (np.isfinite(gradient.sum()) and curvature.is_finite()):
-                raise BreakdownError
-            own, self.last_sound = self.coefficients[block.index], self.coefficients
-            slope, bends = self.of_priors(block, self.coefficients)
-            curvature = curvature.reflected().plus(bends) if bends else curvature.reflected()
-            quadratic = Quadratic(block, own, gradient + slope, curvature)
-            self.quadratics[block] = self.coefficients, quadratic
-            self.steps.pop(block, None)
-        return self.quadratics[block][1]
+        at, last = self.quadratics.get(block, (None, None))
+        if last and at is self.coefficients:
+            return last
+        gradient, curvature = self.posterior.likelihood.quadratic(self.coefficients, block.terms)
+        gradient, curvature = gradient[block.free], block.restrict(curvature)
+        if not (np.isfinite(gradient.sum()) and curvature.is_finite()):
+            raise BreakdownError
+        own, self.last_sound = self.coefficients[block.index], self.coefficients
+        slope, bends = self.of_priors(block, self.coefficients)
+        curvature = curvature.reflected().plus(bends) if bends else curvature.reflected()
+        # The weights of a scale, for one, are the same at any coefficients.
+        factored = last.factored if last and last.curvature.equals(curvature) else {}
+        quadratic = Quadratic(block, own, gradient + slope, curvature, factored=factored)
+        self.quadratics[block] = self.coefficients, quadratic
+        self.steps.pop(block, None)
+        return quadratic
 
     def adjusted(self, block: Block) -> Quadratic:
         quadratic = self.quadratic(block)

@@ -30,7 +30,7 @@ GROWTH = 3
 NO_INFORMATION = 1e-10
 """As a share of the precision in one direction."""
 MOST_EXACT_COLUMNS = 300
-PROBE_ENTRIES = 200_000
+PROBE_ENTRIES = 50_000
 MOST_ITERATIONS = 30
 """Of conjugate gradients. They approach the statistic from below."""
 

@@ -105,7 +105,8 @@ class Smoothness:
             distances.append(sum(gains))
             wanted = np.log(np.maximum(np.concatenate(proposals), self.floor[places]) / sp[places])
             radius = np.where(wanted * last < 0, np.abs(last) / 2, radius)
-            last = wanted.clip(-radius, radius).clip(-reach - moved, reach - moved)
+            last = np.maximum(wanted, -np.minimum(radius, reach + moved))
+            last = np.minimum(last, np.minimum(radius, reach - moved))
             moved += last
             sp[places] *= np.exp(last)
             if min(max(unrest), np.abs(last).max()) < SETTLED:
@@ -139,7 +140,7 @@ class Smoothness:
             abs(step) if balance.flexibility > NEARLY_STRAIGHT else -step
             for step, balance in zip(steps, balances, strict=True)
         )
-        at_floor = min(steps) < 0 and (sp <= 1.01 * self.floor[prior.sp]).any()
+        at_floor = min(steps) < 0 and any(sp <= 1.01 * self.floor[prior.sp])
         return (
             sp * np.exp(steps),
             unrest,

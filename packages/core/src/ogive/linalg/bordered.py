@@ -32,6 +32,14 @@ class Bordered(Symmetric):
         parts = self.dense + other.dense, self.border + other.border, self.sparse + other.sparse
         return type(self)(*parts)
 
+    def equals(self, other: Self) -> bool:
+        is_alike = super().equals(other) and np.array_equal(self.border, other.border)
+        return is_alike and not (self.sparse != other.sparse).nnz
+
+    def trace_with(self, other: Self) -> float:
+        tail = 2 * np.vdot(self.border, other.border) + self.sparse.multiply(other.sparse).sum()
+        return super().trace_with(other) + float(tail)
+
     def __matmul__(self, vector: Array) -> Array:
         head, tail = np.split(vector, [len(self.dense)])
         top = self.dense @ head + self.border.T @ tail

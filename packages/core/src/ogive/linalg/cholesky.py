@@ -92,7 +92,7 @@ class Cholesky(Factor):
 
     def covariance(self, part: slice, pattern: Matrix = None) -> Array:
         rows = self.root[part]
-        return rows @ rows.T
+        return rows.dot(rows.T)
 
     def variances(self, matrix: Matrix) -> Array:
         return row_squares(self.whiten_gradient(dense(matrix).T).T)
@@ -101,7 +101,7 @@ class Cholesky(Factor):
         return (self.root @ self.root.T,)
 
     def given(self, held: Array) -> "Cholesky":
-        return Conditional(self.matrix, held) if held.any() else self
+        return Conditional(self.matrix, held) if np.count_nonzero(held) else self
 
 
 class Conditional(Cholesky):
@@ -109,7 +109,10 @@ class Conditional(Cholesky):
 
     def __init__(self, matrix: Array, held: Array) -> None:
         self.kept = ~held
-        super().__init__(np.where(self.kept & self.kept[:, None], matrix, np.diag(1.0 * held)))
+        matrix, places = matrix.copy(), held.nonzero()[0]
+        matrix[places], matrix[:, places] = 0, 0
+        matrix[places, places] = 1
+        super().__init__(matrix)
 
     def divide(self, vectors: Array, transposed: bool) -> Array:
         return (super().divide(vectors, transposed).T * self.kept).T

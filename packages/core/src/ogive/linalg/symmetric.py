@@ -31,6 +31,16 @@ class Symmetric:
     def __add__(self, other: Self) -> Self:
         return type(self)(self.dense + other.dense)
 
+    def __mul__(self, factor: float) -> Self:
+        return self if factor == 1 else type(self)(*(factor * part for part in self.parts()))
+
+    def equals(self, other: Self) -> bool:
+        return np.array_equal(self.dense, other.dense)
+
+    def trace_with(self, other: Self) -> float:
+        """tr(AB)."""
+        return float(np.vdot(self.dense, other.dense))
+
     def __matmul__(self, vector: Array) -> Array:
         return self.dense @ vector
 
@@ -44,8 +54,9 @@ class Symmetric:
         """The sum with some diagonal blocks."""
         total = self.dense.copy()
         for part, matrix in blocks:
-            total[part, part] += matrix
-        return dataclasses.replace(self, dense=total)
+            own = total[part, part]
+            own += matrix
+        return type(self)(total, *self.parts()[1:])
 
     def inflated(self, share: float) -> Self:
         """With each diagonal entry raised by a share of its size."""

@@ -77,7 +77,7 @@ class Block:
         """Sb: the penalties' gradient at the block's coefficients."""
         pull = np.zeros(len(coefficients))
         for part, matrix in self.penalties(sp):
-            pull[part] = matrix @ coefficients[part]
+            pull[part] = matrix.dot(coefficients[part])
         return pull
 
     def moves(self, step: Array) -> list[float]:

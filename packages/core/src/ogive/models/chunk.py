@@ -4,11 +4,11 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Container, Iterable, Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from ogive.arrays import Array, Matrix, dense
+from ogive.arrays import Array, Matrix, compact, dense
 from ogive.designs import Dense, Design
 from ogive.families import Derivatives, Part, Pooled, Predictor, observe
 from ogive.linalg import Assembly, Symmetric
@@ -17,6 +17,7 @@ Columns: TypeAlias = tuple[range, ...]
 """The coefficients of some whole terms: the dense ones in rising order, then the sparse ones."""
 Placed: TypeAlias = list[tuple[slice, Design]]
 Weights: TypeAlias = Mapping[tuple[int, int], Array | float | Pooled]
+Products: TypeAlias = dict[tuple[Design, Design], Matrix]
 
 LARGEST_REMEMBERED = 300
 MOST_NODES_REMEMBERED = 100_000
@@ -38,7 +39,8 @@ class Chunk:
         self.predictors: list[Array] = [np.empty(0)] * len(part.predictors)
         self.expansion: Derivatives | None = None
         self.placed: dict[Columns, list[Placed]] = {}
-        self.constant_curvatures: dict[object, Symmetric] = {}
+        self.remembered: dict[Columns, tuple[Weights, Symmetric]] = {}
+        self.unweighted: Products = {}
         self.owners: Array | None = None
         """Each row's group of random effects, once quadrature has found it."""
 
@@ -46,8 +48,8 @@ class Chunk:
         return max(predictor.rows for predictor in self.joined)
 
     def fork(self) -> "Chunk":
-        """A copy for a long run of values and gradients."""
-        return Chunk(written_out_if_small(self.part, self.sparse_terms), self.sparse_terms)
+        """A copy that shares the designs, and not what they last gave."""
+        return Chunk(self.part, self.sparse_terms)
 
     def narrowed(self, chosen: Mapping[range, Array]) -> "Chunk":
         """With only some columns of some terms, which move to the front of those terms' ranges."""
@@ -158,19 +160,26 @@ class Chunk:
 
     def curvature(self, block: Columns, weights: Weights) -> Symmetric:
         placed = self.place(block)
-        weights = {(j, k): weight for (j, k), weight in weights.items() if placed[j] and placed[k]}
-        constant = all(isinstance(weight, float) for weight in weights.values())
-        if not constant or sum(map(len, block)) > LARGEST_REMEMBERED:
+        weights = {(j, k): as_number(w) for (j, k), w in weights.items() if placed[j] and placed[k]}
+        levels = [weight for weight in weights.values() if isinstance(weight, float)]
+        dense_size = sum(len(term) for term in block if term not in self.sparse_terms)
+        if len(levels) < len(weights) or dense_size > LARGEST_REMEMBERED:
             return self.cross_products(block, weights)
-        key = (block, *weights.items())
-        if key not in self.constant_curvatures:
-            self.constant_curvatures[key] = self.cross_products(block, weights)
-        return self.constant_curvatures[key]
+        # Where no weight varies by row, as with one variance for all, X'X needs only a factor.
+        factor = max(levels, default=0) or 1.0
+        ratios = {pair: level / factor for pair, level in zip(weights, levels, strict=True)}
+        if block not in self.remembered or self.remembered[block][0] != ratios:
+            self.remembered[block] = ratios, self.cross_products(block, ratios, self.unweighted)
+        return self.remembered[block][1] * factor
 
-    def cross_products(self, block: Columns, weights: Weights) -> Symmetric:
+    def cross_products(
+        self, block: Columns, weights: Weights, unweighted: Products | None = None
+    ) -> Symmetric:
+        """`unweighted` keeps the small products that have a weight of one, from call to call."""
         placed, size = self.place(block), sum(map(len, block))
         total = Assembly(sum(len(t) for t in block if t not in self.sparse_terms), size)
-        known: dict[tuple[Design, Design, int], Matrix] = {}
+        # Parameters often have the same terms, and X'WZ also gives Z'WX.
+        by_weight: dict[int, Products] = {}
         for (j, k), weight in weights.items():
             if isinstance(weight, Pooled) and not self.joined[j].at_nodes:
                 for columns, right in placed[k]:
@@ -178,23 +187,33 @@ class Chunk:
                     for rows, left in placed[j]:
                         total.add(rows, columns, left.combined(by_row.T).T)
                 continue
-            weighted = self.weighted(weight)
-            pairs = (
-                itertools.combinations_with_replacement(placed[j], 2)
-                if j == k
-                else itertools.product(placed[j], placed[k])
-            )
-            for (rows, left), (columns, right) in pairs:
-                # Parameters often have the same terms, and X'WZ also gives Z'WX.
-                if (left, right, id(weight)) not in known:
+            weighted, known = self.weighted(weight), by_weight.setdefault(id(weight), {})
+            if unweighted is not None and weight == 1 and not total.tail:
+                known = unweighted
+            for (rows, left), (columns, right) in pairs_of(placed, j, k):
+                if (left, right) not in known:
                     product = left.cross(right, weighted)
                     if isinstance(weight, Pooled) and weight.blur:
                         product = product - weight.blur.covariance(left, right, self.part.weights)
-                    known[right, left, id(weight)] = product.T
-                    known[left, right, id(weight)] = product
-                product = known[left, right, id(weight)]
+                    known[right, left], known[left, right] = product.T, product
+                product = known[left, right]
                 total.add(rows, columns, product / 2 if j == k and rows == columns else product)
         return total.symmetric()
+
+
+def as_number(weight: Any) -> Any:
+    """A float, if it is the same in all rows."""
+    is_level = isinstance(weight, np.ndarray) and weight.ndim and compact(weight).size == 1
+    return float(weight[0]) if is_level else weight
+
+
+def pairs_of(
+    placed: Sequence[Placed], j: int, k: int
+) -> Iterable[tuple[tuple[slice, Design], tuple[slice, Design]]]:
+    """Each design of one predictor with each of another, and no pair twice."""
+    if j == k:
+        return itertools.combinations_with_replacement(placed[j], 2)
+    return itertools.product(placed[j], placed[k])
 
 
 def written_out_if_small(part: Part, sparse_terms: Container[range]) -> Part:

@@ -5,7 +5,6 @@ the slope of the logarithm of its weight. Those slopes come from differences.
 """
 
 import functools
-import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,10 +12,10 @@ import numpy as np
 from scipy import sparse
 
 from ogive.arrays import Array, Matrix
-from ogive.designs import row_products
-from ogive.families import Derivatives, Pooled
+from ogive.designs import Dense, row_products
+from ogive.families import Derivatives, Pooled, Predictor
 from ogive.linalg import Symmetric
-from ogive.models.chunk import Chunk, Columns
+from ogive.models.chunk import Chunk, Columns, as_number, pairs_of
 
 STEP = 1e-4
 """Of a predictor, as a share of the change that one row can just detect."""
@@ -27,6 +26,7 @@ class Covariances:
 
     def __init__(self, chunk: Chunk, blocks: Sequence[tuple[Columns, Symmetric]]) -> None:
         self.chunk, self.placed = chunk, [(chunk.place(terms), own) for terms, own in blocks]
+        self.blocks = blocks
         self.entries = functools.cache(lambda design: design.entries())
         self.alike = functools.cache(self.between_alike)
         self.across = functools.cache(lambda j, k: list(self.between_rows_and_nodes(j, k)))
@@ -35,16 +35,16 @@ class Covariances:
         """Of two predictors on the rows, or of two at the nodes."""
         total: Any = 0.0
         for placed, covariance in self.placed:
-            pairs = (
-                itertools.combinations_with_replacement(placed[j], 2)
-                if j == k
-                else itertools.product(placed[j], placed[k])
-            )
-            for (rows, left), (columns, right) in pairs:
+            for (rows, left), (columns, right) in pairs_of(placed, j, k):
                 middle, count = covariance.between(rows, columns), self.chunk.joined[j].rows
                 product = row_products(left, middle, right, count, self.entries)
                 total += 2 * product if j == k and rows != columns else product
         return total
+
+    def total(self, j: int, k: int) -> float:
+        """The weighted sum over the rows of `between_alike`, from X'X alone."""
+        grams = ((own, self.chunk.curvature(terms, {(j, k): 1.0})) for terms, own in self.blocks)
+        return sum(own.trace_with(gram) for own, gram in grams) / (1 + (j != k))
 
     def between_rows_and_nodes(self, j: int, k: int) -> Iterator[tuple[Matrix, Matrix]]:
         """Narrow or sparse pairs A and B, such that the covariance is the sum of the AB'."""
@@ -81,6 +81,11 @@ def rise(before: Array | float, after: Array | float) -> Array:
     return np.where(np.isfinite(change), change, 0)
 
 
+def is_intercept(predictor: Predictor) -> bool:
+    designs = predictor.designs.values()
+    return all(isinstance(d, Dense) and (d.columns == d.columns[:, :1]).all() for d in designs)
+
+
 def has_blur(derivatives: Derivatives) -> bool:
     return any(isinstance(w, Pooled) and w.blur for w in derivatives.weights.values())
 
@@ -115,7 +120,12 @@ def leverage_gradient(
                     shared = chunk.weighted(covariances.alike(min(j, by), max(j, by)))
                     scores[k] -= (after.total(shared) - before.total(shared)) / (2 * step)
             elif not predictor.at_nodes and np.any(after - before):
-                change = chunk.weighted(covariances.alike(j, k) * rise(before, after))
+                rises = rise(as_number(before), as_number(after))
+                if rises.ndim == 0 and is_intercept(chunk.joined[by]):  # only the sum counts
+                    mean = rises * covariances.total(j, k) / predictor.rows
+                    change = np.full(predictor.rows, mean)
+                else:
+                    change = chunk.weighted(covariances.alike(j, k) * rises)
             if change is not None:
                 scores[by] -= change / (step * (1 + (j == k)))
     return chunk.sum_scores(terms, scores)

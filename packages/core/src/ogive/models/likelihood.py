@@ -9,7 +9,7 @@ from typing import Any, Self
 from ogive.arrays import Array
 from ogive.data import Rows, add
 from ogive.linalg import Symmetric
-from ogive.models.chunk import Chunk, Columns
+from ogive.models.chunk import Chunk, Columns, written_out_if_small
 from ogive.models.model import Model
 from ogive.parallel import FEWEST_ROWS_TO_SPLIT, spread
 
@@ -27,7 +27,10 @@ class Likelihood:
         sparse_terms = {summand.columns for summand in model.summands if summand.term.sparse}
 
         def build(rows: Rows) -> list[Chunk]:
-            return [Chunk(part, sparse_terms) for part in model.parts(rows)]
+            return [
+                Chunk(written_out_if_small(p, sparse_terms), sparse_terms)
+                for p in model.parts(rows)
+            ]
 
         # Each chunk returns a sum per coefficient, so it should have more rows than those.
         return cls(rows.pieces(2 * model.size, model.family.unit).expand(build))

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -17,8 +17,7 @@ from ogive.errors import FormulaError
 from ogive.linalg import Bordered, Factor
 
 
-@dataclass(frozen=True)
-class Component:
+class Component(NamedTuple):
     """A summand of the penalty at given smoothing parameters, which can be scaled by itself."""
 
     matrix: Matrix
@@ -115,7 +114,7 @@ class Penalty:
         return None if sp is None else np.full(self.count, sp, dtype=float)
 
     def matrix(self, sp: Array) -> Matrix:
-        total = float(sp[0]) * self.matrices[0]
+        total = sp.item(0) * self.matrices[0]
         for number in range(1, len(self.matrices)):
             total = total + sp[number] * self.matrices[number]
         return total
@@ -127,7 +126,7 @@ class Penalty:
     def balanced(self, information: float) -> Array:
         """Smoothing parameters that give each matrix the trace `information`, in proportion to
         the columns that it covers."""
-        return np.array([information * np.mean(d > 0) / d.sum() for d in self.diagonals])
+        return information * (self.diagonals > 0).mean(axis=1) / self.diagonals.sum(axis=1)
 
     def components(self, sp: Array) -> list[Component]:
         if len(self.matrices) == 1:
@@ -186,7 +185,7 @@ class Penalty:
 
     def weak_prior(self, sp: Array, weak: Array) -> float:
         """The log density of a prior that keeps the smoothing parameters above about `weak`."""
-        return -float(np.sum((weak / sp) ** 2))
+        return -float((ratios := weak / sp).dot(ratios))
 
     def intervals(
         self, sp: Array, root: Array, covariance: Matrix

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 import ogive
-from ogive.arrays import Array
+from ogive.arrays import Array, compact
 from ogive.errors import DataError
 from ogive.families import Data, Derivatives, Distribution
 from ogive_families.multivariate.joint import Multivariate
-from ogive_families.standard import compact, per_row
+from ogive_families.standard import per_row
 from ogive_families.stirling import HALF_LOG_TWO_PI
 
 LEAST_UNEXPLAINED = 1e-12

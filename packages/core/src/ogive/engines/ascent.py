@@ -40,29 +40,42 @@ class Ascent:
         self.origin, self.distance = self.search.copy(), np.inf
         self.objective, self.refused = -np.inf, False
 
+    def before_sweep(self) -> None:
+        """V keeps its latest value. Found now, it shares its factors with the sweep."""
+        self.value(self.search)
+
     def after_sweep(self, distance: float) -> None:
+        """Go on from the sweep's end, from a leap beyond it, or from a point short of it."""
         search, origin = self.search, self.origin
         self.history.append((self.position(search), search.coefficients - origin.coefficients))
-        slow, self.refused = distance > SLOW * self.distance, False
-        origin.sp = np.where(self.chosen, origin.sp, search.sp)
+        origin.sp, self.refused = np.where(self.chosen, origin.sp, search.sp), False
         self.marginal.after_sweep(search)
         # Without integrals or priors, each update was accepted on the objective.
         before = -np.inf if self.marginal.is_plain else self.value(origin)
-        leap = self.leap() if slow else None
+        if distance <= SLOW * self.distance:
+            self.accept(before)
+        elif not self.leaps(before, distance):
+            self.history = deque(list(self.history)[-2:], maxlen=MEMORY)
+        self.origin, self.distance = search.copy(), distance
+
+    def accept(self, before: float) -> None:
+        self.objective = self.value(self.search)
+        if self.objective < before - SLACK:
+            self.shorten(before)
+
+    def leaps(self, before: float, distance: float) -> bool:
+        """Whether it has gone to Anderson's point, since that is better than the sweep's end."""
+        leap = self.leap()
         reached = self.value(leap) if leap else -np.inf
         slack = SLACK if self.marginal.groups else 0.0  # without integrals, a value is exact
         # A sweep gains about half of its distance. A leap that does needs no other comparison.
-        if not reached > before + distance / 2 - slack > -np.inf:
-            self.objective = self.value(search)
-            if self.objective < before - SLACK:
-                self.shorten(before)
-            if not reached > self.objective - slack:
-                leap = None
-        if leap:
-            self.adopt(leap, reached)
-        elif slow:
-            self.history = deque(list(self.history)[-2:], maxlen=MEMORY)
-        self.origin, self.distance = search.copy(), distance
+        if not reached + slack > before + distance / 2 > -np.inf:
+            self.accept(before)
+            if not reached + slack > self.objective:
+                return False
+        assert leap
+        self.adopt(leap, reached)
+        return True
 
     def value(self, search: Search) -> float:
         try:

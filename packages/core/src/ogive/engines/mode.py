@@ -99,10 +99,10 @@ class ModeEngine(Engine):
                 else:
                     ascent.after_sweep(distance)
                     smoothness.adapt_radius(ascent.refused)
-                is_stale = error > STALE * distance * min(monitor.rate(), 0.1)
+                is_stale = error > STALE * monitor.next_distance()
                 if is_stale or ascent.refused or marginal.integrand(search):
                     marginal.differentiate(search)
-                ascent.value(search)  # for the next comparison, while its factors are at hand
+                ascent.before_sweep()
                 search.exact, fresh = sweep >= SCORING_SWEEPS, False
         except BreakdownError:
             if not monitor.distances:

@@ -1,9 +1,10 @@
 """Decides, after each sweep, whether a search for the mode is over."""
 
 import enum
+import itertools
 import statistics
 
-BEST_RATE = 0.03
+BEST_RATE, USUAL_RATE = 0.03, 0.1
 PATIENCE = 20
 """Sweeps."""
 NO_GAIN = 0.02
@@ -31,17 +32,19 @@ class Monitor:
         self.values.append(value)
         return self.remaining() < self.tolerance or self.is_stationary()
 
-    def rate(self) -> float:
-        """The factor by which the last sweep shrank the distance."""
-        *earlier, last = self.distances
-        return last / earlier[-1] if earlier and earlier[-1] else 1.0
+    def rates(self, count: int) -> list[float]:
+        """The factors by which the last sweeps shrank the distance; one where that is unknown."""
+        distances = [0.0] * count + self.distances
+        pairs = itertools.pairwise(distances[-count - 1 :])
+        return [after / before if before else 1.0 for before, after in pairs]
 
     def remaining(self) -> float:
         """The distance was measured before the last steps, which shrink it at the recent rate."""
-        if len(self.distances) < 3:
-            return self.distances[-1]
-        first, second, last = self.distances[-3:]
-        return last * min(max(last / second, second / first, BEST_RATE), 1)
+        return self.distances[-1] * min(max(*self.rates(2), BEST_RATE), 1)
+
+    def next_distance(self) -> float:
+        """What another sweep should find, if nothing stale holds it back."""
+        return self.distances[-1] * min(*self.rates(1), USUAL_RATE)
 
     def is_stationary(self) -> bool:
         """On a ridge, at a parameter's limit, or where rounding hides the rest of the way, the

@@ -107,7 +107,10 @@ class Search(State):
         slope, bends = self.of_priors(block, self.coefficients)
         curvature = curvature.reflected().plus(bends) if bends else curvature.reflected()
         # The weights of a scale, for one, are the same at any coefficients.
-        factored = last.factored if last and last.curvature.equals(curvature) else {}
+        factored = last.factored if last else {}
+        if last and not last.curvature.equals(curvature):
+            factored = {}
+            last.factored.clear()  # copies of the search would keep it in memory
         quadratic = Quadratic(block, own, gradient + slope, curvature, factored=factored)
         self.quadratics[block] = self.coefficients, quadratic
         self.steps.pop(block, None)

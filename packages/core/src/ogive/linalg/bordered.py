@@ -92,10 +92,11 @@ class Bordered(Symmetric):
 def embed(matrix: Matrix, row: int, column: int, shape: tuple[int, int]) -> Matrix:
     """A sparse matrix of `shape` that holds `matrix` from (row, column) on."""
     inner = matrix.tocsr() if sparse.issparse(matrix) else sparse.csr_array(matrix)
-    starts = np.zeros(shape[0] + 1, inner.indptr.dtype)
+    starts = np.zeros(shape[0] + 1, sparse.get_index_dtype(maxval=max(inner.nnz, *shape)))
     starts[row : row + inner.shape[0]] = inner.indptr[:-1]
     starts[row + inner.shape[0] :] = inner.indptr[-1]
-    return sparse.csr_array((inner.data, inner.indices + column, starts), shape=shape)
+    columns = inner.indices.astype(starts.dtype) + column
+    return sparse.csr_array((inner.data, columns, starts), shape=shape)
 
 
 class BorderedFactor(Factor):

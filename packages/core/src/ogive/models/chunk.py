@@ -162,8 +162,7 @@ class Chunk:
         placed = self.place(block)
         weights = {(j, k): as_number(w) for (j, k), w in weights.items() if placed[j] and placed[k]}
         levels = [weight for weight in weights.values() if isinstance(weight, float)]
-        dense_size = sum(len(term) for term in block if term not in self.sparse_terms)
-        if len(levels) < len(weights) or dense_size > LARGEST_REMEMBERED:
+        if len(levels) < len(weights) or not self.can_remember(block):
             return self.cross_products(block, weights)
         # Where no weight varies by row, as with one variance for all, X'X needs only a factor.
         factor = max(levels, default=0) or 1.0
@@ -171,6 +170,11 @@ class Chunk:
         if block not in self.remembered or self.remembered[block][0] != ratios:
             self.remembered[block] = ratios, self.cross_products(block, ratios, self.unweighted)
         return self.remembered[block][1] * factor
+
+    def can_remember(self, block: Columns) -> bool:
+        """Whether the dense part of its curvature is small, or no larger than two predictors."""
+        dense_size = sum(len(term) for term in block if term not in self.sparse_terms)
+        return dense_size * sum(map(len, block)) <= max(LARGEST_REMEMBERED**2, 2 * self.work())
 
     def cross_products(
         self, block: Columns, weights: Weights, unweighted: Products | None = None

@@ -9,9 +9,8 @@ import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.families import QUANTILE_SLACK, Distribution, Family
+from ogive.families import QUANTILE_SLACK, Distribution, Family, bisect, newton
 
-MOST_STEPS = 200
 MOST_CORRECTIONS = 5
 LAST_STEP = 1e-7
 """From this relative error in the probability, one more Newton step leaves only rounding."""
@@ -116,23 +115,23 @@ def bracketed(mixture: Mixture, q: Array) -> Array:
     lower, upper, support = each.min(axis=0), each.max(axis=0), mixture.at.family.support
     lower, upper = np.where(q == 1, upper, lower), np.where(q == 0, lower, upper)
     if support.discrete:
-        return bisect(mixture, q, lower - 1, upper)
+        needed = q * (1 - QUANTILE_SLACK)
+        return bisect(
+            lambda k, rows: mixture.among(rows).cdf(k) < needed[rows],
+            (lower - 1, upper),
+            (lower - 1 + upper) // 2,
+            whole=True,
+        )
     if support.mass_at_lower:
         upper = np.where(mixture.cdf(lower) >= q, lower, upper)
     if support.mass_at_upper:
         lower = np.where(mixture.cdf(support.before(upper)) < q, upper, lower)
-    return newton(mixture, q, np.clip(mixture.average(each), lower, upper), lower, upper)
-
-
-def bisect(mixture: Mixture, q: Array, below: Array, above: Array) -> Array:
-    while True:
-        middle = (below + above) // 2
-        rows = np.flatnonzero((below < middle) & (middle < above))
-        if not rows.size:
-            return above
-        level = mixture.among(rows).cdf(middle[rows])
-        short = level < q[rows] * (1 - QUANTILE_SLACK)
-        below[rows[short]], above[rows[~short]] = middle[rows[short]], middle[rows[~short]]
+    return newton(
+        lambda y, rows: newton_step(mixture.among(rows), q[rows], y),
+        (lower, upper),
+        np.clip(mixture.average(each), lower, upper),
+        LAST_STEP,
+    )
 
 
 def newton_step(mixture: Mixture, q: Array, y: Array) -> tuple[Array, Array]:
@@ -142,25 +141,6 @@ def newton_step(mixture: Mixture, q: Array, y: Array) -> tuple[Array, Array]:
         tail[far_up] = mixture.among(np.flatnonzero(far_up)).sf(y[far_up])
     excess = np.where(far_up, np.log((1 - q) / tail), np.log(tail / q))
     return excess, -excess * tail / mixture.pdf(y)
-
-
-def newton(mixture: Mixture, q: Array, y: Array, lower: Array, upper: Array) -> Array:
-    """A step that would leave the bracket halves it instead."""
-    rows = np.flatnonzero(lower < upper)
-    for _ in range(MOST_STEPS):
-        if not rows.size:
-            break
-        here = y[rows]
-        excess, step = newton_step(mixture.among(rows), q[rows], here)
-        low = lower[rows] = np.where(excess < 0, here, lower[rows])
-        high = upper[rows] = np.where(excess < 0, upper[rows], here)
-        trial = here + step
-        # Positive quantiles can lie many orders of magnitude apart.
-        middle = np.where(low > 0, np.sqrt(low) * np.sqrt(high), (low + high) / 2)
-        close, inside = np.abs(excess) < LAST_STEP, (low < trial) & (trial < high)
-        y[rows] = np.select([inside, close], [trial, here], middle)
-        rows = rows[~close & (low < middle) & (middle < high)]
-    return y
 
 
 def crps(mixture: Mixture, y: Array) -> Array:

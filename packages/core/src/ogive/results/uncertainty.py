@@ -53,6 +53,18 @@ def unseen_effects(
                 yield smooth, {k: root for k, root in pairs if root is not None}
 
 
+def unseen_variances(
+    model: Model, estimate: Estimate, request: Request
+) -> Iterator[tuple[int, Array, float]]:
+    """For each of the `unseen_effects`: its predictor's number, its variance in every row, and that
+    variance's degrees of freedom."""
+    for smooth, roots in unseen_effects(model, estimate, request.rows):
+        for k, root in roots.items():
+            variances = np.zeros(len(request.index))
+            variances[request.complete] = (root**2).sum(axis=1)
+            yield k, variances, smooth.variation_df
+
+
 def covariances(
     model: Model,
     estimate: Estimate,
@@ -134,14 +146,12 @@ def errors_and_df(
     given = model, estimate, request, units
     errors = np.sqrt(covariances(*given, [(k, k) for k in range(len(model.outputs))]))
     df = degrees_of_freedom(*given) if with_df else np.full(errors.shape, np.inf)
-    for smooth, roots in unseen_effects(model, estimate, request.rows):
-        for k, root in roots.items():
-            between = (root**2).sum(axis=1)
-            new, between = np.flatnonzero(request.complete)[between > 0], between[between > 0]
-            variances = errors[k, new] ** 2
-            noise = variances / np.sqrt(df[k, new]) + between / np.sqrt(smooth.variation_df)
-            df[k, new] = satterthwaite(variances + between, np.sqrt(2) * noise[None])
-            errors[k, new] = np.sqrt(variances + between)
+    for k, unseen, unseen_df in unseen_variances(model, estimate, request):
+        new = np.flatnonzero(unseen > 0)
+        variances, between = errors[k, new] ** 2, unseen[new]
+        noise = variances / np.sqrt(df[k, new]) + between / np.sqrt(unseen_df)
+        df[k, new] = satterthwaite(variances + between, np.sqrt(2) * noise[None])
+        errors[k, new] = np.sqrt(variances + between)
     return errors, df
 
 

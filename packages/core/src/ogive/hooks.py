@@ -24,6 +24,11 @@ def ogive_terms() -> Mapping[str, Any] | None:
 
 
 @hookspec
+def ogive_penalties() -> Mapping[str, Any] | None:
+    """Subclasses of `ogive.terms.Penalty`, by the name under which `ogive.terms` has them."""
+
+
+@hookspec
 def ogive_engines() -> Mapping[str, Any] | None:
     """Subclasses of `ogive.engines.Engine`, by the name that `engine=` takes."""
 

@@ -17,6 +17,7 @@ from ogive.errors import PluginError, PluginWarning, unknown, warn
 HOOKS = {
     "family": "ogive_families",
     "term": "ogive_terms",
+    "penalty": "ogive_penalties",
     "engine": "ogive_engines",
     "plot": "ogive_plots",
     "method": "ogive_methods",
@@ -28,6 +29,7 @@ HOOKS = {
 FOLDERS = {
     "family": ["families", "transformation", "survival"],
     "term": ["terms"],
+    "penalty": ["terms"],
     "engine": ["engines", "transformation", "bridges"],
     "plot": ["plot"],
     "method": ["inspection", "engines", "transformation", "survival"],

@@ -5,7 +5,7 @@ from ogive.hooks import hookimpl
 TERMS = {
     "fs": "group_curves:GroupCurves",
     "gp": "radial:Kriging",
-    "lasso": "lasso:LassoTerm",
+    "lasso": "lasso.term:LassoTerm",
     "mrf": "mrf:MarkovRandomField",
     "nn": "neural.network:Network",
     "re": "random_effect:RandomEffect",
@@ -27,6 +27,11 @@ SYNONYMS = {
 @hookimpl
 def ogive_terms() -> dict[str, str]:
     return {name: f"ogive_terms.{target}" for name, target in TERMS.items()}
+
+
+@hookimpl
+def ogive_penalties() -> dict[str, str]:
+    return {"Lasso": "ogive_terms.lasso.penalty:Lasso"}
 
 
 @hookimpl

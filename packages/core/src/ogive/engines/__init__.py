@@ -1,6 +1,5 @@
 """The engine contract, the backfitting loop, and the engines that find the posterior mode."""
 
-from ogive.engines.adaptive import adapted
 from ogive.engines.ascent import anderson
 from ogive.engines.engine import Engine, Run
 from ogive.engines.estimate import Estimate, Smooth, central_levels, normal_multiple, t_multiple
@@ -28,7 +27,6 @@ __all__ = [
     "Test",
     "Update",
     "Working",
-    "adapted",
     "anderson",
     "central_levels",
     "joint_df",

@@ -16,7 +16,7 @@ from ogive.arrays import Array, Matrix
 from ogive.engines.quadratic import Quadratic
 from ogive.linalg import Factor
 from ogive.models import Prior
-from ogive.terms import Component
+from ogive.terms import Component, Profiled
 
 LEAST_FLEXIBILITY = 1e-4
 """A penalty that leaves fewer degrees of freedom than this has done all that it can."""
@@ -110,6 +110,10 @@ class Working:
             self.covariances[prior] = covariance
         return self.covariances[prior]
 
+    def profiled(self, prior: Prior) -> Profiled:
+        information = self.quadratic.curvature.block(prior.columns).diagonal().mean()
+        return Profiled(self.mode[prior.columns], self.covariance(prior), information)
+
     def shrunk(self, prior: Prior) -> float:
         """The degrees of freedom that a penalty takes away."""
         return trace_of_product(self.covariance(prior), prior.penalty.matrix(self.sp[prior.sp]))
@@ -194,8 +198,8 @@ class Working:
     def bias(self) -> Array:
         return self.factor.solve(self.quadratic.block.pull(self.mode, self.sp))
 
-    def information_criterion(self, prior: Prior, component: Component, price: float) -> Balance:
-        """For minus twice the log-likelihood, plus `price` for each degree of freedom.
+    def information_criterion(self, prior: Prior, component: Component, per_df: float) -> Balance:
+        """For minus twice the log-likelihood, plus `per_df` for each degree of freedom.
 
         What the model's df lose as one component grows equals what that component's df lose as all
         penalties grow, so two more factors serve every component.
@@ -214,4 +218,4 @@ class Working:
             matrix @ drift[own]
         )
         slope = 1 + float(bend) / cost - saved_bend / saved
-        return Balance(self.flexibility(prior, component)[0], price * saved, 2 * cost, slope)
+        return Balance(self.flexibility(prior, component)[0], per_df * saved, 2 * cost, slope)

@@ -3,11 +3,9 @@
 import dataclasses
 from collections.abc import Sequence
 
-from ogive.engines.adaptive import adapted
 from ogive.engines.engine import Engine, Run
 from ogive.engines.estimate import Estimate
-from ogive.engines.pilot import best_start, head_start
-from ogive.engines.tuning import tuned
+from ogive.engines.multistart import best_start, head_start
 from ogive.errors import OgiveError
 from ogive.models import Frame, Model, Posterior
 from ogive.terms import Growing
@@ -16,11 +14,12 @@ from ogive.terms import Growing
 def run_engines(frame: Frame, engines: Sequence[Engine], run: Run) -> tuple[Frame, Estimate]:
     """The frame comes back with its terms as the fit has left them."""
     check_order(frame.model, engines)
-    given = tuned(frame, run)
+    given = frame
     frame, piloted = given.model.family.calibrated(given, engines[-1])
     constants, start = best_start(frame)
-    posterior = adapted(frame.posterior(constants))
-    frame = dataclasses.replace(frame, model=posterior.model)
+    for first_fit in filter(None, dict.fromkeys(s.term.first_fit() for s in frame.model.summands)):
+        frame = first_fit(frame, constants, run)
+    posterior = frame.posterior(constants)
     check_integration(posterior, engines)
     start = head_start(frame, posterior, start or piloted)
     for engine in engines:

@@ -22,7 +22,6 @@ from ogive.engines.search import Search
 from ogive.engines.variance_parameters import STEP
 from ogive.linalg import Cholesky, Symmetric
 from ogive.models import Prior
-from ogive.terms import Lasso
 from ogive.terms.term import MOST_COEFFICIENTS
 
 GROWTH = 3
@@ -103,7 +102,7 @@ def with_tests(estimate: Estimate, search: Search, sp_root: Array) -> Estimate:
         working = Working(dataclasses.replace(quadratic, gradient=gradient), search.sp)
         evidence = Evidence(working, estimate, sp_root)
         # A lasso has picked its columns by the very evidence.
-        for prior in (prior for prior in group.priors if not isinstance(prior.penalty, Lasso)):
+        for prior in (prior for prior in group.priors if not prior.penalty.selects):
             has_ranks = not prior.penalty.is_random and prior.penalty.size <= MOST_COEFFICIENTS
             test = (rank_test if has_ranks else variance_test)(evidence, prior)
             smooths[prior.number] = dataclasses.replace(smooths[prior.number], **test._asdict())

@@ -8,10 +8,8 @@ from ogive.arrays import Array
 from ogive.engines.fellner_schall import LARGEST_STEP, NEARLY_STRAIGHT, Balance, Integral, Working
 from ogive.engines.marginal import MarginalLikelihood
 from ogive.engines.quadratic import Quadratic
-from ogive.engines.reweighting import reweigh
 from ogive.engines.search import Search
 from ogive.models import Block, Prior, positions
-from ogive.terms import Lasso
 
 MARGINAL = ("reml", "ml")
 CRITERIA = (*MARGINAL, "aicc", "aic", "bic")
@@ -48,7 +46,7 @@ class Smoothness:
     def distance(self, search: Search) -> float:
         """g'H⁻¹g, for the gradient g in the coefficients and the smoothing parameters.
 
-        A lasso has no such gradient. Its distance is the move that its update asks of them.
+        Latent ones have no such gradient. Their distance is the move that their update asks for.
         """
         gains = ((self.distances.get(g, np.inf), search.measured[g].gain) for g in search.groups)
         return sum(before if before < np.inf else after for before, after in gains)
@@ -128,12 +126,12 @@ class Smoothness:
                 return own[0], np.abs(np.log(own[0] / sp)).max(), own[1]
             balances = working.marginal(prior)
         else:
-            weigh, price = working.information_criterion, self.price_of_a_degree_of_freedom()
-            balances = [weigh(prior, part, price) for part in penalty.components(sp)]
+            weigh, per_df = working.information_criterion, self.deviance_per_df()
+            balances = [weigh(prior, part, per_df) for part in penalty.components(sp)]
         self.flexibility[prior.number] = sum(balance.flexibility for balance in balances)
         steps = [balance.step() for balance in balances]
-        if isinstance(penalty, Lasso):
-            moved = reweigh(working, prior, penalty, steps[0])
+        moved = penalty.stepped(sp, steps, lambda: working.profiled(prior))
+        if penalty.has_latent:
             return moved, np.abs(np.log(moved / sp)).max(), np.inf
         # A nearly straight smooth can finish straightening in later sweeps.
         unrest = max(
@@ -141,14 +139,10 @@ class Smoothness:
             for step, balance in zip(steps, balances, strict=True)
         )
         at_floor = min(steps) < 0 and any(sp <= 1.01 * self.floor[prior.sp])
-        return (
-            sp * np.exp(steps),
-            unrest,
-            0.0 if at_floor else sum(map(Balance.gain, balances, steps)),
-        )
+        return moved, unrest, 0.0 if at_floor else sum(map(Balance.gain, balances, steps))
 
-    def price_of_a_degree_of_freedom(self) -> float:
-        """In deviance. Beside the marginal likelihood, a lasso has that of the BIC."""
+    def deviance_per_df(self) -> float:
+        """The criterion's multiple of the edf; the BIC's where V cannot choose a penalty."""
         n = self.nobs
         if self.criterion == "aicc":
             return max(2 * n * (n - 1) / max(n - self.edf - 1, 1) ** 2, 2)

@@ -13,7 +13,6 @@ from ogive.engines.search import Search
 from ogive.engines.variance_parameters import VarianceParameters, profile
 from ogive.linalg import Factor, Symmetric
 from ogive.models import positions
-from ogive.terms import Lasso
 
 SCALE_STEP = 1e-3
 
@@ -39,7 +38,7 @@ def find_spread(search: Search, marginal: MarginalLikelihood, chosen: Array | No
     else:
         precision, factor = find_precision(search, marginal, chosen is not None)
         spread = Spread(precision, factor, no_columns(search.sp), no_columns(everything.index))
-    return with_bias(search, spread) if search.posterior.lassos else spread
+    return with_bias(search, spread) if search.posterior.selecting else spread
 
 
 def no_columns(rows: Array) -> Array:
@@ -146,12 +145,12 @@ def explained_by_inner(search: Search, inner: Array, observed: bool) -> tuple[Sy
 
 
 def with_bias(search: Search, spread: Spread) -> Spread:
-    """Add the square of the lassos' shrinkage to the covariance, or intervals would miss by it."""
+    """Add the square of the shrinkage from penalties that select, or intervals miss by it."""
     block = search.posterior.everything
     pulls = block.pull(search.coefficients[block.index], search.sp)
     pull = np.zeros(len(block.index))
     for prior in block.priors:
-        if isinstance(prior.penalty, Lasso):
+        if prior.penalty.selects:
             pull[prior.columns] = pulls[prior.columns]
     widening = np.column_stack([spread.widening, spread.factor.solve(pull)])
     return dataclasses.replace(spread, widening=widening)

@@ -15,7 +15,7 @@ from ogive.models.block import Block, Prior
 from ogive.models.chunk import Columns, positions
 from ogive.models.likelihood import Likelihood
 from ogive.models.model import Model, Summand
-from ogive.terms import INTERCEPT, Lasso
+from ogive.terms import INTERCEPT, Penalty
 
 
 class Posterior:
@@ -55,15 +55,15 @@ class Posterior:
             if s.term.sparse and self.is_unit_free(s)
         }
         self.free = np.ones(model.size, dtype=bool)
-        if self.lassos:
+        if self.selecting:
             # So does a lasso, which may have thousands of columns whose X'X is never needed.
-            self.free = self.without_lassos(rows, likelihood).free
+            self.free = self.without_selecting(rows, likelihood).free
         else:
             self.mark_aliased()
-        for number, (summand, penalty) in enumerate(self.penalties):
-            if isinstance(penalty, Lasso) and penalty.alpha < 1:
-                unit = self.scale(summand.parameter)
-                self.penalties[number] = summand, dataclasses.replace(penalty, unit=unit)
+        self.penalties = [
+            (summand, penalty.in_units(functools.partial(self.scale, summand.parameter)))
+            for summand, penalty in self.penalties
+        ]
 
     @functools.cached_property
     def gram(self) -> Array:
@@ -74,8 +74,8 @@ class Posterior:
         return self.block(self.terms)
 
     @property
-    def lassos(self) -> list[tuple[Summand, Lasso]]:
-        return [(s, penalty) for s, penalty in self.penalties if isinstance(penalty, Lasso)]
+    def selecting(self) -> list[tuple[Summand, Penalty]]:
+        return [(summand, penalty) for summand, penalty in self.penalties if penalty.selects]
 
     def mark_aliased(self) -> None:
         least_size = self.nobs / max(len(self.gram), 1) ** 2
@@ -85,10 +85,10 @@ class Posterior:
         gram = self.penalised_gram()[order[:, None], order]
         self.free[self.dense_columns[order]] = independent_columns(gram, least_size)
 
-    def without_lassos(self, rows: Rows, likelihood: Likelihood) -> "Posterior":
-        """The posterior of the other terms, given the lassos' coefficients."""
-        lassos = {summand for summand, _ in self.lassos}
-        others = tuple(summand for summand in self.model.summands if summand not in lassos)
+    def without_selecting(self, rows: Rows, likelihood: Likelihood) -> "Posterior":
+        """The posterior of the other terms, given the coefficients of those that select."""
+        left_out = {summand for summand, _ in self.selecting}
+        others = tuple(summand for summand in self.model.summands if summand not in left_out)
         model = dataclasses.replace(self.model, summands=others)
         return Posterior(model, rows, self.constants, likelihood)
 

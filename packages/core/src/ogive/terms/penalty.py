@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -27,6 +27,15 @@ class Component(NamedTuple):
     """How that share grows with the logarithm of its scale."""
 
 
+class Profiled(NamedTuple):
+    """The Gaussian approximation to a penalty's coefficients, with all others at their best."""
+
+    mode: Array
+    covariance: Matrix
+    information: float
+    """The mean of the likelihood's curvature in one coefficient."""
+
+
 @dataclass(frozen=True, eq=False)
 class Penalty:
     """Takes b'Sb / 2 off the log-likelihood, where b is the `columns` of a term and S is the sum
@@ -36,6 +45,10 @@ class Penalty:
     The smoothing parameters are `sp` if given, else those that leave the columns `df` effective
     degrees of freedom, else the engine's choice. Each penalty is a line in the summary.
     """
+
+    selects: ClassVar[bool] = False
+    """Whether it sets coefficients to zero. It then identifies them itself, its shrinkage is a bias
+    that intervals must allow for, and no test of its term holds."""
 
     label: str
     columns: slice
@@ -85,8 +98,13 @@ class Penalty:
 
     @property
     def reported(self) -> int:
-        """How many of them, from the first, results show."""
+        """How many of them, from the first, results show. The others are latent: they make a
+        penalty that is not quadratic a mixture of quadratic ones."""
         return self.count
+
+    @property
+    def has_latent(self) -> bool:
+        return self.reported < self.count
 
     @functools.cached_property
     def is_sparse(self) -> bool:
@@ -118,6 +136,31 @@ class Penalty:
         for number in range(1, len(self.matrices)):
             total = total + sp[number] * self.matrices[number]
         return total
+
+    @property
+    def group_sizes(self) -> Array:
+        """Of the runs of coefficients that go in or out of the model together."""
+        return np.array([self.size])
+
+    def demands(self) -> list[str]:
+        """What the user has asked of it, which an engine that replaces it would ignore."""
+        return [f"{name}=" for name in ("sp", "df") if getattr(self, name) is not None]
+
+    def in_units(self, unit: Callable[[], float]) -> Self:
+        """Given a function for the unit of its predictor, if it has a part that needs one."""
+        return self
+
+    def stepped(self, sp: Array, steps: list[float], profiled: Callable[[], Profiled]) -> Array:
+        """The smoothing parameters after `steps` in the logarithms of its `components`."""
+        return sp * np.exp(steps)
+
+    def scaled(self, sp: Array, factor: float) -> Array:
+        """With the reported smoothing parameters times a factor. Latent ones follow."""
+        return sp * factor
+
+    def draw_latent(self, sp: Array, coefficients: Array, rng: np.random.Generator) -> Array:
+        """The smoothing parameters, with the latent ones drawn given the rest."""
+        return sp
 
     def for_spread(self, sp: Array) -> Array:
         """The smoothing parameters behind standard errors, given those at the mode."""
@@ -162,7 +205,7 @@ class Penalty:
         return np.array([matrix.diagonal() for matrix in self.matrices])
 
     def roughness(self, coefficients: Array) -> Callable[[Array], float]:
-        """b'Sb as a function of the smoothing parameters."""
+        """Twice the penalty, b'Sb, as a function of the reported smoothing parameters."""
         parts = np.array([coefficients @ (matrix @ coefficients) for matrix in self.matrices])
         return lambda sp: float(sp @ parts)
 

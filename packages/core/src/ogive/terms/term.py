@@ -1,9 +1,9 @@
 """The term contract."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from ogive.arrays import Array, Matrix
 from ogive.data import Rows, Sample
@@ -70,6 +70,12 @@ class Term(ABC):
     def beside(self, sample: Sample, terms: list["Term"]) -> Self:
         """The term as it stands among all the `terms` of one predictor."""
         return self
+
+    def first_fit(self) -> Callable[..., Any] | None:
+        """For a term that learns from fits before any engine runs, as adaptive weights do: a
+        function of the frame, the family's starting constants and the run, which gives the frame
+        with all such terms replaced."""
+        return None
 
     def amplified(self) -> Self:
         """The term for a predictor in which a straight line is not one in the response. There a

@@ -13,7 +13,7 @@ from ogive.engines import Newton, Run
 from ogive.errors import OgiveError
 from ogive.linalg import independent_columns
 from ogive.models import Block, Columns, Posterior, Summand, positions
-from ogive.terms import Growing, Lasso, Term, adapts
+from ogive.terms import Growing, Term
 
 
 class CandidateTerm(NamedTuple):
@@ -26,11 +26,10 @@ class CandidateTerm(NamedTuple):
 
     def split(self) -> list["CandidateTerm"]:
         """A lasso's columns go in or out in groups, and each of those competes by itself."""
-        lasso = self.block.priors[0].penalty if self.block.priors else None
-        if not isinstance(lasso, Lasso):
+        if not (self.block.priors and (penalty := self.block.priors[0].penalty).selects):
             return [self]
         block, names, parts = self.block, self.term.coefficient_names(), []
-        for own in np.split(np.arange(self.term.size), np.cumsum(lasso.contrasts.sizes)[:-1]):
+        for own in np.split(np.arange(self.term.size), np.cumsum(penalty.group_sizes)[:-1]):
             kept = np.tile(np.isin(np.arange(self.term.size), own), len(block.terms))
             mean_squares = tuple(
                 (slice(kept[: part.start].sum(), kept[: part.stop].sum()), metric[np.ix_(own, own)])
@@ -51,9 +50,9 @@ class Plan:
     def __init__(self, posterior: Posterior, mandatory: Iterable[object]) -> None:
         self.model = model = posterior.model
         named = model.only(mandatory).summands
-        lassos = [summand for summand, _ in posterior.lassos]
-        for summand, lasso in posterior.lassos:
-            check_plain(summand.term, lasso)
+        lassos = [summand for summand, _ in posterior.selecting]
+        for summand in lassos:
+            check_plain(summand.term)
         for summand in named:
             if summand.term.sparse or isinstance(summand.term, Growing) or summand in lassos:
                 raise OgiveError(
@@ -111,16 +110,9 @@ class Plan:
         return start, sp
 
 
-def check_plain(term: Term, lasso: Lasso) -> None:
+def check_plain(term: Term) -> None:
     """Early stopping stands in for a lasso's penalty, so nothing else about it can be honoured."""
-    asked = {
-        "nominal fusion": lasso.contrasts.fuses,
-        "sp=": lasso.sp is not None,
-        "df=": lasso.df is not None,
-        "alpha=": lasso.alpha < 1,
-        "adaptive weights, which a fusion has unless adaptive=False": adapts(term),
-    }
-    if option := next(filter(asked.get, asked), None):
+    if option := next(iter(term.penalties()[0].demands()), None):
         raise OgiveError(
             f"Boosting selects the columns of {term.label} by stopping early, not by a penalty, "
             f'so it cannot honour its {option}. Leave that out, or use engine="lasso".'

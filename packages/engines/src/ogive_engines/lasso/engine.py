@@ -5,14 +5,15 @@ from numbers import Real
 
 import numpy as np
 
-from ogive.engines import Engine, Estimate, Newton, Run, adapted
+from ogive.engines import Engine, Estimate, Newton, Run
 from ogive.errors import OgiveError, check_choice, check_count, counted
 from ogive.models import Likelihood, Posterior
 from ogive.progress import progress_bar
-from ogive.terms import adapts
 from ogive_engines.lasso.estimate import LassoPath, assemble
 from ogive_engines.lasso.proximal_newton import PathPoint, ProximalNewton
 from ogive_engines.lasso.regularisation_path import Trace, Tracer
+from ogive_terms.lasso.adaptive import adapted, adaptive_terms
+from ogive_terms.lasso.penalty import lassos_of
 
 FOLD_TOLERANCE = 1e-3
 ROWS_PER_COEFFICIENT = 5
@@ -55,12 +56,12 @@ class LassoEngine(Engine):
         self.max_iterations, self.tolerance = max_iterations, tolerance
 
     def estimate(self, posterior: Posterior, start: Estimate | None, run: Run) -> LassoPath:
-        if given := [lasso.label for _, lasso in posterior.lassos if lasso.df is not None]:
+        if given := [lasso.label for _, lasso in lassos_of(posterior) if lasso.df is not None]:
             raise OgiveError(
                 f"The engine lasso cannot aim at the df= of {given[0]}. Leave it out, and use "
                 "cut() on the row of path('edf') that you want."
             )
-        if not posterior.lassos:
+        if not lassos_of(posterior):
             only = Newton(max_iterations=self.max_iterations).estimate(posterior, start, run)
             point = PathPoint(
                 only.coefficients, only.loglik, np.zeros(0), np.zeros(0), only, 0, True
@@ -108,7 +109,7 @@ class LassoEngine(Engine):
         model, rows, folds = posterior.model, posterior.rows, []
         for weights in posterior.folds(self.folds, run.rng):
             others = rows.weighted(rows.frequencies() - weights)
-            if any(adapts(summand.term) for summand in model.summands):
+            if adaptive_terms(model):
                 # Weights that have seen the held-out rows would flatter the larger fits.
                 own = adapted(posterior.on(others))
                 likelihood = own.likelihood

@@ -13,9 +13,9 @@ from ogive.arrays import Array
 from ogive.engines import Smooth
 from ogive.models import Model, Posterior, labelled
 from ogive.results import MODE
-from ogive.terms import Lasso
 from ogive_engines.lasso.proximal_newton import PathPoint
 from ogive_engines.path import Path
+from ogive_terms.lasso.penalty import Lasso
 
 NEAR_ZERO = 1e-3
 """In prior standard deviations: where the next engine's quadratic penalty touches at a zero."""

@@ -5,8 +5,8 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.linalg import Symmetric
-from ogive.terms import Contrasts
 from ogive_engines.lasso.coordinate_descent import fuse
+from ogive_terms.lasso.contrasts import Contrasts
 
 PROXIMITY = 1e-3
 """A share of the curvature that holds an update near the last, in case the term is collinear."""

@@ -14,10 +14,10 @@ from ogive.arrays import Array
 from ogive.data import Rows
 from ogive.engines import Estimate, anderson
 from ogive.models import Likelihood, Posterior, positions
-from ogive.terms import Lasso
 from ogive_engines.lasso.other_terms import OtherTerms
 from ogive_engines.lasso.profiled_quadratic import ProfiledQuadratic
 from ogive_engines.lasso.working_set import WorkingSet
+from ogive_terms.lasso.penalty import Lasso, lassos_of
 
 FEWEST_CANDIDATES = 100
 SLOW = 0.1
@@ -68,7 +68,8 @@ class ProximalNewton:
         most_steps: int,
     ) -> None:
         self.likelihood, self.tolerance, self.most_steps = likelihood, tolerance, most_steps
-        self.other_terms, own = OtherTerms(whole.without_lassos(rows, likelihood)), whole.lassos
+        self.other_terms = OtherTerms(whole.without_selecting(rows, likelihood))
+        own = lassos_of(whole)
         self.everything = (
             *whole.dense_terms,
             *(t for t in whole.terms if t not in whole.dense_terms),

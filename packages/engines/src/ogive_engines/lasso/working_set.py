@@ -10,9 +10,10 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.linalg import Symmetric
-from ogive.terms import Contrasts, Lasso
 from ogive_engines.lasso.coordinate_descent import descend
 from ogive_engines.lasso.fused_lasso import Fusion
+from ogive_terms.lasso.contrasts import Contrasts
+from ogive_terms.lasso.penalty import Lasso
 
 SWEEPS_IN_ROUND = 30
 MOST_ROUNDS = 100

@@ -11,7 +11,6 @@ from ogive.arrays import Array
 from ogive.engines import Quadratic
 from ogive.models import Prior
 from ogive.sampling import Priors
-from ogive.terms import Lasso
 from ogive_engines.mcmc.approximation import GroupGaussian
 
 DEPTH = 9.0
@@ -46,7 +45,7 @@ def tabulate(priors: Priors, quadratics: list[Quadratic], sp: Array) -> list[Mar
     marginals, sp = [], sp.copy()
     for quadratic in quadratics:
         for prior in quadratic.block.priors:
-            if not prior.penalty.is_free or isinstance(prior.penalty, Lasso):
+            if not prior.penalty.is_free or prior.penalty.has_latent:
                 continue
             for place in range(prior.sp.start, prior.sp.stop):
                 marginals.append(tabulate_one(priors, quadratic, prior, place, sp))

@@ -11,8 +11,6 @@ from ogive.engines import Update
 from ogive.errors import OgiveError, check_choice
 from ogive.models import Block, Posterior
 from ogive.sampling import Priors
-from ogive.terms import Lasso
-from ogive_engines.mcmc.bayesian_lasso import rescale
 from ogive_engines.mcmc.chain import Chain
 from ogive_engines.mcmc.dynamics import Dynamics
 from ogive_engines.mcmc.hmc import hmc
@@ -21,6 +19,7 @@ from ogive_engines.mcmc.noncentred import update_noncentred
 from ogive_engines.mcmc.nuts import nuts
 from ogive_engines.mcmc.preconditioner import Centre, Preconditioner, expand, full_gradient
 from ogive_engines.mcmc.random_walk import random_walk
+from ogive_engines.mcmc.scale_mixtures import rescale
 from ogive_engines.mcmc.slice_sampling import slice_update
 from ogive_engines.mcmc.variances import update_variances
 
@@ -76,7 +75,7 @@ class Schedule:
     def refresh_variances(self, chain: Chain, block: Block) -> None:
         """`update_noncentred` does most of this, but not for sparse, constrained or lasso terms."""
         needed = block.inequalities.size or any(
-            prior.penalty.is_sparse or isinstance(prior.penalty, Lasso) for prior in block.priors
+            prior.penalty.is_sparse or prior.penalty.has_latent for prior in block.priors
         )
         if needed or chain.sweep % SWEEPS_PER_VARIANCE_DRAW == 0:
             update_variances(chain, block)

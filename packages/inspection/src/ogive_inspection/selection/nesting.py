@@ -13,7 +13,7 @@ from ogive.errors import DataError, OgiveError, listing
 from ogive.families import Family
 from ogive.models import Model, Summand
 from ogive.results import Fit, all_options
-from ogive.terms import Lasso, Penalty
+from ogive.terms import Penalty
 
 MOST_ROWS = 10_000
 """So many serve to show that a column lies outside the span of others."""
@@ -127,7 +127,7 @@ def check_penalised_terms(small: Fit, large: Fit) -> None:
     """The larger has each of the smaller's, or more random effects of the same groups."""
     own, others = penalties(small), penalties(large)
     for key, (_, penalty) in (own | others).items():
-        if isinstance(penalty, Lasso) or not (penalty.is_free or (key in own and key in others)):
+        if penalty.selects or not (penalty.is_free or (key in own and key in others)):
             raise OgiveError(
                 f"The marginal likelihood did not choose the penalty of {penalty.label}, so its "
                 "ratio has no known distribution. Test single terms with the fit's own anova()."

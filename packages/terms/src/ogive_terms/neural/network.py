@@ -1,6 +1,7 @@
 """The term nn(): a penalised sum of nodes."""
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,9 +12,11 @@ from ogive.arrays import Array, dense
 from ogive.data import Rows, Sample
 from ogive.designs import Dense, Design
 from ogive.errors import FormulaError, check_choice, check_count
-from ogive.terms import FAR, Lasso, Penalty, Term, Tunable, check_size
+from ogive.terms import FAR, Penalty, Term, check_size
+from ogive_terms.lasso.penalty import Lasso
 from ogive_terms.neural.nodes import activate, draw_nodes, share_nodes, steepness
 from ogive_terms.neural.tangent import Tangent
+from ogive_terms.neural.tuning import tuned
 
 PENALTIES = {"ridge": 0.0, "elastic_net": 0.5, "lasso": 1.0}
 ROWS_IN_CACHE = 512
@@ -22,7 +25,7 @@ STEADYING = 1e-7
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Network(Tunable):
+class Network(Term):
     """Numbers are scaled to [0, 1], and a factor gives an indicator for each level but the first.
 
     The columns are the nodes, less their means and their projection on `others`.
@@ -37,6 +40,7 @@ class Network(Tunable):
     """How many have each activation."""
     weights: Array
     """For each node, the weights of the inputs and then the bias."""
+    tune: bool
     means: Array
     orthogonal: bool
     alpha: float
@@ -164,7 +168,11 @@ class Network(Tunable):
     def far_outside(self, rows: Rows) -> Array:
         return np.abs(self.inputs(rows) - 0.5).max(axis=0) > 0.5 + FAR
 
+    def first_fit(self) -> Callable[..., Any] | None:
+        return tuned if self.tune else None
+
     def tangent(self, coefficients: Array) -> Term:
+        """The term whose design is the derivative of the effect by the inner weights."""
         return Tangent(
             label=self.label,
             variables=self.variables,
@@ -178,4 +186,5 @@ class Network(Tunable):
         return dataclasses.replace(self, weights=self.weights + change.reshape(self.size, -1))
 
     def settled(self, sample: Sample) -> Self:
+        """Centred anew, once the inner weights have moved."""
         return self.centred(sample).beside(sample, list(self.others))

@@ -1,17 +1,18 @@
-"""Tunes the inner weights of terms that ask for it, before any engine runs."""
+"""Tunes the inner weights of networks that ask for it, before any engine runs."""
 
 import dataclasses
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import optimize
 
 from ogive.arrays import Array
 from ogive.data import Rows, Sample
-from ogive.engines.engine import Run
-from ogive.engines.mode import Newton
+from ogive.engines import Newton, Run
 from ogive.models import Frame, Likelihood, Model, Posterior, Summand
 from ogive.progress import progress_bar
-from ogive.terms import Term, Tunable
+from ogive.terms import Term
 
 FOLDS = 5
 MOST_ROUNDS = 30
@@ -22,12 +23,10 @@ MARGIN = 0.5
 REFIT = Newton(max_iterations=15, tolerance=1e-2)
 
 
-def tuned(frame: Frame, run: Run) -> Frame:
+def tuned(frame: Frame, constants: Sequence[float], run: Run) -> Frame:
     """Alternates between a fit and a few gradient steps on the inner weights, and keeps the round
     that best predicts one held-out fold."""
-    if not tunable(frame.model):
-        return frame
-    whole = frame.posterior()
+    whole = frame.posterior(constants)
     held_out = whole.folds(FOLDS, run.rng)[0]
     training = whole.rows.weighted(whole.rows.frequencies() - held_out)
     testing = whole.rows.weighted(held_out)
@@ -50,10 +49,10 @@ def tuned(frame: Frame, run: Run) -> Frame:
     return dataclasses.replace(frame, model=model, notes=(*frame.notes, note))
 
 
-def tunable(model: Model) -> dict[int, Tunable]:
+def tunable(model: Model) -> dict[int, Any]:
     """The terms that ask to be tuned, by the number of their summand."""
     terms = enumerate(summand.term for summand in model.summands)
-    return {number: term for number, term in terms if isinstance(term, Tunable) and term.tune}
+    return {number: term for number, term in terms if term.first_fit() is tuned}
 
 
 def replaced(model: Model, terms: dict[int, Term]) -> Model:

@@ -2,9 +2,10 @@
 
 import dataclasses
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -14,8 +15,10 @@ from ogive.data import Rows, Sample
 from ogive.designs import Dense, Design, Indexed
 from ogive.errors import FormulaError, check_choice
 from ogive.formulas import Call, as_call, label_of
-from ogive.terms import INTERCEPT, Adaptive, Lasso, Penalty, Term, check_size
-from ogive_terms.lasso_coding import FUSIONS, code
+from ogive.terms import INTERCEPT, Penalty, Term, check_size
+from ogive_terms.lasso.adaptive import with_adaptive_weights
+from ogive_terms.lasso.coding import FUSIONS, code
+from ogive_terms.lasso.penalty import Lasso
 from ogive_terms.variables import summands
 
 MOST_VARIABLES_IN_LABEL = 6
@@ -25,7 +28,7 @@ LEAST_PILOT = 1e-8
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class LassoTerm(Adaptive):
+class LassoTerm(Term):
     """`lasso(x, z, g)`. The design is (raw - `centres`) @ `transform`, where the raw columns are
     the numbers and an indicator for each level but the first."""
 
@@ -43,7 +46,8 @@ class LassoTerm(Adaptive):
     alpha: float
     sp: float | None
     df: float | None
-    """The power of the first fit's sizes that divides the weights."""
+    adaptive: float
+    """The power of the first fit's sizes that divides the weights; zero for no such fit."""
     pilot: Array | float | None = 1.0
     """The size of each group in a first fit; None for that fit itself, which is a ridge."""
 
@@ -138,14 +142,19 @@ class LassoTerm(Adaptive):
 
     def penalties(self) -> list[Penalty]:
         if self.pilot is not None:
-            return [self.lasso(self.weights / self.pilot**self.adaptive)]
+            adapted = self.lasso(self.weights / self.pilot**self.adaptive)
+            return [dataclasses.replace(adapted, is_adaptive=self.adaptive > 0)]
         lasso = self.lasso(self.weights)
         return [Penalty(self.label, lasso.columns, lasso.margins, self.size)]
+
+    def first_fit(self) -> Callable[..., Any] | None:
+        return with_adaptive_weights if self.adaptive > 0 else None
 
     def unadapted(self) -> Self:
         return dataclasses.replace(self, pilot=None)
 
     def adapted(self, coefficients: Array) -> Self:
+        """Given its coefficients in the first fit, in units of the predictor."""
         contrasts = self.lasso(self.weights).contrasts
         lengths = contrasts.lengths(contrasts @ coefficients)
         return dataclasses.replace(self, pilot=np.maximum(lengths, LEAST_PILOT))

@@ -1,5 +1,6 @@
 """The penalty of the lasso and its relatives, and the quadratic penalty that stands in for it."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Callable
@@ -10,54 +11,21 @@ import numpy as np
 
 from ogive.arrays import Array, Matrix
 from ogive.errors import FormulaError
-from ogive.terms.penalty import Penalty, within
+from ogive.linalg import Symmetric
+from ogive.models import Posterior, Summand
+from ogive.terms import Penalty, Profiled, within
+from ogive_terms.lasso.contrasts import Contrasts
+from ogive_terms.lasso.local_quadratic import SMOOTHING, Smoothed
 
 LAWSON_STEPS = 20
+LARGEST_STEP = 1.0
+NEARLY_ALL = 0.9
+"""A chosen λ stays below this share of that which empties the term: from beyond, no criterion could
+see a way back."""
+SHORTEST = 1e-7
+"""In prior standard deviations. A chain may start at an exact zero."""
 NODES = np.linspace(-24, 5, 60)
 """For integrals over the logarithm of a length, in units of its spread about the peak."""
-
-
-@dataclass(frozen=True, eq=False)
-class Contrasts:
-    """The matrix D whose rows each take one coefficient from another, with its rows in groups."""
-
-    size: int
-    pairs: Array
-    """With shape (2, rows). The position `size` stands for zero."""
-    sizes: Array
-    """How many consecutive rows form each group. Only plain coefficients share one."""
-
-    @functools.cached_property
-    def group(self) -> Array:
-        return np.repeat(np.arange(len(self.sizes)), self.sizes)
-
-    @functools.cached_property
-    def fuses(self) -> bool:
-        return bool((self.pairs[1] < self.size).any())
-
-    def __matmul__(self, coefficients: Array) -> Array:
-        first, second = np.append(coefficients, 0.0)[self.pairs]
-        return first - second
-
-    def gather(self, values: Array) -> Array:
-        """D'v."""
-        first, second = (np.bincount(side, values, self.size + 1) for side in self.pairs)
-        return (first - second)[:-1]
-
-    def gram(self, weights: Array) -> Array:
-        """D'WD, with a weight for each row."""
-        (first, second), total = self.pairs, np.zeros((self.size, self.size))
-        total.flat[:: self.size + 1] = np.bincount(
-            self.pairs.ravel(), np.tile(weights, 2), self.size + 1
-        )[:-1]
-        linked = second < self.size
-        total[first[linked], second[linked]] = -weights[linked]
-        total[second[linked], first[linked]] = -weights[linked]
-        return total
-
-    def lengths(self, values: Array) -> Array:
-        """The Euclidean length of each group of values, one for each row."""
-        return np.sqrt(np.bincount(self.group, values * values))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -70,9 +38,12 @@ class Lasso(Penalty):
     `sp` fixes λ.
     """
 
+    selects = True
+
     contrasts: Contrasts
     weights: Array
     alpha: float
+    is_adaptive: bool = False
     unit: float = 1.0
     """Of the predictor. The posterior sets it, so that the response's units do not matter."""
 
@@ -157,6 +128,47 @@ class Lasso(Penalty):
         """The smoothing parameters of the quadratic penalty that touches this one at `lengths`."""
         return np.append(amount, self.slopes(amount) / lengths + self.ridge(amount))
 
+    @property
+    def group_sizes(self) -> Array:
+        return self.contrasts.sizes
+
+    def demands(self) -> list[str]:
+        adaptive = "adaptive weights, which a fusion has unless adaptive=False"
+        own = ["alpha="] * (self.alpha < 1) + [adaptive] * self.is_adaptive
+        return ["nominal fusion"] * self.contrasts.fuses + super().demands() + own
+
+    def in_units(self, unit: Callable[[], float]) -> Self:
+        return dataclasses.replace(self, unit=unit()) if self.alpha < 1 else self
+
+    def stepped(self, sp: Array, steps: list[float], profiled: Callable[[], Profiled]) -> Array:
+        """After a step in log λ, with the precisions under which the mode is the lasso's own."""
+        (mode, covariance, information), contrasts = profiled(), self.contrasts
+        root = Symmetric(covariance).robust_factor(np.zeros(0))[1]
+        precision = root.covariance(slice(0, self.size), None)
+        curvature, target = precision - self.matrix(sp), precision @ mode
+        amount = self.sp or sp[0] * math.exp(min(max(steps[0], -LARGEST_STEP), LARGEST_STEP))
+        if self.is_free:
+            amount = min(amount, NEARLY_ALL * self.critical(target)) or amount
+        by_length = (sp[1:] - self.ridge(sp[0])) / self.slopes(sp[0])
+        signs = (contrasts @ mode) * by_length[contrasts.group]
+        slopes, c = self.slopes(amount), SMOOTHING / max(information, 1e-200)
+        smoothed = Smoothed(contrasts, slopes, self.ridge(amount), curvature, target, c)
+        return self.tangent(amount, smoothed.lengths(smoothed.minimum(mode, signs)))
+
+    def scaled(self, sp: Array, factor: float) -> Array:
+        ridge = self.ridge(sp[0])
+        return np.append(factor * sp[0], factor**2 * (sp[1:] - ridge) + factor * ridge)
+
+    def roughness(self, coefficients: Array) -> Callable[[Array], float]:
+        lengths = self.contrasts.lengths(self.contrasts @ coefficients)
+        return lambda sp: 2 * self.value(sp[0], lengths)
+
+    def draw_latent(self, sp: Array, coefficients: Array, rng: np.random.Generator) -> Array:
+        """The precisions are inverse Gaussian (Park and Casella, 2008; Kyung et al., 2010)."""
+        slopes, lengths = self.slopes(sp[0]), self.contrasts.lengths(self.contrasts @ coefficients)
+        precisions = slopes**2 * rng.wald(1 / np.maximum(slopes * lengths, SHORTEST), 1.0)
+        return np.append(sp[0], precisions + self.ridge(sp[0]))
+
     def for_spread(self, sp: Array) -> Array:
         """No stiffer than the prior's variance: at a zero, the tangent would claim certainty."""
         stiffest = self.slopes(sp[0]) ** 2 / (self.contrasts.sizes + 1) + self.ridge(sp[0])
@@ -191,6 +203,10 @@ class Lasso(Penalty):
         top = heights.max(axis=0)
         logs = top + np.log(np.exp(heights - top).sum(axis=0))
         return float(-2 * self.rank / sizes.sum() * logs.sum())
+
+
+def lassos_of(posterior: Posterior) -> list[tuple[Summand, Lasso]]:
+    return [(s, penalty) for s, penalty in posterior.selecting if isinstance(penalty, Lasso)]
 
 
 def identity(size: int) -> Array:

@@ -162,3 +162,12 @@ def test_groups_combine_by_their_labels(written, meant):
     data = grouped(36, 6).assign(a=lambda d: d.g // 6, b=lambda d: d.g % 6, cell=lambda d: d.g)
     first, second = (og.fit(f"y ~ {terms}", data).predict() for terms in (written, meant))
     assert_same(first, second, 1e-3)
+
+
+def test_a_count_model_with_few_groups_has_their_degrees_of_freedom():
+    """Counts this large show each group's level exactly. The variance is then that of eight normal
+    values, which maximum likelihood credits with eight degrees of freedom."""
+    rng, g = np.random.default_rng(0), np.repeat(np.arange(8), 5)
+    y = rng.poisson(np.exp(9 + rng.normal(size=8))[g])
+    model = og.fit("y ~ arm + re(g)", {"y": y, "g": g, "arm": g % 2}, "poisson")
+    assert_same(model.summary().coefficients.df["mu", "arm"], 8, 0.02)

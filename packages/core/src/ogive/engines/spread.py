@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.arrays import Array, Matrix
+from ogive.engines.estimate import NEARLY_NORMAL
 from ogive.engines.marginal import MarginalLikelihood
 from ogive.engines.quadratic import precision_of
 from ogive.engines.search import Search
@@ -118,9 +119,15 @@ def with_random_effects(search: Search, marginal: MarginalLikelihood, chosen: Ar
     if not plan.exact:
         moves[:, : len(variances.coefficients)] = 0  # the precision holds those
     spread = Spread(precision, factor, sp_root, moves[everything.index] @ root)
-    if not (plan.exact and root.size):
+    fewest_effects = min(p.penalty.rank for p in everything.priors if p.penalty.is_random)
+    if not root.size or (fewest_effects > NEARLY_NORMAL and not plan.exact):
         return spread
-    nudged = tuple(amended(working_precision(search, *at)).parts() for at in variances.nudged)
+    working = (working_precision(search, *at) for at in variances.nudged)
+    if plan.exact:
+        nudged = tuple(amended(matrix).parts() for matrix in working)
+    else:  # the working curvature shows how the precision moves
+        rest = precision + working_precision(search, search.coefficients, search.sp) * -1
+        nudged = tuple((rest + matrix).parts() for matrix in working)
     return dataclasses.replace(spread, nudged_precisions=nudged, nudge_root=root)
 
 

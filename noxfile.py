@@ -110,27 +110,6 @@ def field(session: nox.Session) -> None:
 
 @nox.session
 def benchmark(session: nox.Session) -> None:
-    """Time ogive beside the R packages that are installed. Arguments choose rows."""
-    session.install(".", "gpboost")
+    """Time ogive beside the peers that are installed. Arguments choose tables or rows."""
+    session.install(".[arviz]", "gpboost", "ngboost", "quantile-forest")
     session.run("python", "tests/benchmarks/run.py", *session.posargs)
-
-
-@nox.session
-def benchmark_methods(session: nox.Session) -> None:
-    """Likewise for boosting, the lasso, transformation models, forests and the Cox model."""
-    session.install(".", "ngboost", "quantile-forest")
-    session.run("python", "tests/benchmarks/methods.py", *session.posargs)
-
-
-@nox.session
-def benchmark_calls(session: nox.Session) -> None:
-    """Time every method and plot of fourteen further models. Arguments choose models."""
-    session.install(".[arviz]")
-    session.run("python", "tests/benchmarks/calls.py", *session.posargs)
-
-
-@nox.session
-def benchmark_families(session: nox.Session) -> None:
-    """Likewise for every family. Arguments choose families."""
-    session.install(".")
-    session.run("python", "tests/benchmarks/families.py", *session.posargs)

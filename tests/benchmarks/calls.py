@@ -1,10 +1,8 @@
 """Times every public call on models that no other benchmark uses, at 1,000 and 100,000 rows.
 
-Arguments choose models. `--calls` chooses calls, and `--rows` the sizes. Each call's seconds go
-to the standard error, and a table of the slowest to the standard output.
+Each call's seconds go to the standard error.
 """
 
-import argparse
 import contextlib
 import multiprocessing
 import resource
@@ -20,8 +18,8 @@ import numpy as np
 import pandas as pd
 
 import ogive as og
+from harness import Table
 from ogive_survival.joint.simulation import simulate_joint
-from run import show
 
 WARM_UP_ROWS = 500
 VISITS_PER_SUBJECT = 5
@@ -121,13 +119,13 @@ def simulate(name, rows):
     )
 
 
-def timed(name, rows, calls):
+def timed(name, rows):
     """The seconds of the fit, and of each call that it does not refuse."""
     formula, *how = MODELS[name]
     data, start = simulate(name, rows), time.perf_counter()
     model = og.fit(formula, data, *how, seed=1)
     yield "fit", time.perf_counter() - start
-    for call in calls:
+    for call in CALLS:
         start = time.perf_counter()
         with contextlib.suppress(og.OgiveError):
             CALLS[call](model, data)
@@ -135,32 +133,27 @@ def timed(name, rows, calls):
         plt.close("all")
 
 
-def measure(name, rows, calls):
+def measure(name, rows):
     warnings.simplefilter("ignore")
     plt.switch_backend("agg")
-    dict(timed(name, WARM_UP_ROWS, calls))
+    dict(timed(name, WARM_UP_ROWS))
     seconds = {}
-    for call, seconds[call] in timed(name, rows, calls):
+    for call, seconds[call] in timed(name, rows):
         print(f"{name}, {rows:,} rows: {call} {seconds[call]:.3f}", file=sys.stderr)
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
 
 
-def table_row(name, rows, calls):
+def table_row(name, rows):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        seconds, megabytes = process.submit(measure, name, rows, calls).result()
+        seconds, megabytes = process.submit(measure, name, rows).result()
     fit, slowest = seconds.pop("fit"), sorted(seconds, key=seconds.get, reverse=True)[:3]
     others = f"{np.median(list(seconds.values())):.2g}" if seconds else "-"
     worst = "; ".join(f"{call} {seconds[call]:.2g}" for call in slowest)
     return [name, f"{rows:,}", f"{fit:.2g}", len(seconds), others, worst, f"{megabytes:.0f}"]
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=list(MODELS))
-    parser.add_argument("--calls", nargs="*", default=list(CALLS))
-    parser.add_argument("--rows", nargs="*", type=int, default=[1000, 100_000])
-    chosen = parser.parse_args()
-    show(
-        ["Model", "Rows", "Fit", "Other calls", "Their median", "The slowest", "MB"],
-        (table_row(name, rows, chosen.calls) for name in chosen.models for rows in chosen.rows),
-    )
+TABLE = Table(
+    ["Model", "Rows", "Fit", "Other calls", "Their median", "The slowest", "MB"],
+    list(MODELS),
+    lambda name: (table_row(name, rows) for rows in (1000, 100_000)),
+)

@@ -29,34 +29,35 @@ class Case:
     rows: int
     arguments: dict
     peer: str | None = None
+    floor: float | None = None
+    """The least ratio of the fastest peer's time to ogive's."""
     target: float | None = None
-    """The least ratio of the peer's time to ogive's."""
-    faster_peer: dict = field(default_factory=dict)
-    """A peer that cannot be installed here, with its time as a multiple of mgcv's on mode-10k."""
+    recorded: dict = field(default_factory=dict)
+    """Peers that may not be installed, with their seconds where mgcv took 2.1 on mode-10k."""
     gpboost: str | None = None
     """The likelihood under which GPBoost fits it too."""
 
 
 CASES = {
-    "mode-1k": Case("locscale", 1000, LOCATION_SCALE, "mgcv_efs", 10),
-    "mode-10k": Case("locscale", 10**4, LOCATION_SCALE, "mgcv_efs", 30, {"gamlss2": 0.84 / 2.1}),
-    "mode-100k": Case("locscale", 10**5, LOCATION_SCALE, "mgcv_efs", 60, {"gamlss2": 6.2 / 2.1}),
+    "mode-1k": Case("locscale", 1000, LOCATION_SCALE, "mgcv_efs", 8, 25),
+    "mode-10k": Case("locscale", 10**4, LOCATION_SCALE, "mgcv_efs", 15, 50, {"gamlss2": 0.84}),
+    "mode-100k": Case("locscale", 10**5, LOCATION_SCALE, "mgcv_efs", 45, 120, {"gamlss2": 6.2}),
     "mode-1m": Case("locscale", 10**6, LOCATION_SCALE),
-    "backfit-10k": Case("locscale", 10**4, BACKFIT, "bamlss_binned", 30),
-    "backfit-100k": Case("locscale", 10**5, BACKFIT, "bamlss_binned", 30),
+    "backfit-10k": Case("locscale", 10**4, BACKFIT, "bamlss_binned", 30, 100),
+    "backfit-100k": Case("locscale", 10**5, BACKFIT, "bamlss_binned", 30, 100),
     "counts": Case(
-        "counts", 10**6, {"formula": f"y ~ {SMOOTHS}", "family": "poisson"}, "bam_poisson", 10
+        "counts", 10**6, {"formula": f"y ~ {SMOOTHS}", "family": "poisson"}, "bam_poisson", 10, 25
     ),
-    "growth": Case("growth", 7294, GROWTH, "gamlss_bct", 20),
-    "mrf": Case("lattice", 50_000, LATTICE, "bam_mrf", 50),
+    "growth": Case("growth", 7294, GROWTH, "gamlss_bct", 30, 150),
+    "mrf": Case("lattice", 50_000, LATTICE, "bam_mrf", 50, 250),
     "groups-1m": Case("many_groups", 10**6, {"formula": "y ~ s(x1) + re(g)"}),
-    "crossed": Case("crossed", 73_000, CROSSED, "lmer", 8, gpboost="gaussian"),
-    "crossed-730k": Case("many_crossed", 730_000, CROSSED, gpboost="gaussian"),
-    "clustered": Case("clustered", 10**5, CLUSTERED, "glmer", 125, gpboost="bernoulli_logit"),
+    "crossed": Case("crossed", 73_000, CROSSED, "lmer", target=2, gpboost="gaussian"),
+    "crossed-730k": Case("many_crossed", 730_000, CROSSED, target=2, gpboost="gaussian"),
+    "clustered": Case("clustered", 10**5, CLUSTERED, "glmer", target=1, gpboost="bernoulli_logit"),
 }
 SAMPLED = {
-    "mcmc-1k": Case("locscale", 1000, LOCATION_SCALE, "bamlss_mcmc", 50),
-    "mcmc-10k": Case("locscale", 10**4, LOCATION_SCALE, "bamlss_mcmc", 50),
+    "mcmc-1k": Case("locscale", 1000, LOCATION_SCALE, "bamlss_mcmc"),
+    "mcmc-10k": Case("locscale", 10**4, LOCATION_SCALE, "bamlss_mcmc"),
 }
 TERMS = {
     "spline": "s(x1)",
@@ -76,7 +77,7 @@ TERMS = {
 }
 for term, right in TERMS.items():
     CASES[f"{term}-1k"] = Case("surface", 1000, {"formula": f"y ~ {right}"})
-    CASES[f"{term}-100k"] = Case("surface", 10**5, {"formula": f"y ~ {right}"}, f"term_{term}", 10)
+    CASES[f"{term}-100k"] = Case("surface", 10**5, {"formula": f"y ~ {right}"}, f"term_{term}")
 
 
 def median_seconds(work, repeats):

@@ -3,7 +3,6 @@
 R runs at the larger size only. If it is stopped at the time limit, the ratio is a lower bound.
 """
 
-import argparse
 import functools
 import json
 import shutil
@@ -16,12 +15,15 @@ import pandas as pd
 
 import ogive as og
 from cases import TEST_ROWS, median_seconds
+from harness import HERE, Table
 from ogive.testing import Example
 from ogive_families import ogive_families
-from run import HERE, show
 
 FAMILIES = sorted(ogive_families())
 TRIALS = 20
+SIZES = (1000, 100_000)
+LIMIT = 12
+"""Seconds for each fit in R."""
 PEERS = {
     "bccg": "BCCGo",
     "bcpe": "BCPEo",
@@ -89,7 +91,7 @@ def time_ours(name, train):
     return median_seconds(lambda: og.fit(formulas(name), train, name, progress=False), 3)
 
 
-def time_theirs(peer, train, test, limit):
+def time_theirs(peer, train, test):
     """Seconds and nll; seconds alone if R was stopped; nothing if it failed."""
     with tempfile.TemporaryDirectory() as folder:
         train.to_csv(Path(folder, "train.csv"), index=False)
@@ -98,41 +100,41 @@ def time_theirs(peer, train, test, limit):
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             process.stdout.readline()  # the clock starts once R has loaded and read
             try:
-                process.wait(limit)
+                process.wait(LIMIT)
             except subprocess.TimeoutExpired:
                 if not Path(folder, "fitted").exists():
                     process.kill()
-                    return {"seconds": limit}
+                    return {"seconds": LIMIT}
             return json.loads(process.stdout.read() or "{}")
 
 
-def family_row(name, sizes, limit):
-    (small, large), test = (simulate(name, rows, 1) for rows in sizes), simulate(name, TEST_ROWS, 2)
+def family_row(name):
+    (small, large), test = (simulate(name, rows, 1) for rows in SIZES), simulate(name, TEST_ROWS, 2)
     seconds = [time_ours(name, train) for train in (small, large)]
     model = og.fit(formulas(name), large, name, progress=False)
     nll = -model.loglik(test) / len(test)
-    own = [name, *(f"{value:.3g}" for value in seconds), f"{nll:.4f}"]
+    own = [f"`{name}`", *(f"{value:.3g}" for value in seconds), f"{nll:.4f}"]
     if name not in PEERS or not shutil.which("Rscript"):
         return [*own, *["-"] * 4]
-    peer = time_theirs(PEERS[name], large, test, limit)
+    peer = time_theirs(PEERS[name], large, test)
     if not peer:
         return [*own, PEERS[name], "failed", "-", "-"]
     ratio = f"{peer['seconds'] / seconds[1]:.3g}"
     if "nll" not in peer:
-        return [*own, PEERS[name], f"over {limit:g}", "-", f"over {ratio}"]
+        return [*own, PEERS[name], f"over {LIMIT}", "-", f"over {ratio}"]
     return [*own, PEERS[name], f"{peer['seconds']:.3g}", f"{peer['nll']:.4f}", ratio]
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=FAMILIES, metavar="FAMILY")
-    parser.add_argument("--rows", nargs=2, type=int, default=[1000, 100_000])
-    parser.add_argument("--limit", type=float, default=40, help="seconds for each fit in R")
-    options = parser.parse_args()
-    if unknown := set(options.names) - set(FAMILIES):
-        parser.error(f"Unknown families {sorted(unknown)}. Choose from {FAMILIES}.")
-    sizes = [f"Seconds, {rows:,} rows" for rows in options.rows]
-    show(
-        ["Family", *sizes, "nll", "Peer", "Seconds", "nll", "Ratio"],
-        (family_row(name, options.rows, options.limit) for name in options.names),
-    )
+TABLE = Table(
+    [
+        "Family",
+        *(f"Seconds, {rows:,} rows" for rows in SIZES),
+        "nll",
+        "Peer",
+        "Seconds",
+        "nll",
+        "Ratio",
+    ],
+    FAMILIES,
+    lambda name: [family_row(name)],
+)

@@ -21,6 +21,14 @@ by_bamlss <- function(right, stop, ...) list(
 peers <- list(
   bamlss_boost = by_bamlss(each('s(%s, bs = "ps", k = 20)'), function(model) 1000, optimizer = opt_boost, maxit = 1000, plot = FALSE),
   bamlss_lasso = by_bamlss(sprintf("la(~ %s)", each("%s")), function(model) lasso_stop(model), optimizer = opt_lasso, nlambda = 100),
+  gamboostLSS = list(
+    package = "gamboostLSS",
+    fit = function() gamboostLSS(model_of("y", each("bbs(%s)")), train, method = "noncyclic", control = boost_control(mstop = 1000)),
+    predict = function(model) {
+      theta <- predict(model, test, type = "response")
+      dnorm(test$y, theta$mu, theta$sigma, log = TRUE)
+    }
+  ),
   coxph = list(
     package = "survival",
     fit = function() coxph(model_of("Surv(time, status)", each("%s")), train),

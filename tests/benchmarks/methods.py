@@ -1,7 +1,4 @@
-"""Boosting, the lasso, transformation models, trees and the Cox model beside their peers.
-
-python methods.py [ROW ...]
-"""
+"""Boosting, the lasso, transformation models, trees and the Cox model beside their peers."""
 
 import shutil
 import sys
@@ -13,9 +10,8 @@ import numpy as np
 
 import ogive as og
 from cases import Case, data_of, median_seconds, write
-from run import launch, show, theirs
+from harness import HERE, Table, launch, scaled, theirs
 
-HERE = Path(__file__).parent
 LEVELS = (np.arange(100) + 0.5) / 100
 """The quantiles from which every forest's CRPS is computed."""
 
@@ -44,7 +40,8 @@ MEASURES = {"nll": lambda logliks, test: -np.mean(logliks), "crps": crps, "error
 @dataclass(frozen=True)
 class Method:
     case: Case
-    target: float
+    bounds: tuple = ("-", "-")
+    """The floor and the target of the fastest peer's time over ogive's."""
     peers: tuple = ()
     absent: dict = field(default_factory=dict)
     """Peers that are not on conda-forge: seconds where mgcv took 2.1 on mode-10k, and the nll."""
@@ -63,14 +60,14 @@ ALL_TEN = each("{}", 10)
 METHODS = {
     "boost": Method(
         case("wide", 5000, in_both(each("s({})", 20)), engine=og.engine("boost", steps=1000)),
-        50,
-        ("ngboost", "bamlss_boost"),
+        (40, 120),
+        ("gamboostLSS", "ngboost", "bamlss_boost"),
         {"gamboostLSS": (23, 0.958)},
     ),
-    "boost-default": Method(case("wide", 5000, in_both(each("s({})", 20)), engine="boost"), None),
+    "boost-default": Method(case("wide", 5000, in_both(each("s({})", 20)), engine="boost")),
     "lasso": Method(
         case("wide", 5000, in_both(f"lasso({each('{}', 20, ', ')})"), engine="lasso"),
-        100,
+        (100, 250),
         ("bamlss_lasso",),
     ),
     "trafo": Method(
@@ -80,25 +77,25 @@ METHODS = {
             f"Surv(time, status) ~ {ALL_TEN}",
             og.family("transformation", link="cloglog"),
         ),
-        4,
+        (4, 10),
         ("coxph",),
         measure="error",
         predict=lambda model, test: model.predict(test)["shift"],
     ),
     "shift-boost": Method(
         case("locscale", 10**4, SPLINES, "transformation", og.engine("boost", steps=200)),
-        100,
+        (100, 1000),
         absent={"tbm": (53, 1.148)},
     ),
     "ctm-boost": Method(
         case("locscale", 10**4, SPLINES, CONDITIONAL, og.engine("boost", steps=200)),
-        10,
+        (10, 25),
         absent={"tbm": (6.3, 1.144)},
     ),
-    "ctm-boost-default": Method(case("locscale", 10**4, SPLINES, CONDITIONAL, "boost"), None),
+    "ctm-boost-default": Method(case("locscale", 10**4, SPLINES, CONDITIONAL, "boost")),
     "tree": Method(
         case("steps", 20_000, "y ~ 1", "transformation", og.engine("tree", partition=ALL_TEN)),
-        200,
+        (200, 600),
         absent={"trtf": (28, 1.062)},
     ),
     "forest": Method(
@@ -109,7 +106,7 @@ METHODS = {
             "transformation",
             og.engine("forest", partition=ALL_TEN, trees=100),
         ),
-        2,
+        (2, 6),
         ("quantile_forest", "grf", "ranger"),
         measure="crps",
         predict=lambda model, test: model.distribution(test).ppf(LEVELS[:, None]).T,
@@ -121,7 +118,7 @@ METHODS = {
             ["Surv(time, status) ~ s(time)", f"gamma ~ {each('s({})', 10)}"],
             "cox",
         ),
-        20,
+        (50, 200),
         ("mgcv_cox",),
         measure="error",
         predict=lambda model, test: model.predict(test)["gamma"],
@@ -147,7 +144,7 @@ def rows(name):
     measure = MEASURES[method.measure]
     quality = measure(method.predict(og.fit(data=train, **arguments), test), test)
     peers = {
-        f"{peer}, scaled": (taken / 2.1 * theirs("mode-10k")["seconds"], nll)
+        f"{peer}, scaled": (scaled(taken), nll)
         for peer, (taken, nll) in method.absent.items()
         if theirs("mode-10k")
     }
@@ -155,25 +152,19 @@ def rows(name):
         write(method.case, folder)
         for peer in method.peers:
             if result := run_peer(peer, folder):
+                peers.pop(f"{peer}, scaled", None)
                 peers[peer] = result[0], measure(result[1], test)
     own = [name, f"{seconds:.3g}", f"{method.measure} {quality:.4f}"]
+    bounds = method.bounds
     for peer, (taken, accuracy) in sorted(peers.items(), key=lambda item: item[1]):
-        yield [
-            *own,
-            peer,
-            f"{taken:.3g}",
-            f"{accuracy:.4g}",
-            f"{taken / seconds:.3g}",
-            method.target,
-        ]
-        own = [""] * 3
+        yield [*own, peer, f"{taken:.3g}", f"{accuracy:.4g}", f"{taken / seconds:.3g}", *bounds]
+        own, bounds = [""] * 3, [""] * 2
     if not peers:
-        yield [*own, *["-"] * 5]
+        yield [*own, *["-"] * 4, *bounds]
 
 
-if __name__ == "__main__":
-    chosen = sys.argv[1:] or METHODS
-    if unknown := set(chosen) - set(METHODS):
-        sys.exit(f"Unknown rows {sorted(unknown)}. Choose from {list(METHODS)}.")
-    header = ["Row", "Seconds", "Accuracy", "Peer", "Seconds", "Accuracy", "Ratio", "Target"]
-    show(header, (row for name in chosen for row in rows(name)))
+TABLE = Table(
+    ["Row", "Seconds", "Accuracy", "Peer", "Seconds", "Accuracy", "Ratio", "Floor", "Target"],
+    list(METHODS),
+    rows,
+)

@@ -15,6 +15,14 @@ peers <- list(
       dnorm(test$y, theta[, 1], 1 / theta[, 2], log = TRUE)
     }
   ),
+  gamlss2 = list(
+    package = "gamlss2",
+    fit = function() gamlss2(as.formula(paste("y ~", splines, "|", splines)), data = train, family = gamlss.dist::NO),
+    score = function(model) {
+      theta <- predict(model, newdata = test, type = "parameter")
+      dnorm(test$y, theta$mu, theta$sigma, log = TRUE)
+    }
+  ),
   bamlss_binned = list(
     package = "bamlss",
     fit = function() {

@@ -64,15 +64,17 @@ def search_count(family: Density, q: Array, theta: Sequence[Array], guess: Array
     reached = np.zeros_like(q)
 
     def is_short(k: Array, rows: Array) -> Array:
-        level = family.cdf(k, *pick(theta, rows))
+        level, inside = np.ones_like(k), k < upper[rows]
+        level[inside] = family.cdf(k[inside], *pick(theta, rows[inside]))
         # Rounding can stall a summed distribution function just short of a q near one.
         stalled = (level == reached[rows]) & (level > 1 - 1e-9)
         short = (level < q[rows] * (1 - QUANTILE_SLACK)) & ~stalled
         reached[rows[short]] = level[short]
         return short
 
-    bracket = np.full_like(q, lower - 1), upper
-    return bisect(is_short, bracket, np.clip(guess, lower, upper - 1), whole=True, stride=1.0)
+    # Open above, since ever shorter steps towards `upper` would look like such a stall.
+    bracket = np.full_like(q, lower - 1), np.full_like(q, np.inf)
+    return bisect(is_short, bracket, np.clip(guess, lower, upper), whole=True, stride=1.0)
 
 
 def moment(family: Density, theta: Sequence[Array], about: Array | float, power: int) -> Array:

@@ -4,13 +4,14 @@ A row then has too many predictors for a cubature, so fixed antithetic points st
 normal distribution of the coefficients.
 """
 
-import dataclasses
+import functools
 
 import numpy as np
 from scipy import sparse, special
 
 from ogive.arrays import Array
 from ogive.data import Rows
+from ogive.designs import Design
 from ogive.engines import Estimate
 from ogive.families import Distribution
 from ogive.models import Model
@@ -46,13 +47,16 @@ class NormalCoefficients(AroundMode):
 
     def changes(self, rule: int, rows: Rows) -> Array:
         """Of the predictors, with shape (predictor, point, row)."""
-        deviations = self.deviations(rule)
-        changes = np.array(
-            [
-                dataclasses.replace(predictor, offset=0.0).at_draws(deviations).T
-                for predictor in self.model.predictors(rows)
-            ]
-        )
+        deviations, predictors = self.deviations(rule), self.model.predictors(rows)
+
+        @functools.cache  # the values of a function share most of their terms
+        def change_of(columns: range, design: Design) -> Array:
+            return (design.matrix() @ deviations[columns.start : columns.stop]).T.copy()
+
+        changes = np.zeros((len(predictors), deviations.shape[1], rows.count))
+        for change, predictor in zip(changes, predictors, strict=True):
+            for columns, design in predictor.designs.items():
+                change += change_of(columns, design)
         for parameter, host in self.model.family.shares_level.items():
             # Only their sum counts, and its error can be far less than that of either.
             own, total = self.outputs == parameter, self.outputs == host

@@ -15,16 +15,17 @@ VALUE: Question = (Chunk.value,)
 
 
 class Lookahead(Partitions[Any]):
-    """Engines try a point for its value, and then ask for derivatives there, in the same cycle of
-    blocks again and again. So the pass for a value also answers the question that came next the
-    last time round, and every other pass also takes the value."""
+    """Engines try a point for its value, and then ask for more there, in the same cycle again and
+    again. So the first pass at a point also answers all that was asked at this stage of the last
+    cycle. A stage is known by the questions at the point before."""
 
     def __init__(self, chunks: Partitions[Any]) -> None:
         self.chunks = chunks
         self.point: Array = np.empty(0)
         self.answers: dict[Question, Any] = {}
-        self.last: Question = VALUE
-        self.follows: dict[Question, Question] = {}
+        self.before: tuple[Question, ...] = ()
+        self.here: tuple[Question, ...] = ()
+        self.follows: dict[tuple[Question, ...], tuple[Question, ...]] = {}
 
     def expand(self, function: Callable[[Any], Iterable[Any]]) -> "Lookahead":
         return Lookahead(self.chunks.expand(function))
@@ -34,13 +35,16 @@ class Lookahead(Partitions[Any]):
 
     def ask(self, method: Callable[..., Any], coefficients: Array, *arguments: Any) -> Any:
         question = (method, *arguments)
+        likely: tuple[Question, ...] = ()
         if not np.array_equal(coefficients, self.point):
-            self.point, self.answers = coefficients.copy(), {}
-        if question != VALUE:
-            self.follows[self.last] = self.last = question
+            if self.here:  # or else the point was refused on its value
+                self.follows[self.before] = self.before = self.here
+            self.point, self.answers, self.here = coefficients.copy(), {}, ()
+            likely = VALUE, *self.follows.get(self.before, ())
+        if question != VALUE and question not in self.here:
+            self.here += (question,)
         if question not in self.answers:
-            likely = self.follows.get(self.last, VALUE) if question == VALUE else VALUE
-            asked = [q for q in dict.fromkeys([question, likely]) if q not in self.answers]
+            asked = list(dict.fromkeys([question, *likely]))
             sums = self.total(lambda chunk: tuple(f(chunk, coefficients, *a) for f, *a in asked))
             self.answers.update(zip(asked, sums, strict=True))
         # Callers may write into an array, so each is handed out once.

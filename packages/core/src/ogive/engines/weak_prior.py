@@ -146,10 +146,8 @@ class WeakPrior:
         return -pull / self.unit, curvature / self.unit**2
 
     def by_row(self, coefficients: Array, derivatives: bool) -> list[Any]:
-        ask = functools.partial(
-            self.deviations.walls, coefficients=coefficients, derivatives=derivatives
-        )
-        near, *sums = self.posterior.likelihood.total(ask)
+        likelihood = self.posterior.likelihood
+        near, *sums = likelihood.ask(self.deviations.walls, coefficients, derivatives)
         self.near_walls |= near > 0
         return sums
 

@@ -54,6 +54,19 @@ def test_a_linear_model_has_the_t_distribution(count, precise):
     assert_same(at.std(), exact.std(), 0.01)
 
 
+@pytest.mark.parametrize("family", ["gaussian", og.family("student_t").fixed(nu=1e6)])
+def test_a_level_with_its_own_scale_has_about_its_own_t_interval(family):
+    """A normal error in the log scale would cover 87% in the smaller level."""
+    g = np.repeat(["a", "b"], [10, 20])
+    y = np.random.default_rng(0).normal(0, np.where(g == "a", 1, 3))
+    fit = og.fit(["y ~ g", "sigma ~ g"], {"g": g, "y": y}, family)
+    for level in "ab":
+        own = y[g == level]
+        exact = stats.t(len(own) - 1, own.mean(), own.std(ddof=1) * np.sqrt(1 + 1 / len(own)))
+        lower, upper = fit.distribution({"g": [level]}).interval(0.9)
+        assert exact.cdf(upper) - exact.cdf(lower) == pytest.approx(0.905, abs=0.015)
+
+
 def check_against_draws(example):
     fit, rows = example.fit(), example.data()[:4]
     at, draws, y = fit.distribution(rows), by_monte_carlo(fit, rows), fit.response(rows).to_numpy()

@@ -15,6 +15,7 @@ from ogive.parallel import serial_blas
 from ogive.progress import Progress
 from ogive.registry import installed
 from ogive.results import Fit, Record, Request
+from ogive.results.extrapolation import with_limits
 
 DEFAULT_ENGINE = "newton"
 
@@ -101,10 +102,11 @@ def fit(
         run = Run(np.random.default_rng([seed, 0, 1]), progress)
         built, estimate = run_engines(built, engines, run)
         spaces = null_spaces(built.model, built.rows, estimate.free, engines[-1].grows)
+        model = with_limits(built.model, built.rows, estimate.coefficients)
     if not estimate.converged:
         warn(f"{estimate.notes[0]} Do not rely on this fit.", ConvergenceWarning)
     named_weights = weights if isinstance(weights, str) else None
     record = Record(built.rows.size[1], built.incomplete, named_weights, seed, built.notes)
     training = Request(built.rows, built.index, np.ones(built.rows.count, dtype=bool))
-    model = dataclasses.replace(built.model, null_spaces=spaces)
+    model = dataclasses.replace(model, null_spaces=spaces)
     return Fit(model, estimate, record, None if source else training)

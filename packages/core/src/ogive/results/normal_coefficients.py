@@ -69,7 +69,7 @@ class NormalCoefficients(AroundMode):
 
     def add_new_groups(self, changes: Array, rows: Rows) -> None:
         for smooth, roots in uncertainty.unseen_effects(self.model, self.estimate, rows):
-            scores = normal_scores(changes.shape[1], self.estimate.smooths.index(smooth))
+            scores = normal_scores(changes.shape[1], (*self.estimate.smooths, smooth).index(smooth))
             host = self.outputs == self.model.family.shares_level.get(smooth.parameter)
             for k, root in roots.items():
                 between = (root**2).sum(axis=1) * (1 + 2 / smooth.variation_df)

@@ -15,6 +15,7 @@ from ogive.families import Predictor
 from ogive.models import Model, Summand
 from ogive.parallel import CHUNK_ROWS
 from ogive.results.request import ENTRIES_AT_ONCE, Request
+from ogive.terms import Linear
 
 MANY_ROWS = 2000
 MOST_DOUBT = 1.0
@@ -43,7 +44,10 @@ def unseen_effects(
 
     for summand in model.summands if rows.count else ():
         labels = (penalty.label for penalty in summand.term.penalties())
-        if smooth := smooths.get((summand.parameter, next(labels, ""))):
+        smooth = smooths.get((summand.parameter, next(labels, "")))
+        if isinstance(summand.term, Linear) and summand.term.limits:
+            smooth = Smooth(summand.parameter, summand.term.label, sp=(), edf=summand.term.size)
+        if smooth:
             numbers = [k for k, p in enumerate(model.outputs) if p == summand.parameter]
             roots = (
                 root_of(summand, smooth, model.rows_for(summand.term, rows, k)) for k in numbers

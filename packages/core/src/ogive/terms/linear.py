@@ -35,6 +35,8 @@ class Linear(Term):
     units: dict[str, Matrix] = field(default_factory=dict)
     is_amplified: bool = False
     """Whether a link or an exponential stands between it and the response."""
+    limits: dict[str, Array] = field(default_factory=dict)
+    """Where the line stops, far beyond the data: two rows, with a value for each column."""
 
     @property
     def size(self) -> int:
@@ -52,7 +54,10 @@ class Linear(Term):
     def design(self, rows: Rows) -> Design:
         values = np.ones((1, rows.count))
         for variable, centre in self.centres.items():
-            standard = (rows.matrix(variable) - centre[:, None]) / self.scales[variable][:, None]
+            own = rows.matrix(variable)
+            if variable in self.limits:
+                own = own.clip(*self.limits[variable][:, :, None])
+            standard = (own - centre[:, None]) / self.scales[variable][:, None]
             values = (values[:, None] * standard).reshape(len(values) * len(centre), rows.count)
         if not self.levels:
             return Dense(values)
@@ -60,6 +65,16 @@ class Linear(Term):
 
     def amplified(self) -> Self:
         return dataclasses.replace(self, is_amplified=True)
+
+    def doubt(self, rows: Rows, coefficients: Array) -> Array | None:
+        """How far the line would have gone on past its `limits`."""
+        pairs = ((rows.matrix(variable).T, ends) for variable, ends in self.limits.items())
+        if not any(((x < lower) | (x > upper)).any() for x, (lower, upper) in pairs):
+            return None
+        doubt = np.zeros(rows.count)
+        dataclasses.replace(self, limits={}).design(rows).add_to(doubt, coefficients)
+        self.design(rows).add_to(doubt, -coefficients)
+        return doubt
 
     def cells(self, rows: Rows) -> Array:
         cell = np.zeros(rows.count, dtype=np.int32)

@@ -97,3 +97,11 @@ def test_a_quantile_between_distant_peaks():
     y = at.ppf(q)
     assert_same(y[[0, 2]], [stats.norm.isf(2e-9), stats.norm.ppf(2e-9, 60, 0.2)], 1e-3)
     assert y[0] < y[1] < y[2]
+
+
+def test_crps_of_a_tail_that_is_barely_light_enough():
+    """P(Y > y) falls as y ** -0.77, and then as y ** -0.24, whose square has no integral."""
+    at = og.family("bct").distribution([10, 0.1, [-0.77, 0.3], [1.25, 0.8]])
+    x = 11 * np.exp((np.arange(-20_000, 60_000) + 0.5) / 2000)
+    integral = np.sum((at[0].cdf(x) - (x > 11)) ** 2 * x) / 2000
+    assert at.crps(11) == pytest.approx([integral, np.inf], rel=1e-3)

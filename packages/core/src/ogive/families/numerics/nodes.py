@@ -69,10 +69,17 @@ def moment(rules: Sequence[Rule], about: Array, power: int) -> Array:
 
 def crps(rules: Sequence[Rule], y: Array) -> Array:
     """2 E (Y - y) ([Y > y] - F(Y)), twice the mean quantile loss (Gneiting and Ranjan, 2011). It
-    has a kink at `y`, which the rules must not straddle."""
+    has a kink at `y`, which the rules must not straddle.
+
+    A factor below F's `TOLERANCE` is left out, since a very heavy tail would multiply its error by
+    a huge value. The score is infinite if the last tenfold stretch before that still adds to it.
+    """
 
     def loss(nodes: Nodes) -> list[Array]:
         errors = nodes.values - y[nodes.rows]
-        return [errors * ((errors > 0) - nodes.levels)]
+        factors = np.where(errors > 0, 1 - nodes.levels, nodes.levels)
+        losses = np.where(factors < TOLERANCE, 0, np.abs(errors) * factors)
+        return [losses, np.where(factors < 10 * TOLERANCE, losses, 0)]
 
-    return 2 * averages(rules, len(y), loss)[0]
+    total, remote = averages(rules, len(y), loss)
+    return np.where(remote > REMOTE_SHARE * total, np.inf, 2 * total)

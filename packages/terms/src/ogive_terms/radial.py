@@ -5,6 +5,7 @@ Wood (2003). They differ only in the kernel.
 """
 
 import dataclasses
+import functools
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
@@ -18,6 +19,7 @@ from ogive.designs import Dense, Design, Entries, Stencil
 from ogive.errors import FormulaError, check_choice, check_count
 from ogive.terms import FAR, check_size
 from ogive_terms.bsplines import REACH, drawn_in
+from ogive_terms.gaps import Ruler
 from ogive_terms.kernels import MATERN, Kernel
 from ogive_terms.knots import spread_knots
 from ogive_terms.smooth import Smooth
@@ -29,18 +31,29 @@ MOST_VARIABLES = 5
 DISTANCES_AT_ONCE = 50_000
 
 
+def coordinates(
+    inputs: list[Array], centres: Array, scales: Array, rulers: tuple[tuple[Any, ...], ...] = ()
+) -> Array:
+    """With shape (row, variable): standardised, or as the rulers measure them."""
+    if rulers:
+        return np.column_stack([Ruler(*own)(x) for own, x in zip(rulers, inputs, strict=True)])
+    return (np.column_stack(inputs) - centres) / scales
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Radial(Smooth):
     kernel: dict[str, Any]
     centres: Array
     scales: Array
     knots: Array
-    """Standardised, as the inputs will be."""
+    """In the kernel's `coordinates`."""
     expansion: Array
     """From the kernel at the knots to its leading eigenfunctions."""
     box: Array | None = None
     """The least and the greatest of each variable, unless it is a model of format 1."""
     levels_off: bool = False
+    rulers: tuple[tuple[Any, ...], ...] = ()
+    """For the kernel, if any variable has a long gap. The polynomial takes the plain values."""
 
     @classmethod
     def assemble(
@@ -68,7 +81,10 @@ class Radial(Smooth):
         if same_units:
             scales[:] = scales.mean()
         count = max(FEWEST_KNOTS, KNOTS_PER_COEFFICIENT * k)
-        knots = (spread_knots(sample, variables, scales, count) - centres) / scales
+        learnt = [] if same_units else [Ruler.learn(sample, variable) for variable in variables]
+        rulers = tuple(map(tuple, learnt)) if any(own.starts.size for own in learnt) else ()
+        place = functools.partial(coordinates, centres=centres, scales=scales, rulers=rulers)
+        knots = spread_knots(sample, variables, place, count)
         if nu:
             kernel = Kernel.matern(nu, length and length / scales[0], knots)
         else:
@@ -88,7 +104,7 @@ class Radial(Smooth):
         expansion = directions * np.copysign(np.sqrt(len(knots)), directions[0]) / values[leading]
         roughness = np.concatenate([np.zeros(free), len(knots) / np.abs(values[leading])])
         fields = {"centres": centres, "scales": scales, "knots": knots, "expansion": expansion}
-        fields |= {"kernel": dataclasses.asdict(kernel), **common}
+        fields |= {"kernel": dataclasses.asdict(kernel), "rulers": rulers, **common}
         fields["box"] = np.array([sample.range(variable) for variable in variables]).T
         return cls.build(sample, label, variables, np.eye(len(roughness)), roughness, **fields)
 
@@ -100,26 +116,27 @@ class Radial(Smooth):
             return [(-np.inf, np.inf)] * len(self.inputs)
         return [*map(tuple, self.box.T)]
 
-    def standardised(self, inputs: list[Array]) -> Array:
-        return (np.column_stack(inputs) - self.centres) / self.scales
-
     def curves(self, inputs: list[Array], level: Array | None, multiplier: Array | None) -> Design:
         if self.levels_off:
             inputs = [
                 drawn_in(x, lower, upper, *[REACH * (upper - lower)] * 2)
                 for x, (lower, upper) in zip(inputs, self.ranges(), strict=True)
             ]
-        kernel, points = Kernel(**self.kernel), self.standardised(inputs)
+        kernel = Kernel(**self.kernel)
+        points = coordinates(inputs, self.centres, self.scales, self.rulers)
         batches = np.array_split(points, 1 + len(points) * len(self.knots) // DISTANCES_AT_ONCE)
         eigenfunctions = [kernel.between(batch, self.knots) @ self.expansion for batch in batches]
-        values = np.hstack([kernel.polynomials(points), np.vstack(eigenfunctions)])
+        polynomials = kernel.polynomials(coordinates(inputs, self.centres, self.scales))
+        values = np.hstack([polynomials, np.vstack(eigenfunctions)])
         if level is None:
             return Dense((self.table.T @ values.T) * (1 if multiplier is None else multiplier))
         width = values.shape[1]
         return Stencil(Entries(level * width, np.arange(width), values), self.table)
 
     def far_outside(self, rows: Rows) -> Array:
-        points = self.standardised([rows.numbers(x) for x in self.inputs])
+        points = coordinates(
+            [rows.numbers(x) for x in self.inputs], self.centres, self.scales, self.rulers
+        )
         margin = FAR * np.ptp(self.knots, axis=0)
         lower, upper = self.knots.min(axis=0) - margin, self.knots.max(axis=0) + margin
         return ((points < lower) | (points > upper)).any(axis=1)

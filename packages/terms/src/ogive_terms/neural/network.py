@@ -13,6 +13,7 @@ from ogive.data import Rows, Sample
 from ogive.designs import Dense, Design
 from ogive.errors import FormulaError, check_choice, check_count
 from ogive.terms import FAR, Penalty, Term, check_size
+from ogive_terms.gaps import Ruler
 from ogive_terms.lasso.penalty import Lasso
 from ogive_terms.neural.nodes import activate, draw_nodes, share_nodes, steepness
 from ogive_terms.neural.tangent import Tangent
@@ -49,6 +50,8 @@ class Network(Term):
     df: float | None
     others: tuple[Term, ...] = ()
     projections: tuple[Array, ...] = ()
+    rulers: dict[str, tuple[Any, ...]] = dataclasses.field(default_factory=dict)
+    """For the numbers that have long gaps."""
 
     @classmethod
     def learn(
@@ -78,6 +81,7 @@ class Network(Term):
         check_choice(f"penalty of {label}", penalty, PENALTIES)
         levels = {v: sample.levels(v) for v in variables if sample.is_factor(v)}
         ranges = {v: sample.range(v) for v in variables if v not in levels}
+        rulers = {v: Ruler.learn(sample, v) for v in ranges}
         inputs = len(ranges) + sum(len(own) - 1 for own in levels.values())
         if not inputs:
             raise FormulaError(f"{label} has no input, because its factors have one level each.")
@@ -92,6 +96,7 @@ class Network(Term):
             variables=variables,
             levels=levels,
             ranges=ranges,
+            rulers={v: tuple(ruler) for v, ruler in rulers.items() if ruler.starts.size},
             nodes=nodes,
             weights=np.vstack(weights),
             means=np.zeros(k),
@@ -140,7 +145,11 @@ class Network(Term):
 
     def inputs(self, rows: Rows) -> Array:
         """With shape (input, row). The last is the constant that meets the bias."""
-        scaled = [(rows.numbers(v) - a) / (b - a or np.inf) for v, (a, b) in self.ranges.items()]
+        scaled = []
+        for variable, (lower, upper) in self.ranges.items():
+            measure = Ruler(*self.rulers[variable]) if variable in self.rulers else np.asarray
+            lower, upper = measure(np.array([lower, upper]))
+            scaled.append((measure(rows.numbers(variable)) - lower) / (upper - lower or np.inf))
         indicators = [
             np.arange(1, len(levels))[:, None] == rows.codes(v, levels)
             for v, levels in self.levels.items()

@@ -36,7 +36,7 @@ def skewness(scores: Array, variance: Array) -> Array:
 
 
 def weights_factor(model: Model, number: int, variance: Array) -> Array:
-    """By how much the variance of the predictors grows, as a scale with covariates weights the rows.
+    """By how much the predictors' variances grow where a scale with covariates weights the rows.
 
     The log weights have the error variance 4v. That makes an estimate worse by as much (Kackar and
     Harville, 1984), and its nominal variance smaller by as much again (Kenward and Roger, 1997).

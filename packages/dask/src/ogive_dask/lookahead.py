@@ -1,5 +1,6 @@
 """Saves passes over chunks that are not in memory, where a pass costs more than its arithmetic."""
 
+import itertools
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
@@ -17,7 +18,8 @@ VALUE: Question = (Chunk.value,)
 class Lookahead(Partitions[Any]):
     """Engines try a point for its value, and then ask for more there, in the same cycle again and
     again. So the first pass at a point also answers all that was asked at this stage of the last
-    cycle. A stage is known by the questions at the point before."""
+    cycle, or until there is one, all that was asked lately. A stage is known by the questions at
+    the point before."""
 
     def __init__(self, chunks: Partitions[Any]) -> None:
         self.chunks = chunks
@@ -40,7 +42,8 @@ class Lookahead(Partitions[Any]):
             if self.here:  # or else the point was refused on its value
                 self.follows[self.before] = self.before = self.here
             self.point, self.answers, self.here = coefficients.copy(), {}, ()
-            likely = VALUE, *self.follows.get(self.before, ())
+            recent = [*self.follows.values()][-2:]
+            likely = VALUE, *self.follows.get(self.before, itertools.chain(*recent))
         if question != VALUE and question not in self.here:
             self.here += (question,)
         if question not in self.answers:

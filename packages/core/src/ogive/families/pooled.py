@@ -5,7 +5,7 @@ a matrix of shape (rows, nodes), which is kept in factors and never written out.
 """
 
 import functools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -61,13 +61,10 @@ class Blur:
     covariance among them, with `masses` as weights."""
 
     masses: Pooled
-    slopes: tuple[Array | float, Array | float] = (1.0, 1.0)
-    """They multiply the two predictors at each node."""
 
     def covariance(self, left: Design, right: Design, weights: Array | None) -> Matrix:
         masses = self.masses
         sums = masses.by_row * (masses.pool @ masses.by_node)
         shares = np.divide(1 if weights is None else weights, sums, 0 * sums, where=sums != 0)
-        first, second = (replace(masses, by_node=masses.by_node * slope) for slope in self.slopes)
-        of_means = first.times(left, None).T @ second.times(right, shares)
-        return left.cross(right, first.total(weights) * self.slopes[1]) - of_means
+        of_means = masses.times(left, None).T @ masses.times(right, shares)
+        return left.cross(right, masses.total(weights)) - of_means

@@ -149,10 +149,10 @@ def test_a_line_goes_on_in_a_plain_mean_or_on_request_and_warns_under_a_link():
     line = og.fit("y ~ x", data, "poisson")
     stiff = og.fit("y ~ s(x, sp=1e12, extrapolate='linear')", data, "poisson")
     with pytest.warns(og.ExtrapolationWarning, match="3 rows of 3"):
-        far, by_line, by_stiff = (m.predict({"x": [3, 5, 7]}) for m in (both, line, stiff))
+        far, by_stiff = (m.predict({"x": [3, 5, 7]}) for m in (both, stiff))
     assert np.diff(far.mu, 2) == pytest.approx(0, abs=1e-6)
     assert far.sigma[2] < 1.1 * far.sigma[0]
-    assert_same(np.log(by_stiff.mu), np.log(by_line.mu), 1e-4)
+    assert_same(np.log(by_stiff.mu), line.coef() @ np.array([[1, 1, 1], [3, 5, 7]]), 1e-4)
     with pytest.warns(og.ExtrapolationWarning, match="1 row of 2"):
         line.predict({"x": [1.9, 2.1]})
 

@@ -9,9 +9,9 @@ CONDA = {"python": "3.15", "venv_backend": "micromamba", "venv_params": ["--chan
 PYTEST = ("pytest", "-q", "-n", "auto", "--dist", "worksteal")
 SHORT_SUITE = (
     "packages/bridges",
-    "packages/core/tests/test_export.py",
+    "packages/engines/tests/test_export.py",
     "packages/core/tests/test_kernel_cache.py",
-    "packages/core/tests/test_sampled_results.py",
+    "packages/engines/tests/test_sampled_results.py",
     "packages/core/tests/test_sklearn.py",
     "packages/dask/tests/test_cluster.py",
     "tests/ordinary_input/test_data.py",

@@ -6,8 +6,8 @@ import pytest
 
 from ogive.engines import ModeEngine
 from ogive.registry import installed
-from ogive.sampling import Sampler
 from ogive.testing import Example, registered
+from ogive_engines.sampling import Sampler
 
 matplotlib.use("Agg")
 

@@ -179,7 +179,9 @@ def test_a_minimal_install_fits_and_names_each_missing_package(fresh, wheels):
     fresh.pip("install", *(wheels[f"ogive-{name}"] for name in ("core", "families", "terms")))
     assert "ogive-plot is not installed" in complaint("m.plot()")
     assert "ogive-inspection is not installed" in complaint("m.centiles()")
-    fresh.pip("install", wheels["ogive-plot"])
+    assert "ogive-engines is not installed" in complaint("m.loo()")
+    fresh.pip("install", wheels["ogive-plot"], wheels["ogive-bridges"])
+    assert "ogive-engines is not installed" in complaint("og.engine('jags')")
     assert "ogive-inspection is not installed" in complaint("m.plot()")
 
 

@@ -10,9 +10,9 @@ from arviz_stats.base import array_stats
 from scipy import special
 
 import ogive as og
-from ogive.sampling import Priors
 from ogive.testing import Example, registered
 from ogive_bridges.scope import FAMILIES, VARIANCE_PRIORS
+from ogive_engines.sampling import Priors
 
 # Short runs may draw a warning; the comparisons allow for their Monte Carlo error.
 pytestmark = [

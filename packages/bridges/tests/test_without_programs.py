@@ -14,12 +14,12 @@ import ogive as og
 from ogive.engines import Newton, Run
 from ogive.errors import OgiveError, PluginError
 from ogive.registry import installed
-from ogive.sampling import Priors
 from ogive.testing import Example
 from ogive.testing.examples import NEIGHBORS
 from ogive_bridges import compilation, processes, stan
 from ogive_bridges.bugs import Program
 from ogive_bridges.problem import Problem
+from ogive_engines.sampling import Priors
 
 both = pytest.mark.parametrize("engine", ["stan", "jags"])
 
@@ -185,5 +185,5 @@ def test_a_damaged_executable_is_compiled_again(tmp_path, monkeypatch):
 
 
 def test_only_a_bridge_has_a_program(data):
-    with pytest.raises(og.OgiveError, match="not by newton"):
+    with pytest.raises(og.OgiveError, match='by newton.*engine="stan"'):
         og.fit("y ~ x", data).program()

@@ -8,7 +8,7 @@ from scipy import stats
 
 import ogive as og
 from ogive.families import Distribution
-from ogive.sampling import Priors
+from ogive_engines.sampling import Priors
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.ConvergenceWarning")
 

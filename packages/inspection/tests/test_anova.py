@@ -139,9 +139,9 @@ def test_other_estimates_have_none_of_a_modes_inference(data, engine):
     model = og.fit("y ~ x", data, engine=["newton", engine])
     estimate = model.estimate
     assert (estimate.inflation, estimate.residual_df, estimate.nudge_root) == (1, np.inf, None)
-    for method in model.anova, model.marginal_loglik:
+    for name in "anova", "marginal_loglik":
         with pytest.raises(og.OgiveError, match="needs a maximum of the likelihood"):
-            method()
+            getattr(model, name)()
 
 
 def idle_smooths(seed):

@@ -10,13 +10,13 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.engines import Estimate, Run
-from ogive.errors import OgiveError
 from ogive.models import Posterior
-from ogive.results import Fit
-from ogive.sampling import Chains, Priors, Sampled, Sampler
+from ogive.results import Fit, Needs
 from ogive_bridges.problem import Problem
 from ogive_bridges.processes import run_all
 from ogive_bridges.scope import check_scope
+from ogive_engines.draws.estimate import Sampled
+from ogive_engines.sampling import Chains, Priors, Sampler
 
 
 @dataclass(frozen=True)
@@ -78,11 +78,11 @@ class Bridge(Sampler):
         )
 
 
+@Needs(
+    "a fit by another program",
+    'Fit with engine="stan" or "jags".',
+    lambda fit: isinstance(fit.estimate, Sampled) and "code" in fit.estimate.checkpoint,
+)
 def program(fit: Fit) -> str:
     """The Stan or JAGS code that was run."""
-    estimate = fit.estimate
-    if not (isinstance(estimate, Sampled) and "code" in estimate.checkpoint):
-        raise OgiveError(
-            f'program() needs a fit by engine="stan" or "jags", not by {estimate.method}.'
-        )
-    return estimate.checkpoint["code"]
+    return fit.estimate_as(Sampled).checkpoint["code"]

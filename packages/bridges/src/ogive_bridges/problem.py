@@ -18,9 +18,9 @@ from scipy import sparse
 from ogive.arrays import Array, Matrix
 from ogive.engines import Estimate
 from ogive.models import positions
-from ogive.sampling import Priors, VariancePrior
 from ogive_bridges.effects import Effects, find_effects
 from ogive_bridges.scope import family_name
+from ogive_engines.sampling import Priors, VariancePrior
 
 LEAST_STARTING_RATIO = 0.05
 STARTING_SCATTER = 0.5

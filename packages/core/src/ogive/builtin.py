@@ -27,7 +27,12 @@ def ogive_engines() -> dict[str, str]:
 
 @hookimpl
 def ogive_results() -> dict[str, str]:
-    return {"mode": "ogive.results:MODE", "sampled": "ogive.results:SAMPLED"}
+    return {"mode": "ogive.results:MODE"}
+
+
+@hookimpl
+def ogive_methods() -> dict[str, str]:
+    return {"marginal_loglik": "ogive.results:marginal_loglik"}
 
 
 @hookimpl

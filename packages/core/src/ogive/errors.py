@@ -28,6 +28,10 @@ class FileError(OgiveError):
     """A model cannot be saved, or a file is not a model that this version can read."""
 
 
+class NotApplicableError(OgiveError, AttributeError):
+    """A fit lacks a method that another engine or family offers. `hasattr` is false for it."""
+
+
 class ConvergenceWarning(UserWarning):
     """An engine stopped before it reached its answer."""
 

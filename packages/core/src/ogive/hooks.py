@@ -40,7 +40,8 @@ def ogive_plots() -> Mapping[str, Any] | None:
 
 @hookspec
 def ogive_methods() -> Mapping[str, Any] | None:
-    """Functions of a fit, by the name under which every fit has them as methods."""
+    """Functions of a fit, by the name under which a fit has them as methods: every fit, or those
+    that meet the function's `ogive.results.Needs`."""
 
 
 @hookspec

@@ -17,6 +17,12 @@ def ogive_engines() -> dict[str, str]:
 @hookimpl
 def ogive_methods() -> dict[str, str]:
     return {
+        "dic": "ogive_engines.draws.information_criteria:dic",
+        "waic": "ogive_engines.draws.information_criteria:waic",
+        "loo": "ogive_engines.draws.information_criteria:loo",
+        "trace": "ogive_engines.draws.chains:trace",
+        "autocorrelation": "ogive_engines.draws.chains:autocorrelation",
+        "to_arviz": "ogive_engines.draws.arviz_export:to_arviz",
         "path": "ogive_engines.path:path",
         "cut": "ogive_engines.path:cut",
         "selection": "ogive_engines.boost.summary:selection",
@@ -27,6 +33,7 @@ def ogive_methods() -> dict[str, str]:
 @hookimpl
 def ogive_results() -> dict[str, str]:
     return {
+        "sampled": "ogive_engines.draws.summary:SAMPLED",
         "boosted": "ogive_engines.boost.summary:BOOSTED_KIND",
         "bagged": "ogive_engines.boost.summary:BAGGED_KIND",
         "lasso": "ogive_engines.lasso.estimate:LASSO",

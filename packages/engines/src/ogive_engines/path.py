@@ -12,7 +12,7 @@ from ogive.arrays import Array
 from ogive.engines import Estimate
 from ogive.errors import OgiveError, check_choice, check_count
 from ogive.models import Model
-from ogive.results import Fit
+from ogive.results import Fit, Needs
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,22 +42,20 @@ class Path(Estimate, ABC):
         return {}
 
 
-def path_of(fit: Fit, asked: str) -> Path:
-    if not isinstance(fit.estimate, Path):
-        raise OgiveError(
-            f"{asked} needs a path of fits, and this fit by {fit.estimate.method} has none. "
-            'Fit with engine="boost", without bags, or with engine="lasso".'
-        )
-    return fit.estimate
+needs_path = Needs(
+    "a path of fits", 'Fit with engine="boost", without bags, or with engine="lasso".', Path
+)
 
 
+@needs_path
 def path(fit: Fit, view: str = "measures") -> pd.DataFrame:
     """A row for each position on the path.
 
     "measures" has the log-likelihood, edf and criteria, and marks the fit's own position as
     `chosen`. "coefficients" has those, in the data's units. An engine may add other views.
     """
-    estimate, model = path_of(fit, "path()"), fit.model
+    estimate, model = fit.estimate, fit.model
+    assert isinstance(estimate, Path)
     views = estimate.views(model)
     check_choice("view of the path", view, ["measures", "coefficients", *views])
     if view == "coefficients":
@@ -73,9 +71,11 @@ def path(fit: Fit, view: str = "measures") -> pd.DataFrame:
     return table.rename_axis(index=estimate.axis)
 
 
+@needs_path
 def cut(fit: Fit, position: int) -> Fit:
     """The fit at another row of `path()`. It keeps the whole path, and needs no data."""
-    estimate = path_of(fit, "cut()")
+    estimate = fit.estimate
+    assert isinstance(estimate, Path)
     check_count(f"The {estimate.axis}", position, 0)
     if position > (last := len(estimate.measures["loglik"]) - 1):
         raise OgiveError(f"The path ends at {estimate.axis} {last:,}, before {position:,}.")

@@ -7,19 +7,20 @@ from scipy import sparse
 from ogive.arrays import Array
 from ogive.engines import Estimate, Smooth, Test, joint_df
 from ogive.models import Summand, labelled, positions
-from ogive.results import Fit
+from ogive.results import Fit, needs_mode
 from ogive.terms import INTERCEPT
 
 UNTESTED = Test(np.nan, 0.0, np.nan, np.nan)
 
 
+@needs_mode
 def anova(fit: Fit) -> pd.DataFrame:
     """A test that each term is zero, given the others that do not contain it (type II).
 
     The `statistic` is an F, or a chi-square where `denominator_df` is infinite. Penalised terms
     have the tests of the summary.
     """
-    model, estimate = fit.model, fit.at_mode("anova()")
+    model, estimate = fit.model, fit.estimate
     smooths = {(smooth.parameter, smooth.label): smooth for smooth in estimate.smooths}
     plain = [s for s in model.summands if not (s.term.penalties() or s.term.supplied)]
     tests: dict[tuple[str, str], Test] = {}

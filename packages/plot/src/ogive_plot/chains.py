@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
+from ogive.registry import installed
 from ogive.results import Fit
 from ogive_plot.canvas import finish, panels, title, zero_line
 from ogive_plot.options import with_options_of
@@ -13,15 +14,15 @@ from ogive_plot.options import with_options_of
 PANEL_INCHES = (4.2, 2.2)
 
 
-@with_options_of(Fit.trace)
+@with_options_of(installed().find("method", "trace"))
 def trace(fit: Fit, *, ax: Any = None, **options: Any) -> Array:
-    """Each quantity against the number of the draw. `Fit.trace` gives the numbers."""
+    """Each quantity against the number of the draw. `fit.trace` gives the numbers."""
     return draw(fit.trace(**options), ax, "", 0.6)
 
 
-@with_options_of(Fit.autocorrelation)
+@with_options_of(installed().find("method", "autocorrelation"))
 def autocorrelation(fit: Fit, *, ax: Any = None, **options: Any) -> Array:
-    """Each quantity's correlation with its past. `Fit.autocorrelation` gives the numbers."""
+    """Each quantity's correlation with its past. `fit.autocorrelation` gives the numbers."""
     table = fit.autocorrelation(**options)
     axes = draw(table, ax, "autocorrelation", 1.2)
     for panel in axes:

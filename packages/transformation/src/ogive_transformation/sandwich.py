@@ -13,10 +13,11 @@ from ogive.arrays import Array, dense
 from ogive.errors import OgiveError
 from ogive.models import Likelihood, positions
 from ogive.parallel import serial_blas
-from ogive.results import Fit, Request, fitted_rows, score_table
+from ogive.results import Fit, Request, fitted_rows, needs_mode, score_table
 from ogive_transformation.fitted_rows import group_codes
 
 
+@needs_mode
 def sandwich(fit: Fit, terms: Any = None, *, cluster: Any = None, data: Any = None) -> pd.DataFrame:
     """The robust covariance of all coefficients, or of those of some terms, like `vcov`.
 

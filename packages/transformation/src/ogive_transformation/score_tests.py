@@ -14,7 +14,7 @@ from ogive.engines import normal_multiple
 from ogive.errors import OgiveError, check_choice, check_count
 from ogive.models import labelled
 from ogive.parallel import serial_blas
-from ogive.results import Fit, fitted_rows
+from ogive.results import Fit, fitted_rows, needs_mode
 from ogive_transformation.null_fits import Null, NullFits
 from ogive_transformation.permutation import Permutation, find_blocks, permuter, place_among
 
@@ -22,6 +22,7 @@ COLUMNS = ["estimate", "lower", "upper", "statistic", "df", "p_value"]
 MOST_DOUBLINGS = 6
 
 
+@needs_mode
 def score_test(
     fit: Fit,
     terms: Any,

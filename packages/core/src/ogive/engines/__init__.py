@@ -2,7 +2,14 @@
 
 from ogive.engines.ascent import anderson
 from ogive.engines.engine import Engine, Run
-from ogive.engines.estimate import Estimate, Smooth, central_levels, normal_multiple, t_multiple
+from ogive.engines.estimate import (
+    Estimate,
+    Smooth,
+    central_levels,
+    draw_quantiles,
+    normal_multiple,
+    t_multiple,
+)
 from ogive.engines.fellner_schall import Working
 from ogive.engines.loop import State, Update, sweeps
 from ogive.engines.mode import SCORING_SWEEPS, Backfit, ModeEngine, Newton
@@ -29,6 +36,7 @@ __all__ = [
     "Working",
     "anderson",
     "central_levels",
+    "draw_quantiles",
     "joint_df",
     "normal_multiple",
     "run_engines",

@@ -30,6 +30,16 @@ def central_levels(level: float) -> Array:
     return np.array([0.5 - level / 2, 0.5 + level / 2])
 
 
+def draw_quantiles(values: Array, levels: Array) -> Array:
+    """Of each row, with shape (level, row).
+
+    The kth of n draws stands for k / (n + 1), the chance that a further one lies below it. By
+    NumPy's usual rule, a 95% interval from 50 draws would hold only 91%.
+    """
+    ordered = np.sort(values, axis=1)  # NumPy sorts faster than it selects
+    return np.quantile(ordered, levels, axis=1, overwrite_input=True, method="weibull")
+
+
 def normal_multiple(level: float) -> float:
     """How many standard errors a central interval reaches to each side."""
     return float(special.ndtri(central_levels(level)[1]))
@@ -230,8 +240,9 @@ class Estimate:
         errors = self.standard_errors(matrix)
         return np.outer([-1, 1], t_multiple(level, self.degrees_of_freedom(matrix)) * errors)
 
-    def sp_by_smooth(self) -> dict[tuple[str, str], Array]:
-        """Draws by (parameter, label), with shape (chain, draw, sp). A mode has none."""
+    def sp_by_smooth(self, count: int | None = None) -> dict[tuple[str, str], Array]:
+        """The draws of sp that go with `draw(count)`, by (parameter, label) and with shape
+        (chain, draw, sp). Only a sampler has any."""
         return {}
 
     def usual_draws(self) -> int:

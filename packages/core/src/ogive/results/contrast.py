@@ -11,13 +11,10 @@ from ogive.arrays import Array, Matrix
 from ogive.engines.estimate import central_levels
 from ogive.errors import DataError, check_choice
 from ogive.models import Model
-from ogive.parallel import serial_blas, spread
 from ogive.results.features import Feature
 from ogive.results.prediction import Predictions
 from ogive.results.request import Request, pieces
-from ogive.results.sampled_prediction import SampledPredictions
 from ogive.results.uncertainty import design_matrix
-from ogive.sampling.sampled import quantiles
 
 
 def jacobian(predictions: Predictions, slopes: Array, chosen: Array) -> Matrix:
@@ -37,7 +34,7 @@ def contrast(
     kind: str,
     level: float,
 ) -> pd.DataFrame:
-    """`method` is `by_delta_method` or `by_draws`."""
+    """`method` is the `contrast` of the estimate's `Kind`."""
     check_choice("kind of contrast", kind, ["difference", "ratio"])
     central_levels(level)
     requests = [Request.read(model, data, model.response[1:]) for data in frames]
@@ -50,28 +47,6 @@ def contrast(
     index = requests[lengths[0] == 1 != lengths[1]].index
     table = method(list(map(predictions, requests)), of, kind, level)
     return pd.DataFrame(table.T, index, ["estimate", "lower", "upper"])
-
-
-def by_draws(sides: list[SampledPredictions], of: Any, kind: str, level: float) -> Array:
-    """The posterior mean of the contrast, and its equal-tailed interval."""
-    levels, feature = central_levels(level), Feature.read(sides[0].model, of)
-    drawn, complete = [side.drawn() for side in sides], sides[0].request.complete
-    complete = complete & sides[1].request.complete
-
-    def evaluate(rows: Array) -> Array:
-        first, second = (
-            feature.one_per_row(side.distributions(rows if len(side.places) > 1 else rows[:1] * 0))
-            for side in drawn
-        )
-        values = first / second if kind == "ratio" else first - second
-        return np.vstack([values.mean(axis=0), quantiles(values.T, levels)])
-
-    table = np.full((3, len(complete)), np.nan)
-    chosen = pieces(np.flatnonzero(complete), drawn[0].entries_per_row * sides[0].count)
-    with serial_blas:
-        for rows, values in zip(chosen, spread(evaluate, chosen), strict=True):
-            table[:, rows] = values
-    return table
 
 
 def without_interval(sides: list[Predictions], of: Any, kind: str, level: float) -> Array:

@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
+from ogive.engines import draw_quantiles
 from ogive.engines.estimate import central_levels
 from ogive.families import Distribution
 from ogive.parallel import serial_blas, spread
 from ogive.results.features import Feature
 from ogive.results.prediction import Predictions, distribution_at
 from ogive.results.request import Request
-from ogive.sampling import Sampled
-from ogive.sampling.sampled import quantiles
 
 ENTRIES_AT_ONCE = 2_000_000
 
@@ -31,7 +30,7 @@ def feature_table(
 ) -> pd.DataFrame:
     whole = predictions(request)
     model, levels = whole.model, None if interval is None else central_levels(interval)
-    feature, averaged = Feature.read(model, of), isinstance(whole.estimate, Sampled)
+    feature, averaged = Feature.read(model, of), whole.averages_draws
     centre = evaluate(feature, whole.at_coefficients())
     width = len(centre) if centre.ndim > 1 else 1
     table = np.full((1 if levels is None else 3, width, len(request.index)), np.nan)
@@ -46,7 +45,7 @@ def feature_table(
         values = at_draws(predictions(piece), own, shared, copy.deepcopy(rng))
         by_draw = np.swapaxes(values.reshape(width, -1, len(places)), 1, 2)
         flat = by_draw.reshape(width * len(places), -1)
-        summaries = [flat.mean(axis=1), *([] if levels is None else quantiles(flat, levels))]
+        summaries = [flat.mean(axis=1), *([] if levels is None else draw_quantiles(flat, levels))]
         return np.reshape(summaries, (-1, width, len(places)))
 
     if request.rows.count and (averaged or levels is not None):

@@ -1,5 +1,6 @@
 """The result of `fit`. Each method hands its work to a module of its own."""
 
+import contextlib
 import dataclasses
 import functools
 import inspect
@@ -14,18 +15,23 @@ import numpy as np
 import pandas as pd
 
 from ogive.data import Source, Table, check_no_unit, source_for
-from ogive.errors import OgiveError, check_choice, check_count, check_options
+from ogive.errors import (
+    NotApplicableError,
+    OgiveError,
+    PluginError,
+    check_choice,
+    check_count,
+    check_options,
+)
 from ogive.families import Distribution
 from ogive.models import Likelihood
 from ogive.registry import installed
-from ogive.results import arviz_export, chains, information_criteria, residuals, storage
+from ogive.results import residuals, storage
 from ogive.results.contrast import contrast
 from ogive.results.data_values import shown_rows
 from ogive.results.feature_table import feature_table
 from ogive.results.fitted import Fitted, Terms
-from ogive.results.information_criteria import Criterion
 from ogive.results.kinds import kind_of
-from ogive.results.marginal_likelihood import marginal_loglik
 from ogive.results.new_observation import of_new_observation
 from ogive.results.residual_scale import residual_scale, scale_reach
 from ogive.results.score_contributions import score_table
@@ -45,13 +51,20 @@ class Fit(Fitted):
         if name.startswith("_"):
             raise AttributeError(name)
         if name not in registry.names("method"):
-            raise AttributeError(registry.explain_missing("method", name, also=dir(self)))
-        return MethodType(registry.find("method", name), self)
+            raise AttributeError(registry.explain_missing("method", name, also=OWN_METHODS))
+        method = registry.find("method", name)
+        if needs := getattr(method, "needs", None):
+            needs.check(self, f"{name}()")
+        return MethodType(method, self)
 
     def __dir__(self) -> list[str]:
-        """For completion, without the steps that only plugins need."""
-        own = [name for name in vars(Fit) if name[0] != "_"]
-        return [*own, *installed().names("method")]
+        """The methods that apply to this fit, without the steps that only plugins need."""
+        names = list(OWN_METHODS)
+        for name in installed().names("method"):
+            with contextlib.suppress(NotApplicableError, PluginError):
+                getattr(self, name)
+                names.append(name)
+        return names
 
     @property
     def nobs(self) -> float:
@@ -74,18 +87,6 @@ class Fit(Fitted):
     def bic(self) -> float:
         """Schwarz's criterion, likewise."""
         return self._penalised_deviance(math.log(self.nobs))
-
-    def dic(self, data: Any = None) -> Criterion:
-        """The deviance information criterion. A loaded model needs its training `data`."""
-        return information_criteria.dic(self.model, self.sampled("dic()"), self.observed(data))
-
-    def waic(self, data: Any = None) -> Criterion:
-        """The widely applicable information criterion; `data` as for `dic`."""
-        return information_criteria.waic(self.model, self.sampled("waic()"), self.observed(data))
-
-    def loo(self, data: Any = None) -> Criterion:
-        """Leave-one-out cross-validation by importance sampling; `data` as for `dic`."""
-        return information_criteria.loo(self.model, self.sampled("loo()"), self.observed(data))
 
     def summary(self) -> Summary:
         """Tables that print as text or in a notebook. Each is also a data frame."""
@@ -118,11 +119,6 @@ class Fit(Fitted):
         if residual_scale(self.model, self.estimate):
             reach[:, -1] = scale_reach(self.estimate, level)
         return pd.DataFrame({"lower": estimate + reach[0], "upper": estimate + reach[1]})
-
-    def marginal_loglik(self) -> float:
-        """The log-likelihood with the penalised coefficients integrated out. Under REML, so are the
-        fixed effects of the first parameter. The summary says which it is."""
-        return marginal_loglik(self, "marginal_loglik()")
 
     def loglik(self, data: Any = None) -> float:
         """The log-likelihood of the complete rows, with the fit's column of weights if present."""
@@ -179,9 +175,13 @@ class Fit(Fitted):
         """
         check_choice("value of plug_in", plug_in, [True, False])
         if draws is not None:
-            self.sampled("distribution(draws=)")
             check_count("draws", draws)
         predictions = self.distribution_predictions(data, exclude)
+        if draws is not None and not predictions.averages_draws:
+            raise OgiveError(
+                "distribution(draws=) needs posterior draws, and this fit has none. Leave draws= "
+                'out, or fit with engine="mcmc".'
+            )
         return predictions.at_coefficients() if plug_in else of_new_observation(predictions, draws)
 
     def draws(
@@ -194,24 +194,6 @@ class Fit(Fitted):
         count = self.estimate.usual_draws() if draws is None else draws
         check_count("draws", count)
         return self.parameter_predictions(data).draws(count, self.rng(seed))
-
-    def trace(self, terms: Terms | None = None, *, per_term: int = 4) -> pd.DataFrame:
-        """By chain and draw: the terms' log sp, and at most `per_term` coefficients of each.
-
-        By default, a few linear coefficients, log sp and the log-likelihood.
-        """
-        return chains.trace(self.model, self.sampled("A trace"), terms, per_term)
-
-    def autocorrelation(
-        self, terms: Terms | None = None, *, per_term: int = 4, lags: int = 40
-    ) -> pd.DataFrame:
-        """That of each column of `trace`, by chain and lag."""
-        return chains.autocorrelation(self.trace(terms, per_term=per_term), lags)
-
-    def to_arviz(self, data: Any = None, *, log_likelihood: bool = False, seed: Any = None) -> Any:
-        """An xarray DataTree of the draws; with `log_likelihood`, also each row's at each draw."""
-        observed = self.observed(data) if log_likelihood else None
-        return arviz_export.to_arviz(self.model, self.estimate, self.rng(seed), observed)
 
     def contrast(
         self, a: Any, b: Any, of: Any = "mean", *, kind: str = "difference", level: float = 0.95
@@ -315,6 +297,9 @@ class Fit(Fitted):
         check_no_unit(self.model.family.unit)
         used = {*self.model.scope.kinds, self.record.weights}
         return [name for name in source.keys if name in used]
+
+
+OWN_METHODS = [name for name in vars(Fit) if name[0] != "_"]
 
 
 def load(path: str | os.PathLike[str], *, context: Mapping[str, Any] | None = None) -> Fit:

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from ogive.results.kinds import kind_of
 from ogive.results.prediction import Predictions
 from ogive.results.record import Record
 from ogive.results.request import Request
-from ogive.sampling import Sampled
 
+Own = TypeVar("Own", bound=Estimate)
 Terms = Iterable[str | tuple[str, str]]
 """Labels such as "s(age)", or pairs such as ("sigma", "s(age)") for one parameter alone."""
 
@@ -36,22 +36,9 @@ class Fitted:
             return seed
         return np.random.default_rng([self.record.seed if seed is None else seed, 1])
 
-    def sampled(self, asked: str) -> Sampled:
-        """The estimate, for a call named `asked` that needs posterior draws."""
-        if not (isinstance(self.estimate, Sampled) and self.estimate.from_posterior):
-            raise OgiveError(
-                f'{asked} needs posterior draws, and this fit has none. Fit with engine="mcmc", '
-                "or compare fits by aic() or bic()."
-            )
-        return self.estimate
-
-    def at_mode(self, asked: str) -> Estimate:
-        """The estimate, for a call named `asked` that needs a maximum of the likelihood."""
-        if self.estimate.kind != Estimate.kind:
-            raise OgiveError(
-                f"{asked} needs a maximum of the likelihood, and this fit is by "
-                f'{self.estimate.method}. Fit with engine="newton".'
-            )
+    def estimate_as(self, kind: type[Own]) -> Own:
+        """The estimate, for a method whose `Needs` ensure its class."""
+        assert isinstance(self.estimate, kind)
         return self.estimate
 
     def as_aliased(self) -> Self:

@@ -8,21 +8,25 @@ from ogive.arrays import dense
 from ogive.engines import Estimate
 from ogive.errors import OgiveError
 from ogive.results.fitted import Fitted
+from ogive.results.methods import needs_mode
 
 
 def criterion(estimate: Estimate) -> str:
     return "REML" if estimate.restricted else "ML"
 
 
-def marginal_loglik(fit: Fitted, asked: str) -> float:
-    """V, with the flat prior of REML on the coefficients in the data's units."""
-    estimate = fit.at_mode(asked)
+@needs_mode
+def marginal_loglik(fit: Fitted) -> float:
+    """The log-likelihood with the penalised coefficients integrated out. Under REML, so are the
+    fixed effects of the first parameter, under a flat prior in the data's units. The summary says
+    which it is."""
+    estimate = fit.estimate
     if not estimate.smooths:
         return estimate.loglik / fit.model.family.learning_rate
     if math.isnan(estimate.marginal):
         raise OgiveError(
-            f"{asked} needs the marginal likelihood, and this fit has none. Neither has a node "
-            "of a tree, or a model that ogive 0.1.0 saved."
+            "This fit has no marginal likelihood. Neither has a node of a tree, or a model that "
+            "ogive 0.1.0 saved."
         )
     restricted = list(estimate.restricted)
     units = dense(fit.model.to_data_units[restricted][:, restricted])

@@ -9,12 +9,11 @@ from ogive.results.normal_predictors import NormalPredictors
 from ogive.results.prediction import Predictions, distribution_at
 from ogive.results.predictive import ComponentSource, predictive
 from ogive.results.scale_mixture import ScaleMixture
-from ogive.sampling import Sampled
 
 
 def of_new_observation(predictions: Predictions, draws: int | None) -> Distribution:
     model, estimate = predictions.model, predictions.estimate
-    if isinstance(estimate, Sampled) or not estimate.has_spread or model.partition:
+    if predictions.averages_draws or not estimate.has_spread or model.partition:
         return predictions.without_spread(draws)
     eta, known = predictions.predictors(), predictions.known()
     centre = distribution_at(model, eta, known)

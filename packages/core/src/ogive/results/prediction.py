@@ -13,6 +13,7 @@ from ogive.engines.estimate import t_multiple
 from ogive.families import Distribution
 from ogive.models import Model
 from ogive.results import uncertainty
+from ogive.results.predictive import ComponentSource, predictive
 from ogive.results.request import Request
 from ogive.results.residual_scale import residual_scale, scale_quantiles, scale_reach, stretches
 
@@ -26,6 +27,9 @@ class Predictions:
     If `model` has only some of the terms, `units` is the whole model's `to_data_units`: a term that
     is left out must count as it is reported, not as it was standardised.
     """
+
+    averages_draws = False
+    """Whether predictions are means over the estimate's own draws."""
 
     def __init__(
         self, model: Model, estimate: Estimate, request: Request, units: Matrix | None = None
@@ -95,6 +99,10 @@ class Predictions:
     def distribution(self, draws: int | None = None) -> Distribution:
         """The one that describes the fit, for checks and charts. A mode has no use for `draws`."""
         return self.at_coefficients()
+
+    def mixture(self, source: ComponentSource) -> Distribution:
+        """The predictive distribution whose components come from `source`."""
+        return predictive(self.at_coefficients(), source)
 
     def without_spread(self, draws: int | None) -> Distribution:
         """That of a new observation, where no Gaussian approximation is to be integrated over."""

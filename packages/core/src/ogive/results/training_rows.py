@@ -10,7 +10,6 @@ from ogive.results.request import Request
 
 
 def fitted_rows(fit: Fit, data: Any, asked: str) -> Request:
-    fit.at_mode(asked)
     request = fit.observed(data)
     if data is not None and not np.isclose(fit.loglik(data), fit.loglik(), 1e-7):
         raise DataError(

@@ -7,7 +7,7 @@ from ogive.terms.growing import Growing
 from ogive.terms.linear import INTERCEPT, Linear
 from ogive.terms.linear_coding import learn_linear_terms, number_names
 from ogive.terms.mixed import MixedForm, mixed_form
-from ogive.terms.penalty import Component, Penalty, Profiled, within
+from ogive.terms.penalty import Component, Penalty, Profiled, sparse_prior, within
 from ogive.terms.standardise import centre_and_scale
 from ogive.terms.term import FAR, Term, check_size, is_far
 
@@ -27,6 +27,7 @@ __all__ = [
     "learn_linear_terms",
     "mixed_form",
     "number_names",
+    "sparse_prior",
     "within",
 ]
 

@@ -15,7 +15,6 @@ from ogive.engines import Engine
 from ogive.families import Distribution, Family
 from ogive.registry import installed
 from ogive.results import Fit
-from ogive.sampling import Sampler
 from ogive.terms import Growing
 
 POSITIVE_VALUES = (3.0, 0.25, 10.0)
@@ -43,10 +42,7 @@ def brief(engine: Any) -> Any:
         return list(map(brief, engine))
     if not isinstance(engine, str):
         return engine
-    kind = installed().find("engine", engine)
-    if issubclass(kind, Sampler):
-        return api.engine(engine, chains=2, draws=300, warmup=60)
-    return api.engine(engine, **kind.example)
+    return api.engine(engine, **installed().find("engine", engine).example)
 
 
 def typical_values(family: Family) -> list[float]:

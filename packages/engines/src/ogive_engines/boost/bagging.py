@@ -12,8 +12,8 @@ from ogive.executors import delegate
 from ogive.models import Posterior
 from ogive.parallel import Result
 from ogive.progress import Progress, progress_bar
-from ogive.sampling import Sampled
 from ogive_engines.boost.estimate import Boosted
+from ogive_engines.draws.estimate import Sampled
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

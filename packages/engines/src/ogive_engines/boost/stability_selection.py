@@ -14,7 +14,7 @@ from ogive.errors import ConvergenceWarning, OgiveError, check_choice, check_cou
 from ogive.models import Frame
 from ogive.parallel import serial_blas
 from ogive.progress import Progress
-from ogive.results import Fit
+from ogive.results import Fit, Needs
 from ogive_engines.boost.bagging import repeated
 from ogive_engines.boost.componentwise import Booster
 from ogive_engines.boost.estimate import Boosted, term_index
@@ -59,6 +59,7 @@ def error_bound(terms: int, q: int, cutoff: float, pairs: int, unimodal: bool) -
     return q * share * min(plain, 4 * (1 - cutoff + 1 / (2 * pairs)) / (1 + 1 / pairs))
 
 
+@Needs("one path of boosting", 'Fit with engine="boost", without bags.', Boosted)
 def stability(
     fit: Fit,
     *,
@@ -75,9 +76,7 @@ def stability(
     Without `q`, it is the largest that keeps the expected number of false selections within
     `errors`, or one. `assumption="none"` gives the wider bound of Meinshausen and Bühlmann.
     """
-    estimate = fit.estimate
-    if not isinstance(estimate, Boosted):
-        raise OgiveError('stability() needs a fit by engine="boost", without bags.')
+    estimate = fit.estimate_as(Boosted)
     if fit.training is None:
         raise OgiveError("stability() refits the model, and a loaded one holds no training rows.")
     check_count("pairs", pairs, 2)

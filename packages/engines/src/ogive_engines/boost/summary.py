@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ogive.errors import OgiveError, counted
+from ogive.errors import counted
 from ogive.results import (
     MODE,
-    SAMPLED,
     Fit,
+    Needs,
     RecalibratedPredictions,
     Summary,
     formatted,
@@ -19,6 +19,7 @@ from ogive.results import (
 from ogive.terms import Growing
 from ogive_engines.boost.bagging import Bagged
 from ogive_engines.boost.estimate import Boosted, term_index
+from ogive_engines.draws.summary import SAMPLED
 
 SHRUNK = (
     "Selected terms are shrunk, and have no standard errors. The edf count that shrinkage but not "
@@ -42,6 +43,11 @@ class BoostedSummary(Summary):
         return super().tables() | ({"Selected terms": formatted(chosen)} if len(chosen) else {})
 
 
+@Needs(
+    "a boosted fit",
+    'Fit with engine="boost".',
+    lambda fit: isinstance(fit.estimate, Boosted | Bagged),
+)
 def selection(fit: Fit) -> pd.DataFrame:
     """For each term that competed: the `count` and `frequency` of the steps that chose it, and
     their `contribution` to the log-likelihood and to the `edf`.
@@ -49,8 +55,7 @@ def selection(fit: Fit) -> pd.DataFrame:
     A bagged fit counts the bags that chose the term, and has their mean contributions.
     """
     estimate = fit.estimate
-    if not isinstance(estimate, Boosted | Bagged):
-        raise OgiveError(f'selection() needs a fit by engine="boost", not by {estimate.method}.')
+    assert isinstance(estimate, Boosted | Bagged)
     columns = estimate.selection if isinstance(estimate, Bagged) else estimate.selection()
     return pd.DataFrame(columns, term_index(estimate.learners))
 

@@ -8,7 +8,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.engines import State
 from ogive.models import Block
-from ogive.sampling import Priors
+from ogive_engines.sampling import Priors
 
 
 @dataclass

@@ -12,11 +12,12 @@ from ogive.errors import OgiveError
 from ogive.executors import delegate
 from ogive.models import Posterior
 from ogive.progress import progress_bar
-from ogive.sampling import Chains, Priors, Sampled, Sampler
+from ogive_engines.draws.estimate import Sampled
 from ogive_engines.mcmc.chain import Chain
 from ogive_engines.mcmc.parallel_chains import choose_mapper
 from ogive_engines.mcmc.runner import Runner
 from ogive_engines.mcmc.schedule import Schedule, check_updates
+from ogive_engines.sampling import Chains, Priors, Sampler
 
 CHAIN_FIELDS = ("sweep", "tuning", "acceptance", "fallbacks")
 OPTIONS = ("chains", "warmup", "thin", "variance_prior", "linear_sd", "updates")

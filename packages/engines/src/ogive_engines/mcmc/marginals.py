@@ -10,8 +10,8 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.engines import Quadratic
 from ogive.models import Prior
-from ogive.sampling import Priors
 from ogive_engines.mcmc.approximation import GroupGaussian
+from ogive_engines.sampling import Priors
 
 DEPTH = 9.0
 """The table ends where the log density is this far below its peak."""

@@ -8,10 +8,10 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.engines import Quadratic
 from ogive.models import Block, Likelihood
-from ogive.sampling import Priors
 from ogive_engines.mcmc.approximation import GaussianApproximation
 from ogive_engines.mcmc.chain import Chain
 from ogive_engines.mcmc.marginals import tabulate
+from ogive_engines.sampling import Priors
 
 
 def expand(likelihood: Likelihood, block: Block, coefficients: Array) -> Quadratic:

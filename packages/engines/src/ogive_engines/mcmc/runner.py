@@ -10,7 +10,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.sampling import Sampled
+from ogive_engines.draws.estimate import Sampled
 from ogive_engines.mcmc.chain import Chain
 from ogive_engines.mcmc.parallel_chains import ChainJob, Mapper, advance
 from ogive_engines.mcmc.preconditioner import Centre, full_gradient

@@ -10,7 +10,6 @@ from ogive.arrays import Array
 from ogive.engines import Update
 from ogive.errors import OgiveError, check_choice
 from ogive.models import Block, Posterior
-from ogive.sampling import Priors
 from ogive_engines.mcmc.chain import Chain
 from ogive_engines.mcmc.dynamics import Dynamics
 from ogive_engines.mcmc.hmc import hmc
@@ -22,6 +21,7 @@ from ogive_engines.mcmc.random_walk import random_walk
 from ogive_engines.mcmc.scale_mixtures import rescale
 from ogive_engines.mcmc.slice_sampling import slice_update
 from ogive_engines.mcmc.variances import update_variances
+from ogive_engines.sampling import Priors
 
 JOINT: dict[str, Callable[[Dynamics], None]] = {"hmc": hmc, "nuts": nuts}
 SINGLE = {"iwls": iwls, "gibbs": gibbs, "slice": slice_update, "random_walk": random_walk}

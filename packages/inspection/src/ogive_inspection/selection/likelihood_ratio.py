@@ -14,7 +14,7 @@ from ogive.engines import Estimate, Newton, Run
 from ogive.errors import ConvergenceWarning, OgiveError, warn
 from ogive.models import Frame
 from ogive.parallel import serial_blas
-from ogive.results import Fit, Request, criterion, fitted_rows, marginal_loglik
+from ogive.results import Fit, Request, criterion, fitted_rows, marginal_loglik, needs_mode
 from ogive_inspection.selection import nesting
 from ogive_inspection.selection.nesting import Size
 
@@ -34,7 +34,8 @@ def anova(*fits: Fit, data: Any = None) -> pd.DataFrame:
             "For the terms of one fit, use its own anova()."
         )
     for fit in fits:
-        marginal_loglik(fit, ASKED)
+        needs_mode.check(fit, ASKED)
+        marginal_loglik(fit)
     if data is not None:
         fits = tuple(dataclasses.replace(f, training=fitted_rows(f, data, ASKED)) for f in fits)
     ordered = sorted(fits, key=lambda fit: sum(Size.of(fit)))
@@ -48,13 +49,13 @@ def anova(*fits: Fit, data: Any = None) -> pd.DataFrame:
         tests.append((ratio, sum(size), p_value(ratio, size, large.estimate)))
     index = pd.Index(map(nesting.name, ordered), name="model")
     table = pd.DataFrame(tests, index, ["statistic", "df", "p_value"])
-    table.insert(0, "loglik", [marginal_loglik(fit, ASKED) for fit in ordered])
+    table.insert(0, "loglik", [marginal_loglik(fit) for fit in ordered])
     table.insert(0, "criterion", [criterion(fit.estimate) for fit in ordered])
     return table
 
 
 def marginal(fit: Fit) -> float:
-    return marginal_loglik(fit, ASKED) if fit.estimate.smooths else fit.estimate.loglik
+    return marginal_loglik(fit) if fit.estimate.smooths else fit.estimate.loglik
 
 
 def added_by(small: Fit, large: Fit) -> Size:

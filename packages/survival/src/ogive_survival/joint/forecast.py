@@ -15,8 +15,7 @@ from ogive.errors import DataError, ExtrapolationWarning, OgiveError, check_coun
 from ogive.families import Intervals
 from ogive.formulas import as_call, names_in
 from ogive.parallel import serial_blas
-from ogive.results import Fit, Request
-from ogive.sampling import Sampled
+from ogive.results import Fit, Needs, Request
 from ogive_survival.joint.family import Joint
 from ogive_survival.joint.new_subjects import Draws, NewSubject
 from ogive_survival.joint.visits import Spells, Visits
@@ -27,6 +26,11 @@ FAR = 1.2
 COLUMNS = [name + end for name in ("survival", "marker") for end in ("", "_lower", "_upper")]
 
 
+@Needs(
+    "a marker's history",
+    "Fit the joint family, or use distribution().",
+    lambda fit: isinstance(fit.model.family, Joint),
+)
 def forecast(
     fit: Fit,
     history: Any,
@@ -46,11 +50,7 @@ def forecast(
     draws: How many draws of the fitted parameters to average over.
     """
     family = fit.model.family
-    if not isinstance(family, Joint):
-        raise OgiveError(
-            f"forecast() needs a marker's history, and so the joint family, not {family.name}. "
-            "Use distribution()."
-        )
+    assert isinstance(family, Joint)
     check_count("draws", draws)
     levels, times = central_levels(level), read_times(times, family.grid.edges[-1])
     history = family.prepare(history, None)[0]
@@ -146,9 +146,7 @@ def parameter_draws(fit: Fit, count: int) -> Draws:
     """A mode has no draws of the variances of the random effects, and holds them fixed."""
     estimate = fit.estimate
     sp = {(smooth.parameter, smooth.label): np.array([smooth.sp]) for smooth in estimate.smooths}
-    if isinstance(estimate, Sampled):
-        estimate = estimate.thinned(count)
-        sp = {key: np.concatenate(own) for key, own in estimate.sp_by_smooth().items()}
+    sp |= {key: np.concatenate(own) for key, own in estimate.sp_by_smooth(count).items()}
     coefficients = estimate.draw(count, np.random.default_rng([fit.record.seed, 1]))
     return Draws(fit.model, np.concatenate(coefficients).T, sp)
 

@@ -38,7 +38,6 @@ def held_out_rows(rows: Rows) -> Array | None:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ForestEstimate(LocalEstimate):
     kind = "forest"
-    described = "a forest"
     held_out_by = "out_of_bag"
     usual_plot = "centiles"
     without_spread = "A forest has no standard errors, intervals or draws of its coefficients."

@@ -13,22 +13,24 @@ from ogive.results import Fit, Request
 from ogive_transformation.trees.local_estimate import asked_rows
 from ogive_transformation.trees.newton import damped
 from ogive_transformation.trees.structure import LEAF
-from ogive_transformation.trees.tree import TreeEstimate
+from ogive_transformation.trees.tree import TreeEstimate, needs_tree
 
 STIFFNESS = 1e8
 """How much more precise than any other a direction is that the terms' equalities rule out."""
 
 
+@needs_tree
 def leaf_of(fit: Fit, data: Any = None) -> pd.Series:
     """The number of the leaf that each row falls into."""
-    tree, request = TreeEstimate.of(fit, "leaf_of"), asked_rows(fit, data)
+    tree, request = fit.estimate_as(TreeEstimate), asked_rows(fit, data)
     return pd.Series(tree.numbers[tree.leaves(request.rows)[0]], request.index, name="node")
 
 
+@needs_tree
 def node(fit: Fit, number: int) -> Fit:
     """A node of a tree as an ordinary fit to its rows, not shrunk. Its intervals take the splits
     as given, so they are too narrow for whatever led to those."""
-    tree = TreeEstimate.of(fit, "node")
+    tree = fit.estimate_as(TreeEstimate)
     check_choice("node", number, range(1, len(tree.u) + 1))
     own = last = tree.preorder[int(number) - 1]
     basis = tree.space.basis[tree.index]

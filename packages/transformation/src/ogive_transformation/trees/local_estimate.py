@@ -1,7 +1,7 @@
 """What the estimates of trees and forests have in common."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from ogive_transformation.trees.structure import Trees
 class LocalEstimate(Estimate):
     """`coefficients` are those of the fit to all rows; `at` gives each row's own."""
 
-    described: ClassVar[str]
-
     covariates: tuple[Covariate, ...]
     space: Space
     trees: Trees
@@ -31,16 +29,6 @@ class LocalEstimate(Estimate):
         # A saved file gives named tuples back as plain ones.
         covariates = tuple(Covariate(*covariate) for covariate in self.covariates)
         vars(self).update(covariates=covariates, space=Space(*self.space), trees=Trees(*self.trees))
-
-    @classmethod
-    def of(cls, fit: Fit, asked: str) -> Self:
-        """The estimate of a fit whose method `asked` needs this kind."""
-        if not isinstance(fit.estimate, cls):
-            raise OgiveError(
-                f"{asked}() needs {cls.described}, and this fit is by {fit.estimate.method}. Fit "
-                f"with engine=og.engine({cls.kind!r}, partition=...)."
-            )
-        return fit.estimate
 
     def leaves(self, rows: Rows) -> Array:
         return self.trees.leaves(read_values(self.covariates, rows, np.unique(self.trees.variable)))

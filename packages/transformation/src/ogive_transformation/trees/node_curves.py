@@ -14,13 +14,14 @@ from ogive.results import Fit
 from ogive_inspection.grids import profiles_of, typical_rows
 from ogive_transformation.trees.inspection import node
 from ogive_transformation.trees.structure import LEAF
-from ogive_transformation.trees.tree import TreeEstimate
+from ogive_transformation.trees.tree import TreeEstimate, needs_tree
 
 MOST_CURVES = 6
 TAIL = 0.01
 FUNCTIONS = {"pdf": "density", "pmf": "probability", "cdf": "distribution", "sf": "survival"}
 
 
+@needs_tree
 def node_curves(
     fit: Fit,
     nodes: Sequence[int] | None = None,
@@ -35,7 +36,7 @@ def node_curves(
     by: A column of the formula. There is a curve for each level, or each end of its range; by
         default of the first factor or 0/1 column. The other columns are held at typical values.
     """
-    tree, model = TreeEstimate.of(fit, "node_curves"), fit.model.for_distribution
+    tree, model = fit.estimate_as(TreeEstimate), fit.model.for_distribution
     if model.family.multivariate:
         raise OgiveError("Curves need a response of one column. Use node(number).distribution().")
     discrete = model.family.support.discrete

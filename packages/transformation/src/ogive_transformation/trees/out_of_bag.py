@@ -11,12 +11,16 @@ from ogive.arrays import Array, Matrix
 from ogive.data import Rows
 from ogive.errors import OgiveError, check_count
 from ogive.formulas import label_of
-from ogive.results import Fit
+from ogive.results import Fit, Needs
 from ogive_transformation.trees.covariates import read_values
 from ogive_transformation.trees.engine import distinct_rows
 from ogive_transformation.trees.forest_estimate import OUT_OF_BAG, ForestEstimate, held_out_rows
 from ogive_transformation.trees.local_estimate import asked_rows
 from ogive_transformation.trees.neighbours import Neighbours
+
+needs_forest = Needs(
+    "a forest", "Fit with engine=og.engine('forest', partition=...).", ForestEstimate
+)
 
 
 def training_rows(fit: Fit) -> tuple[Rows, Array]:
@@ -25,10 +29,10 @@ def training_rows(fit: Fit) -> tuple[Rows, Array]:
     return rows, distinct_rows(fit.model, rows)
 
 
+@needs_forest
 def out_of_bag(fit: Fit) -> Fit:
     """The same forest, whose methods treat each training row as a new one if `data` is left out:
     `out_of_bag().loglik()`, `.predict()`, `.coef()`, `.distribution()`, `.residuals()`."""
-    ForestEstimate.of(fit, "out_of_bag")
     rows, own = training_rows(fit)
     marked = dataclasses.replace(rows, values=rows.values | {OUT_OF_BAG: own})
     return dataclasses.replace(
@@ -36,10 +40,11 @@ def out_of_bag(fit: Fit) -> Fit:
     )
 
 
+@needs_forest
 def neighbours(fit: Fit, data: Any = None) -> Matrix:
     """The weights of the local fits, as a sparse array: a row for each row of `data`, which adds
     up to one, and a column for each row of `fit.data()`."""
-    forest, rows = ForestEstimate.of(fit, "neighbours"), asked_rows(fit, data).rows
+    forest, rows = fit.estimate_as(ForestEstimate), asked_rows(fit, data).rows
     training, own = training_rows(fit)
     leaves = forest.leaves(rows)
     around = Neighbours(forest.woods, len(forest.u), only=leaves)
@@ -52,6 +57,7 @@ def neighbours(fit: Fit, data: Any = None) -> Matrix:
     )
 
 
+@needs_forest
 def permutation_importance(
     fit: Fit, data: Any = None, *, rows: int = 2000, repeats: int = 1, seed: Any = None
 ) -> pd.Series:
@@ -59,7 +65,7 @@ def permutation_importance(
 
     It is measured out of bag, or on held-out `data`, in a random sample of at most `rows` rows.
     """
-    forest, model, rng = ForestEstimate.of(fit, "permutation_importance"), fit.model, fit.rng(seed)
+    forest, model, rng = fit.estimate_as(ForestEstimate), fit.model, fit.rng(seed)
     check_count("rows", rows, 2)
     check_count("repeats", repeats)
     used, own = training_rows(fit) if data is None else (fit.observed(data).rows, None)

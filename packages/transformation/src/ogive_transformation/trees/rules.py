@@ -10,7 +10,7 @@ from ogive.data import as_dates
 from ogive.formulas import label_of
 from ogive.results import Fit, unpenalised
 from ogive_transformation.trees.structure import LEAF
-from ogive_transformation.trees.tree import TreeEstimate
+from ogive_transformation.trees.tree import TreeEstimate, needs_tree
 
 
 class Text(str):
@@ -68,6 +68,7 @@ def counts(totals: Array) -> Array:
     return totals.round().astype(int) if whole else totals
 
 
+@needs_tree
 def splits(fit: Fit) -> pd.DataFrame:
     """A tree's splits in preorder, by the number of their node.
 
@@ -75,7 +76,7 @@ def splits(fit: Fit) -> pd.DataFrame:
     all levels that do. `p_value` is adjusted for the number of variables, and `missing` is the side
     that a missing value takes.
     """
-    tree = TreeEstimate.of(fit, "splits")
+    tree = fit.estimate_as(TreeEstimate)
     trees, order = tree.trees, np.array(tree.preorder)
     inner = order[trees.variable[order] != LEAF]
     table = {
@@ -91,10 +92,11 @@ def splits(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(table, pd.Index(tree.numbers[inner], name="node"))
 
 
+@needs_tree
 def nodes(fit: Fit) -> pd.DataFrame:
     """All of a tree's nodes in preorder, each with the `condition` that leads to it from its
     `parent`, and the `rule` that leads to it from the root."""
-    tree = TreeEstimate.of(fit, "nodes")
+    tree = fit.estimate_as(TreeEstimate)
     paths: dict[int, list[str]] = {0: []}
     for node in np.flatnonzero(tree.trees.variable != LEAF).tolist():
         for child, condition in enumerate(describe(fit, tree, node)[1], tree.trees.left[node]):
@@ -111,10 +113,11 @@ def nodes(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(table, pd.Index(tree.numbers[order], name="node"))
 
 
+@needs_tree
 def rules(fit: Fit) -> str:
     """A tree as indented text. Each leaf shows the coefficients of its unpenalised terms, without
     those of a baseline."""
-    tree, model, table = TreeEstimate.of(fit, "rules"), fit.model, nodes(fit)
+    tree, model, table = fit.estimate_as(TreeEstimate), fit.model, nodes(fit)
     shown = [k for k in unpenalised(fit) if model.index[k][0] not in model.family.hidden]
     values = (model.to_data_units @ tree.space.coefficients(tree.shrunk[tree.preorder]))[shown].T
     lines = []

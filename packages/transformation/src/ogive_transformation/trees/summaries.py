@@ -53,7 +53,7 @@ def head(fit: Fit, **facts: Any) -> pd.DataFrame:
 
 
 def summarise_tree(fit: Fit) -> Summary:
-    tree, model, shown = TreeEstimate.of(fit, "summary"), fit.model, unpenalised(fit)
+    tree, model, shown = fit.estimate_as(TreeEstimate), fit.model, unpenalised(fit)
     leaves = [node for node in tree.preorder if tree.trees.variable[node] == LEAF]
     units = model.to_data_units[shown]
     covariance = covariances(tree.space, tree.curvature[leaves], tree.totals[leaves])
@@ -90,7 +90,7 @@ def sample(frequencies: Array) -> tuple[Array, Array]:
 
 
 def summarise_forest(fit: Fit) -> Summary:
-    forest, model, shown = ForestEstimate.of(fit, "summary"), fit.model, unpenalised(fit)
+    forest, model, shown = fit.estimate_as(ForestEstimate), fit.model, unpenalised(fit)
     frequencies, trees = forest.woods.frequencies, len(forest.trees.roots)
     rows = dataclasses.replace(forest.training_rows(model), weights=frequencies)
     own, frequencies = sample(frequencies)

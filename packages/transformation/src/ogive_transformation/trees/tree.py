@@ -14,6 +14,7 @@ from ogive.data import Rows
 from ogive.engines import Estimate, Run
 from ogive.errors import counted
 from ogive.models import Model, Posterior
+from ogive.results import Needs
 from ogive_transformation.trees.engine import Partitioning
 from ogive_transformation.trees.growth import grow
 from ogive_transformation.trees.local_estimate import LocalEstimate
@@ -34,7 +35,6 @@ class TreeEstimate(LocalEstimate):
     """`has_gaps` has an entry for each covariate, and the fields after it one for each node."""
 
     kind = usual_plot = "tree"
-    described = "a single tree"
     without_spread = (
         "A tree gives no intervals or draws, because the same rows chose its splits. node(number) "
         "is one node as an ordinary fit, with intervals that take the splits as given."
@@ -70,6 +70,11 @@ class TreeEstimate(LocalEstimate):
     @functools.cached_property
     def numbers(self) -> Array:
         return np.argsort(self.preorder) + 1
+
+
+needs_tree = Needs(
+    "a single tree", "Fit with engine=og.engine('tree', partition=...).", TreeEstimate
+)
 
 
 class Tree(Partitioning):

@@ -6,10 +6,19 @@ import numpy as np
 import pandas as pd
 
 from ogive.models import labelled
-from ogive.results import summary
-from ogive.results.fit import Fit
-from ogive.results.summary_tables import Summary, formatted
-from ogive.sampling import Diagnostic, Sampled
+from ogive.results import (
+    Fit,
+    Kind,
+    Summary,
+    formatted,
+    listed,
+    notes,
+    overview,
+    smooth_table,
+    variation_table,
+)
+from ogive_engines.draws.estimate import Diagnostic, Sampled
+from ogive_engines.draws.prediction import SampledPredictions, by_draws
 
 LEVEL = 0.95
 
@@ -31,7 +40,7 @@ class SampledSummary(Summary):
 
 
 def summarise(fit: Fit) -> SampledSummary:
-    estimate = fit.sampled("A summary of draws")
+    estimate = fit.estimate_as(Sampled)
     diagnostics = pd.DataFrame(
         [row[2:] for row in estimate.diagnostics],
         labelled([row[:2] for row in estimate.diagnostics], list(Diagnostic._fields[:2])),
@@ -39,11 +48,11 @@ def summarise(fit: Fit) -> SampledSummary:
         float,
     )
     return SampledSummary(
-        pd.DataFrame({"value": summary.overview(fit) | totals(fit, estimate)}),
+        pd.DataFrame({"value": overview(fit) | totals(fit, estimate)}),
         coefficient_table(fit, diagnostics),
-        smooth_table(fit, diagnostics),
-        summary.variation_table(fit)[["estimate"]],
-        summary.notes(fit),
+        diagnosed_smooths(fit, diagnostics),
+        variation_table(fit)[["estimate"]],
+        notes(fit),
         diagnostics,
         pd.DataFrame({"acceptance": pd.Series(estimate.acceptance, dtype=float)}),
         pd.DataFrame({"count": pd.Series(estimate.fallbacks, dtype=int)}),
@@ -61,7 +70,7 @@ def totals(fit: Fit, estimate: Sampled) -> dict[str, str]:
 
 
 def coefficient_table(fit: Fit, diagnostics: pd.DataFrame) -> pd.DataFrame:
-    shown = summary.listed(fit)
+    shown = listed(fit)
     mean, units = fit.coef().iloc[shown], fit.model.to_data_units[shown]
     lower, upper = fit.estimate.reach(units, LEVEL)
     sd = fit.estimate.standard_errors(units)
@@ -70,12 +79,15 @@ def coefficient_table(fit: Fit, diagnostics: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**diagnostics.reindex(table.index))
 
 
-def smooth_table(fit: Fit, diagnostics: pd.DataFrame) -> pd.DataFrame:
+def diagnosed_smooths(fit: Fit, diagnostics: pd.DataFrame) -> pd.DataFrame:
     """With the worse of the diagnostics of a smooth's coefficients and of its sp."""
-    table = summary.smooth_table(fit)[["sp", "edf"]]
+    table = smooth_table(fit)[["sp", "edf"]]
     own, sp = (
         diagnostics.reindex([(p, label + suffix) for p, label in table.index]).to_numpy().T
         for suffix in ("", " sp")
     )
     bulk, tail = np.fmin(own[1:], sp[1:])
     return table.assign(r_hat=np.fmax(own[0], sp[0]), ess_bulk=bulk, ess_tail=tail)
+
+
+SAMPLED = Kind(Sampled, SampledPredictions, by_draws, summarise)

@@ -5,6 +5,7 @@ import math
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,9 @@ from ogive.arrays import Array
 from ogive.data import Rows
 from ogive.errors import OgiveError, counted
 from ogive.models import Model
-from ogive.results.finite_mixture import log_mean
-from ogive.results.psis import psis_loo
-from ogive.results.request import Request
-from ogive.sampling import Sampled
+from ogive.results import Fit, Request, log_mean
+from ogive_engines.draws.estimate import Sampled, needs_draws
+from ogive_engines.draws.psis import psis_loo
 
 FEWEST_DRAWS_FOR_LOO = 25
 DRAWS_FOR_UNITS = 400
@@ -103,8 +103,8 @@ def pointwise(
     return request.by_unit(family.unit), reduce(logliks)
 
 
-def affordable(model: Model, estimate: Sampled) -> Sampled:
-    return estimate.thinned(DRAWS_FOR_UNITS if model.family.unit else None)
+def affordable(fit: Fit) -> Sampled:
+    return fit.estimate_as(Sampled).thinned(DRAWS_FOR_UNITS if fit.model.family.unit else None)
 
 
 def totalled(name: str, request: Request, elpd: Array, penalty: Array) -> Criterion:
@@ -119,9 +119,11 @@ def totalled(name: str, request: Request, elpd: Array, penalty: Array) -> Criter
     return Criterion(name, float(weights @ values), error, float(weights @ penalty[seen]), by_row)
 
 
-def dic(model: Model, estimate: Sampled, request: Request) -> Criterion:
-    """Spiegelhalter et al. (2002), at the posterior mean of the coefficients."""
-    estimate = affordable(model, estimate)
+@needs_draws
+def dic(fit: Fit, data: Any = None) -> Criterion:
+    """The deviance information criterion (Spiegelhalter et al., 2002), at the posterior mean of
+    the coefficients. A loaded model needs its training `data`."""
+    model, estimate, request = fit.model, affordable(fit), fit.observed(data)
     (_, [at_mean]), (request, [mean]) = (
         pointwise(model, estimate, request, lambda logliks: logliks.mean(axis=1)[None], 1, at_mean)
         for at_mean in (True, False)
@@ -130,13 +132,17 @@ def dic(model: Model, estimate: Sampled, request: Request) -> Criterion:
     return totalled("DIC", request, at_mean - penalty, penalty)
 
 
-def waic(model: Model, estimate: Sampled, request: Request) -> Criterion:
-    """Watanabe (2010), with the variance of each row's log-likelihood as its penalty."""
+@needs_draws
+def waic(fit: Fit, data: Any = None) -> Criterion:
+    """The widely applicable information criterion (Watanabe, 2010), whose penalty is the variance
+    of each row's log-likelihood. `data` is as for `dic`."""
 
     def reduce(logliks: Array) -> Array:
         return np.array([log_mean(logliks, axis=1), logliks.var(axis=1, ddof=1)])
 
-    request, (density, penalty) = pointwise(model, affordable(model, estimate), request, reduce, 2)
+    request, (density, penalty) = pointwise(
+        fit.model, affordable(fit), fit.observed(data), reduce, 2
+    )
     high = int(np.sum(penalty > HIGHEST_ROW_VARIANCE))
     note = (
         f"Read with care: the fit leans so heavily on {counted(high)} that the WAIC may flatter "
@@ -146,9 +152,11 @@ def waic(model: Model, estimate: Sampled, request: Request) -> Criterion:
     return dataclasses.replace(result, notes=(note,) * bool(high))
 
 
-def loo(model: Model, estimate: Sampled, request: Request) -> Criterion:
-    """By Pareto-smoothed importance sampling (Vehtari, Gelman and Gabry, 2017)."""
-    estimate = affordable(model, estimate)
+@needs_draws
+def loo(fit: Fit, data: Any = None) -> Criterion:
+    """Leave-one-out cross-validation by Pareto-smoothed importance sampling (Vehtari, Gelman and
+    Gabry, 2017). `data` is as for `dic`."""
+    model, estimate, request = fit.model, affordable(fit), fit.observed(data)
     count = estimate.logliks.size
     if count < FEWEST_DRAWS_FOR_LOO:
         raise OgiveError(f"loo() needs at least {FEWEST_DRAWS_FOR_LOO} draws, not {count}.")

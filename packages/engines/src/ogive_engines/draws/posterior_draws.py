@@ -11,10 +11,8 @@ from ogive.arrays import Array, Matrix
 from ogive.data import Rows
 from ogive.families import Distribution, Predictor
 from ogive.models import Model, Summand
-from ogive.results.finite_mixture import equal_weights
-from ogive.results.prediction import distribution_at
-from ogive.results.request import Request
-from ogive.sampling import Sampled
+from ogive.results import Request, distribution_at, equal_weights
+from ogive_engines.draws.estimate import Sampled
 
 SP_STRATA = 40
 

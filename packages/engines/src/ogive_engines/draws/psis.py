@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.results.finite_mixture import log_mean
+from ogive.results import log_mean
 
 PRIOR_SHAPE, PRIOR_COUNT = 0.5, 10
 

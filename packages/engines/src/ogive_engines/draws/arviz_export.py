@@ -9,12 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
-from ogive.engines import Estimate
 from ogive.errors import OgiveError
 from ogive.formulas import label_of
-from ogive.models import Model
-from ogive.results.information_criteria import over_rows
-from ogive.results.request import Request
+from ogive.results import Fit, Needs
+from ogive_engines.draws.information_criteria import over_rows
 
 MOST_NAME_BYTES = 240
 """netCDF allows 256, and a name may yet gain " dim" and a number."""
@@ -38,10 +36,15 @@ def row_labels(index: pd.Index) -> Array:
     return np.array(list(map(str, labels)), dtype=str) if labels.dtype == object else labels
 
 
-def to_arviz(
-    model: Model, estimate: Estimate, rng: np.random.Generator, observed: Request | None
-) -> Any:
-    """`observed` asks for each row's likelihood."""
+@Needs(
+    "draws, or a Gaussian approximation to draw from",
+    'Fit with engine="newton" or "mcmc".',
+    lambda fit: fit.estimate.has_spread,
+)
+def to_arviz(fit: Fit, data: Any = None, *, log_likelihood: bool = False, seed: Any = None) -> Any:
+    """An xarray DataTree of the draws; with `log_likelihood`, also each row's at each draw."""
+    model, estimate = fit.model, fit.estimate
+    observed = fit.observed(data) if log_likelihood else None
     try:
         import arviz_base
     except ImportError as error:
@@ -52,7 +55,7 @@ def to_arviz(
             f"The rows of one {model.family.unit} have no separate likelihoods. Leave out "
             "log_likelihood=, and use the fit's own loo() or waic()."
         )
-    draws = estimate.draw(estimate.usual_draws(), rng)
+    draws = estimate.draw(estimate.usual_draws(), fit.rng(seed))
     flat, shape = draws.reshape(-1, model.size).T, draws.shape[:2]
     reported = (model.to_data_units @ flat).T.reshape(draws.shape)
     labelled = {

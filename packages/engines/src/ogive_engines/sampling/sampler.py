@@ -12,9 +12,9 @@ from ogive.arrays import Array
 from ogive.engines import Engine, Estimate, Newton, Quadratic, Run, Smooth, Working
 from ogive.errors import check_count
 from ogive.models import Posterior
-from ogive.sampling.diagnostics import diagnose, judge, spaced
-from ogive.sampling.priors import Priors
-from ogive.sampling.sampled import Sampled
+from ogive_engines.draws.estimate import Sampled, spaced
+from ogive_engines.sampling.diagnostics import diagnose, judge
+from ogive_engines.sampling.priors import Priors
 
 DRAWS_FOR_EDF = 20
 DRAWS_FOR_VARIATION = 400
@@ -37,6 +37,7 @@ class Sampler(Engine):
     """Each chain keeps `draws` draws, one in every `thin`, after `warmup` that it discards."""
 
     integrates = True
+    example = {"chains": 2, "draws": 300, "warmup": 60}
 
     def __init__(
         self,

@@ -1,24 +1,25 @@
 """Posterior means, credible intervals and the posterior predictive, from a sampler's draws."""
 
 import functools
+from typing import Any
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.data import Rows
-from ogive.engines.estimate import central_levels
+from ogive.engines import central_levels, draw_quantiles
 from ogive.families import Distribution
-from ogive.results.posterior_draws import Drawn
-from ogive.results.prediction import Predictions
-from ogive.results.predictive import predictive
-from ogive.sampling import Sampled
-from ogive.sampling.sampled import quantiles
+from ogive.parallel import serial_blas, spread
+from ogive.results import Feature, Predictions, pieces
+from ogive_engines.draws.estimate import Sampled
+from ogive_engines.draws.posterior_draws import Drawn
 
 PREDICTIVE_DRAWS = 500
 
 
 class SampledPredictions(Predictions):
     estimate: Sampled
+    averages_draws = True
 
     def drawn(self, count: int | None = None) -> Drawn:
         return Drawn(self.model, self.estimate.thinned(count), self.request, self.units)
@@ -39,14 +40,14 @@ class SampledPredictions(Predictions):
                     values = values if linear[k] else links[k].parameter(values)
                 table[k, 0] = predictor(self.coefficients) if linear[k] else values.mean(axis=1)
                 if levels is not None:
-                    table[k, 1:] = quantiles(values, levels)
+                    table[k, 1:] = draw_quantiles(values, levels)
             return table.reshape(-1, rows.count)
 
         table = drawn.map(evaluate, self.count * width)
         return table.reshape(self.count, width, len(self.request.index))
 
     def distribution(self, draws: int | None = None) -> Distribution:
-        return predictive(self.at_coefficients(), self.drawn(draws or PREDICTIVE_DRAWS))
+        return self.mixture(self.drawn(draws or PREDICTIVE_DRAWS))
 
     def shared_draws(self, count: int, rng: np.random.Generator) -> Drawn:
         return self.drawn(count)
@@ -70,3 +71,25 @@ class SampledPredictions(Predictions):
                 values[k][np.ix_(draws, request.complete)] += (root @ effects).T
         chains = len(self.estimate.draws)
         return values.reshape(self.count, chains, drawn.count // chains, len(request.index))
+
+
+def by_draws(sides: list[SampledPredictions], of: Any, kind: str, level: float) -> Array:
+    """The posterior mean of the contrast, and its equal-tailed interval."""
+    levels, feature = central_levels(level), Feature.read(sides[0].model, of)
+    drawn, complete = [side.drawn() for side in sides], sides[0].request.complete
+    complete = complete & sides[1].request.complete
+
+    def evaluate(rows: Array) -> Array:
+        first, second = (
+            feature.one_per_row(side.distributions(rows if len(side.places) > 1 else rows[:1] * 0))
+            for side in drawn
+        )
+        values = first / second if kind == "ratio" else first - second
+        return np.vstack([values.mean(axis=0), draw_quantiles(values.T, levels)])
+
+    table = np.full((3, len(complete)), np.nan)
+    chosen = pieces(np.flatnonzero(complete), drawn[0].entries_per_row * sides[0].count)
+    with serial_blas:
+        for rows, values in zip(chosen, spread(evaluate, chosen), strict=True):
+            table[:, rows] = values
+    return table

@@ -7,17 +7,21 @@ import pandas as pd
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError, check_count
-from ogive.models import Model, Summand
-from ogive.sampling import Sampled
-from ogive.sampling.diagnostics import spaced
+from ogive.models import Summand
+from ogive.results import Fit, Terms
+from ogive_engines.draws.estimate import Sampled, needs_draws, spaced
 
 MOST_LINEAR_BY_DEFAULT = 6
 MOST_SP_BY_DEFAULT = 5
 
 
-def trace(
-    model: Model, estimate: Sampled, terms: Iterable[object] | None, per_term: int
-) -> pd.DataFrame:
+@needs_draws
+def trace(fit: Fit, terms: Terms | None = None, *, per_term: int = 4) -> pd.DataFrame:
+    """By chain and draw: the terms' log sp, and at most `per_term` coefficients of each.
+
+    By default, a few linear coefficients, log sp and the log-likelihood.
+    """
+    model, estimate = fit.model, fit.estimate_as(Sampled)
     check_count("per_term", per_term)
     summands = model.only(terms).summands
     shown = [s for s in summands if terms is not None or not s.term.penalties()]
@@ -51,11 +55,16 @@ def smoothing_parameters(estimate: Sampled, summands: Iterable[Summand]) -> dict
     return quantities
 
 
-def autocorrelation(trace: pd.DataFrame, lags: int) -> pd.DataFrame:
+@needs_draws
+def autocorrelation(
+    fit: Fit, terms: Terms | None = None, *, per_term: int = 4, lags: int = 40
+) -> pd.DataFrame:
+    """That of each column of `trace`, by chain and lag."""
     from arviz_stats.base import array_stats
 
     check_count("lags", lags)
-    values = trace.to_numpy().T.reshape(trace.shape[1], *trace.index.levshape)
+    table = trace(fit, terms, per_term=per_term)
+    values = table.to_numpy().T.reshape(table.shape[1], *table.index.levshape)
     found = array_stats.autocorr(values)[:, :, : lags + 1]
     index = pd.MultiIndex.from_product(map(range, found.shape[1:]), names=["chain", "lag"])
-    return pd.DataFrame(found.reshape(len(found), -1).T, index, trace.columns)
+    return pd.DataFrame(found.reshape(len(found), -1).T, index, table.columns)

@@ -12,11 +12,11 @@ from scipy import integrate, special, stats
 
 import ogive as og
 from helpers import assert_same
+from ogive.engines import draw_quantiles
 from ogive.families import Distribution, Family, Part
 from ogive.results import finite_mixture, log_score
-from ogive.results.psis import psis_loo
-from ogive.sampling import sampled
 from ogive.testing import Example
+from ogive_engines.draws.psis import psis_loo
 
 # Short runs do not converge, and comparisons with their own draws do not need them to.
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.errors.ConvergenceWarning")
@@ -73,7 +73,7 @@ def test_loo_is_near_exact_leave_one_out():
 
 def test_an_interval_from_few_draws_holds_its_level():
     draws = np.random.default_rng(0).uniform(size=(2000, 50))
-    lower, upper = sampled.quantiles(draws, [0.025, 0.975])
+    lower, upper = draw_quantiles(draws, [0.025, 0.975])
     assert np.mean(upper - lower) == pytest.approx(0.95, abs=0.003)
 
 
@@ -99,9 +99,9 @@ def test_a_mode_exports_its_approximation_and_refuses_the_rest(data, monkeypatch
     model = og.fit("y ~ I(x / 2)", data, seed=1)
     slope = list(model.to_arviz().posterior.values())[1]
     assert_same(slope.var(), model.vcov().iloc[1, 1], 0.15)
-    for ask in (model.dic, model.waic, model.loo, model.trace):
+    for name in ("dic", "waic", "loo", "trace"):
         with pytest.raises(og.OgiveError, match="mcmc.*aic"):
-            ask()
+            getattr(model, name)()
     monkeypatch.setitem(sys.modules, "arviz_base", None)
     with pytest.raises(og.OgiveError, match="pip install arviz-base"):
         model.to_arviz()

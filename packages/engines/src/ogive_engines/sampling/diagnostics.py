@@ -4,7 +4,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.models import Posterior
-from ogive.sampling.sampled import Diagnostic
+from ogive_engines.draws.estimate import Diagnostic, spaced
 
 COEFFICIENTS_PER_TERM = 3
 MOST_LINEAR_COEFFICIENTS = 30
@@ -46,10 +46,6 @@ def diagnose(
         sp = sp_draws[:, :, prior.sp][:, :, : penalty.reported]
         diagnostics += worst(prior.parameter, f"{penalty.label} sp", sp)
     return diagnostics + worst("", "log-likelihood", logliks[:, :, None])
-
-
-def spaced(count: int, most: int) -> Array:
-    return np.linspace(0, count - 1, min(count, most)).astype(int)
 
 
 def judge(

@@ -8,20 +8,14 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from ogive.arrays import Array, Matrix
-from ogive.engines import Estimate
-from ogive.engines.estimate import central_levels
+from ogive.engines import Estimate, central_levels, draw_quantiles
+from ogive.results import Needs
 
 ENTRIES_AT_ONCE = 500_000
 
 
-def quantiles(values: Array, levels: Array) -> Array:
-    """Of each row, with shape (level, row).
-
-    The kth of n draws stands for k / (n + 1), the chance that a further one lies below it. By
-    NumPy's usual rule, a 95% interval from 50 draws would hold only 91%.
-    """
-    ordered = np.sort(values, axis=1)  # NumPy sorts faster than it selects
-    return np.quantile(ordered, levels, axis=1, overwrite_input=True, method="weibull")
+def spaced(count: int, most: int) -> Array:
+    return np.linspace(0, count - 1, min(count, most)).astype(int)
 
 
 class Diagnostic(NamedTuple):
@@ -85,10 +79,11 @@ class Sampled(Estimate):
         """The draws of all chains, with shape (coefficient, draw)."""
         return np.ascontiguousarray(self.draws.reshape(self.logliks.size, -1).T)
 
-    def sp_by_smooth(self) -> dict[tuple[str, str], Array]:
+    def sp_by_smooth(self, count: int | None = None) -> dict[tuple[str, str], Array]:
+        kept = self.thinned(count).sp_draws
         ends = itertools.accumulate(len(smooth.sp) for smooth in self.smooths)
         return {
-            (smooth.parameter, smooth.label): self.sp_draws[:, :, end - len(smooth.sp) : end]
+            (smooth.parameter, smooth.label): kept[:, :, end - len(smooth.sp) : end]
             for smooth, end in zip(self.smooths, ends, strict=True)
         }
 
@@ -107,4 +102,11 @@ class Sampled(Estimate):
 
     def reach(self, matrix: Matrix, level: float) -> Array:
         levels = central_levels(level)
-        return np.hstack([quantiles(part, levels) for part in self.deviations(matrix)])
+        return np.hstack([draw_quantiles(part, levels) for part in self.deviations(matrix)])
+
+
+needs_draws = Needs(
+    "posterior draws",
+    'Fit with engine="mcmc" or "nuts", or compare fits by aic() or bic().',
+    lambda fit: isinstance(fit.estimate, Sampled) and fit.estimate.from_posterior,
+)

@@ -12,9 +12,8 @@ from ogive.arrays import Array, Matrix, dense
 from ogive.errors import OgiveError
 from ogive.linalg import Symmetric
 from ogive.models import Columns, Likelihood, Posterior, Prior, positions
-from ogive.sampling.variance_priors import VariancePrior
-from ogive.terms import mixed_form
-from ogive.terms.penalty import sparse_prior
+from ogive.terms import mixed_form, sparse_prior
+from ogive_engines.sampling.variance_priors import VariancePrior
 
 WEAK_SD = 2.5
 """On a log or logit scale. Without it, the posterior of a t's degrees of freedom, or of separated

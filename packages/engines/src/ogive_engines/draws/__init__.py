@@ -1,0 +1,1 @@
+"""Estimates that are made of draws, and what users ask of them."""

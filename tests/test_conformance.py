@@ -10,7 +10,7 @@ from scipy import sparse, special
 import ogive as og
 from helpers import run_python
 from ogive.designs import Dense
-from ogive.engines import Estimate, Newton
+from ogive.engines import GaussianEstimate, Newton
 from ogive.errors import PluginError
 from ogive.families import COUNTS, Derivatives, Family, Support
 from ogive.registry import Offer, installed
@@ -173,7 +173,7 @@ class ColdOnly(Newton):
         return super().estimate(posterior, start, run)
 
 
-class Overconfident(Estimate):
+class Overconfident(GaussianEstimate):
     def draw(self, count, rng):
         return (super().draw(count, rng) + self.coefficients) / 2
 

@@ -10,7 +10,7 @@ import pytest
 
 import ogive as og
 from helpers import assert_same
-from ogive.results import migrations
+from ogive.results import migrations, storage
 from saved.write_fixtures import answers, saved_classes
 
 HERE = Path(__file__).parent
@@ -40,6 +40,18 @@ def test_a_migration_supplies_and_drops_fields(monkeypatch):
     assert og.load(HERE / "format_1/additive.ogive").record.seed == 7
     fields = migrations.migrate("Record", {"incomplete": 1, "seed": 0}, migrations.FORMAT)
     assert fields == {"incomplete": 1, "seed": 0}
+
+
+def test_an_old_mode_without_a_precision_opens_as_a_point(monkeypatch):
+    path, rows = HERE / "format_1/additive.ogive", pd.read_csv(HERE / "format_1/rows.csv")
+    expected = og.load(path).predict(rows)
+    with path.open("rb") as file:
+        state, version = storage.read(file)
+    state["estimate"]["precision"] = ()
+    monkeypatch.setattr(storage, "read", lambda file: (state, version))
+    assert_same(og.load(path).predict(rows), expected)
+    with pytest.raises(og.OgiveError, match="no standard errors"):
+        og.load(path).confint()
 
 
 @pytest.mark.parametrize("path", sorted(HERE.glob("*/*.ogive")), ids=lambda path: path.stem)

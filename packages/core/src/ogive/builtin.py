@@ -27,7 +27,7 @@ def ogive_engines() -> dict[str, str]:
 
 @hookimpl
 def ogive_results() -> dict[str, str]:
-    return {"mode": "ogive.results:MODE"}
+    return {"point": "ogive.results:POINT", "mode": "ogive.results:MODE"}
 
 
 @hookimpl

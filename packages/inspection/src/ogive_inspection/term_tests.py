@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from ogive.arrays import Array
-from ogive.engines import Estimate, Smooth, Test, joint_df
+from ogive.engines import GaussianEstimate, Smooth, Test, joint_df
 from ogive.models import Summand, labelled, positions
 from ogive.results import Fit, needs_mode
 from ogive.terms import INTERCEPT
@@ -20,7 +20,7 @@ def anova(fit: Fit) -> pd.DataFrame:
     The `statistic` is an F, or a chi-square where `denominator_df` is infinite. Penalised terms
     have the tests of the summary.
     """
-    model, estimate = fit.model, fit.estimate
+    model, estimate = fit.model, fit.estimate_as(GaussianEstimate)
     smooths = {(smooth.parameter, smooth.label): smooth for smooth in estimate.smooths}
     plain = [s for s in model.summands if not (s.term.penalties() or s.term.supplied)]
     tests: dict[tuple[str, str], Test] = {}
@@ -43,7 +43,7 @@ def contains(wider: Summand, summand: Summand) -> bool:
     return wider.parameter == summand.parameter and inner < outer
 
 
-def wald_test(estimate: Estimate, summand: Summand, wider: list[Summand]) -> Test:
+def wald_test(estimate: GaussianEstimate, summand: Summand, wider: list[Summand]) -> Test:
     """Type II: the Wald statistic of the term and the `wider` ones that contain it, less that of
     those alone (Fox, 2016). Neither depends on the coding of factors or the origin of numbers."""
     columns = positions(s.columns for s in [*wider, summand])
@@ -59,7 +59,7 @@ def wald_test(estimate: Estimate, summand: Summand, wider: list[Summand]) -> Tes
     return Test.of(chi_square, count, denominator_df(estimate, contrasts))
 
 
-def denominator_df(estimate: Estimate, contrasts: Array) -> float:
+def denominator_df(estimate: GaussianEstimate, contrasts: Array) -> float:
     """Satterthwaite's for uncorrelated `contrasts` of unit variance. They are first turned to the
     axes along which that variance is best and worst known, which no coding changes."""
     if estimate.nudge_root is None:

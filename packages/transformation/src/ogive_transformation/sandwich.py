@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from ogive.arrays import Array, dense
+from ogive.engines import GaussianEstimate
 from ogive.errors import OgiveError
 from ogive.models import Likelihood, positions
 from ogive.parallel import serial_blas
@@ -25,7 +26,8 @@ def sandwich(fit: Fit, terms: Any = None, *, cluster: Any = None, data: Any = No
         not be. The result then has the factor G / (G - 1), for G clusters.
     data: The fitted data, for a loaded model or for a `cluster` that is no column of the model.
     """
-    model, estimate, request = fit.model, fit.estimate, fitted_rows(fit, data, "sandwich()")
+    model, estimate = fit.model, fit.estimate_as(GaussianEstimate)
+    request = fitted_rows(fit, data, "sandwich()")
     if cluster is not None and (grouped := [s.term for s in model.summands if s.term.sparse]):
         raise OgiveError(
             f"{grouped[0].label} already models the dependence of rows. Use it or cluster=."

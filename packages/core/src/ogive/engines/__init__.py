@@ -11,6 +11,7 @@ from ogive.engines.estimate import (
     t_multiple,
 )
 from ogive.engines.fellner_schall import Working
+from ogive.engines.gaussian_estimate import GaussianEstimate
 from ogive.engines.loop import State, Update, sweeps
 from ogive.engines.mode import SCORING_SWEEPS, Backfit, ModeEngine, Newton
 from ogive.engines.quadratic import TRUST_RADIUS, Quadratic
@@ -24,6 +25,7 @@ __all__ = [
     "Backfit",
     "Engine",
     "Estimate",
+    "GaussianEstimate",
     "ModeEngine",
     "Newton",
     "Quadratic",

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.engines.estimate import Estimate
 from ogive.engines.fellner_schall import Working
+from ogive.engines.gaussian_estimate import GaussianEstimate
 from ogive.engines.marginal import MarginalLikelihood
 from ogive.engines.monitor import Monitor, Outcome
 from ogive.engines.search import Search
@@ -25,7 +25,7 @@ LEAST_CURVATURE = 0.25
 
 def approximate(
     search: Search, marginal: MarginalLikelihood, chosen: Array, monitor: Monitor, method: str
-) -> Estimate:
+) -> GaussianEstimate:
     """`chosen` marks the smoothing parameters that maximise the marginal likelihood."""
     everything, plan = search.posterior.everything, marginal.integration
     converged = monitor.outcome is Outcome.CONVERGED
@@ -52,7 +52,7 @@ def approximate(
     ignored = min(used, np.sum(location & ~plan.integrated[everything.index]))
     residual_df, widened = max(rows - used, 1), np.hstack(widening)
     densities = ((p.parameter, p.value(search.coefficients, in_a_step=True)) for p in search.priors)
-    estimate = Estimate(
+    estimate = GaussianEstimate(
         coefficients=search.coefficients,
         index=everything.index,
         precision=spread.precision.parts(),

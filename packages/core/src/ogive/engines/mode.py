@@ -7,6 +7,7 @@ import numpy as np
 from ogive.engines.ascent import Ascent
 from ogive.engines.engine import Engine, Run
 from ogive.engines.estimate import Estimate
+from ogive.engines.gaussian_estimate import GaussianEstimate
 from ogive.engines.integration import Integration, penalised
 from ogive.engines.laplace import approximate
 from ogive.engines.loop import Update, sweeps
@@ -54,7 +55,7 @@ class ModeEngine(Engine):
     def update(self, search: Search, block: Block) -> None:
         iwls(search, block)
 
-    def estimate(self, posterior: Posterior, start: Estimate | None, run: Run) -> Estimate:
+    def estimate(self, posterior: Posterior, start: Estimate | None, run: Run) -> GaussianEstimate:
         search = begin(posterior, start)
         integration = Integration.of(posterior, search.coefficients, self.criterion)
         search.groups = integration.groups

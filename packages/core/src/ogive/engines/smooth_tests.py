@@ -15,8 +15,9 @@ from scipy import special
 from scipy.sparse.linalg import LinearOperator, cg
 
 from ogive.arrays import Array, Matrix, dense
-from ogive.engines.estimate import Estimate, Smooth
+from ogive.engines.estimate import Smooth
 from ogive.engines.fellner_schall import Working
+from ogive.engines.gaussian_estimate import GaussianEstimate
 from ogive.engines.satterthwaite import Test, joint_df, satterthwaite
 from ogive.engines.search import Search
 from ogive.engines.variance_parameters import STEP
@@ -42,7 +43,7 @@ class Evidence:
     """The working model of one group of terms, and how uncertain its variances are."""
 
     working: Working
-    estimate: Estimate
+    estimate: GaussianEstimate
     sp_root: Array
 
     @functools.cached_property
@@ -93,7 +94,7 @@ class Evidence:
         return (np.array(rises) / step @ self.sp_root[prior.sp]).T
 
 
-def with_tests(estimate: Estimate, search: Search, sp_root: Array) -> Estimate:
+def with_tests(estimate: GaussianEstimate, search: Search, sp_root: Array) -> GaussianEstimate:
     """`sp_root` is a root of the covariance of the log smoothing parameters of random effects."""
     smooths: list[Smooth] = list(estimate.smooths)
     for group in (group for group in search.groups if group.priors):

@@ -1,6 +1,6 @@
 """The fitted model, and all that users ask of it."""
 
-from ogive.results.builtin_kinds import MODE
+from ogive.results.builtin_kinds import MODE, POINT
 from ogive.results.data_values import shown
 from ogive.results.family_state import all_options
 from ogive.results.features import Feature
@@ -30,6 +30,7 @@ from ogive.results.training_rows import fitted_rows
 
 __all__ = [
     "MODE",
+    "POINT",
     "Feature",
     "Fit",
     "Kind",

@@ -5,6 +5,7 @@ import contextlib
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.engines import GaussianEstimate
 from ogive.errors import OgiveError
 from ogive.families import Distribution
 from ogive.results.prediction import Predictions, distribution_at
@@ -24,7 +25,8 @@ class AroundMode:
     def __init__(self, predictions: Predictions, eta: Array, known: list[Array]) -> None:
         """`eta` holds the predictors at the mode, with shape (predictor, row)."""
         self.model, self.eta, self.known = predictions.model, eta, known
-        self.inflation = predictions.estimate.inflation
+        assert isinstance(predictions.estimate, GaussianEstimate)
+        self.estimate, self.inflation = predictions.estimate, predictions.estimate.inflation
         self.widest = np.array([[WIDEST if k.unit_free else np.inf] for k in predictions.links])
 
     def at(self, positions: Array, changes: Array | None = None) -> Distribution:

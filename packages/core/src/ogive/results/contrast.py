@@ -59,8 +59,6 @@ def without_interval(sides: list[Predictions], of: Any, kind: str, level: float)
 
 def by_delta_method(sides: list[Predictions], of: Any, kind: str, level: float) -> Array:
     model, estimate = sides[0].model, sides[0].estimate
-    if not estimate.has_spread:
-        return without_interval(sides, of, kind, level)
     feature = Feature.read(model, of)
     lengths = [len(side.request.index) for side in sides]
     with np.errstate(all="ignore"):

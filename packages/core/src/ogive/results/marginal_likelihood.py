@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from ogive.arrays import dense
-from ogive.engines import Estimate
+from ogive.engines import GaussianEstimate
 from ogive.errors import OgiveError
 from ogive.results.fitted import Fitted
 from ogive.results.methods import needs_mode
 
 
-def criterion(estimate: Estimate) -> str:
+def criterion(estimate: GaussianEstimate) -> str:
     return "REML" if estimate.restricted else "ML"
 
 
@@ -20,7 +20,7 @@ def marginal_loglik(fit: Fitted) -> float:
     """The log-likelihood with the penalised coefficients integrated out. Under REML, so are the
     fixed effects of the first parameter, under a flat prior in the data's units. The summary says
     which it is."""
-    estimate = fit.estimate
+    estimate = fit.estimate_as(GaussianEstimate)
     if not estimate.smooths:
         return estimate.loglik / fit.model.family.learning_rate
     if math.isnan(estimate.marginal):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ogive.engines import Estimate
+from ogive.engines import Estimate, GaussianEstimate
 from ogive.errors import NotApplicableError
 from ogive.results.fitted import Fitted
 
@@ -39,8 +39,4 @@ class Needs:
             )
 
 
-needs_mode = Needs(
-    "a maximum of the likelihood",
-    'Fit with engine="newton".',
-    lambda fit: fit.estimate.kind == Estimate.kind,
-)
+needs_mode = Needs("a maximum of the likelihood", 'Fit with engine="newton".', GaussianEstimate)

@@ -35,14 +35,34 @@ def hazard_state(old: Fields) -> Fields:
     return learnt | {"clock": (quoted(time), [time]), "shifts": shifts}
 
 
+def dense_size(old: Fields) -> int:
+    return len(old["precision"][0] if old["precision"] else old["index"])
+
+
+OF_A_MODE = ("precision", "equalities")
+"""Every estimate had these fields."""
+OF_A_SAMPLER = ("sp_draws", "logliks", "diagnostics", "acceptance", "fallbacks", "checkpoint")
+
 CHANGES: dict[int, dict[str, Change]] = {
     1: {
         "Model": Change(supplied={"null_spaces": lambda old: ()}),
+        "result point": Change(dropped=OF_A_MODE),
+        "result sampled": Change({"dense_size": dense_size}, dropped=OF_A_MODE),
+        "result bagged": Change({"dense_size": dense_size}, dropped=OF_A_MODE + OF_A_SAMPLER),
+        "result boosted": Change(dropped=OF_A_MODE),
+        "result lasso": Change(dropped=OF_A_MODE),
+        "result tree": Change(dropped=OF_A_MODE),
+        "result forest": Change(dropped=OF_A_MODE),
         "family cox": Change(supplied={"learnt": hazard_state}),
         "family joint": Change(supplied={"learnt": hazard_state}),
     },
 }
 """For each older format, what the next one changed in each class."""
+
+
+def present_kind(kind: str, fields: Fields) -> str:
+    """In format 1, a plugin's estimate without a spread was a mode with an empty precision."""
+    return "point" if kind == "mode" and not fields["precision"] else kind
 
 
 def changes_since(version: int, name: str) -> list[Change]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ogive.engines import GaussianEstimate
 from ogive.families import Distribution
 from ogive.parallel import serial_blas
 from ogive.results.normal_coefficients import NormalCoefficients
@@ -13,7 +14,7 @@ from ogive.results.scale_mixture import ScaleMixture
 
 def of_new_observation(predictions: Predictions, draws: int | None) -> Distribution:
     model, estimate = predictions.model, predictions.estimate
-    if predictions.averages_draws or not estimate.has_spread or model.partition:
+    if not isinstance(estimate, GaussianEstimate) or model.partition:
         return predictions.without_spread(draws)
     eta, known = predictions.predictors(), predictions.known()
     centre = distribution_at(model, eta, known)

@@ -12,7 +12,7 @@ from scipy import sparse, special
 from ogive.arrays import Array
 from ogive.data import Rows
 from ogive.designs import Design
-from ogive.engines import Estimate
+from ogive.engines import GaussianEstimate
 from ogive.families import Distribution
 from ogive.models import Model
 from ogive.results import cubature, uncertainty
@@ -30,7 +30,7 @@ SHARE_OF_SLACK = 0.5
 class NormalCoefficients(AroundMode):
     def __init__(self, predictions: Predictions, eta: Array, known: list[Array]) -> None:
         super().__init__(predictions, eta, known)
-        self.estimate, self.request = predictions.estimate, predictions.request
+        self.request = predictions.request
         self.overhead, self.places = self.estimate.width, np.cumsum(self.request.complete) - 1
         self.outputs = np.array(self.model.outputs)
         self.weights = [equal_weights(count) for count in COUNTS]
@@ -92,7 +92,7 @@ class NormalCoefficients(AroundMode):
         return tempered(self.at(positions, changes[:, chosen]), self.at(positions))
 
 
-def coefficient_points(model: Model, estimate: Estimate, count: int) -> Array:
+def coefficient_points(model: Model, estimate: GaussianEstimate, count: int) -> Array:
     """Deviations from the mode that have the estimate's covariance."""
     size = len(estimate.index)
     widening = np.zeros((size, 0)) if estimate.widening is None else estimate.widening
@@ -104,7 +104,7 @@ def coefficient_points(model: Model, estimate: Estimate, count: int) -> Array:
     return values
 
 
-def confined(model: Model, estimate: Estimate, points: Array) -> Array:
+def confined(model: Model, estimate: GaussianEstimate, points: Array) -> Array:
     """Standard normal points, shrunk as if each constraint Ab >= 0 were an observation of Ab whose
     error is a share of its slack. Neighbouring coefficients of a transformation have large errors
     that cancel, and mending their order afterwards would undo that."""

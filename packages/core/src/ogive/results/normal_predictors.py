@@ -39,7 +39,7 @@ class NormalPredictors(AroundMode):
         log_sd_variances = self.rates**2 * variances
 
         # With this factor, an estimated variance gives the 90% interval of a t without its tails.
-        factor = np.full(eta.shape[1], 1 + 2 / predictions.estimate.residual_df)
+        factor = np.full(eta.shape[1], 1 + 2 / self.estimate.residual_df)
         for k in self.scales:
             own = local_scale.weights_factor(self.model, k, log_sd_variances[k])
             np.maximum(factor, own, out=factor)

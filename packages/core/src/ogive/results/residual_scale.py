@@ -7,7 +7,7 @@ from numpy.polynomial import chebyshev
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.engines import Estimate, central_levels
+from ogive.engines import Estimate, GaussianEstimate, central_levels
 from ogive.models import Model
 from ogive.terms import INTERCEPT
 
@@ -18,7 +18,8 @@ DEGREE = 12
 def residual_scale(model: Model, estimate: Estimate) -> str | None:
     """The parameter that is the one standard deviation of normal errors, if there is one. Its
     logarithm is then the last coefficient."""
-    if model.family.name not in NORMAL_ERRORS or math.isinf(estimate.residual_df):
+    estimated = isinstance(estimate, GaussianEstimate) and math.isfinite(estimate.residual_df)
+    if model.family.name not in NORMAL_ERRORS or not estimated:
         return None
     name = model.parameters[-1]
     last = [(s.parameter, s.term.label) for s in model.summands if s.columns.stop == model.size]
@@ -32,6 +33,7 @@ def log_ratio(df: Array | float, levels: Array) -> Array:
 
 def scale_quantiles(estimate: Estimate, levels: Array) -> Array:
     """Those of the true logarithm of the `residual_scale`, less its estimate."""
+    assert isinstance(estimate, GaussianEstimate)
     return log_ratio(estimate.residual_df, levels) + math.log(estimate.inflation) / 2
 
 

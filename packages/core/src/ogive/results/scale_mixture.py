@@ -43,11 +43,11 @@ class ScaleMixture(AroundMode):
         variances, self.df = errors**2, df[0]
         self.bias = np.array([0, math.log(self.inflation) / 2])[: len(eta)]
         self.residual_df, tolerance = math.inf, TOLERANCE
-        if residual_scale(self.model, predictions.estimate):
-            self.residual_df, tolerance = predictions.estimate.residual_df, TOLERANCE_OF_T
+        if residual_scale(self.model, self.estimate):
+            self.residual_df, tolerance = self.estimate.residual_df, TOLERANCE_OF_T
             variances[1] = 1 / (2 * self.residual_df)
         elif len(eta) > 1:
-            own, given = variances.copy(), (predictions.estimate, predictions.request)
+            own, given = variances.copy(), (self.estimate, predictions.request)
             for k, unseen, _ in uncertainty.unseen_variances(self.model, *given):
                 own[k] -= unseen
             factor = local_scale.weights_factor(self.model, 1, own[1])

@@ -15,7 +15,7 @@ from ogive.registry import installed
 from ogive.results.archive import read, write
 from ogive.results.family_state import follow, recipe
 from ogive.results.fitted import Fitted
-from ogive.results.migrations import migrate
+from ogive.results.migrations import migrate, present_kind
 from ogive.results.record import Record
 from ogive.terms import Linear, Term
 
@@ -91,10 +91,11 @@ def restore(path: str | os.PathLike[str], context: Mapping[str, Any]) -> Fitted:
             state, version = read(file)
             fields = state["estimate"]
             smooths = tuple(Smooth(**migrate("Smooth", s, version)) for s in fields["smooths"])
-            fields = migrate(f"result {state['kind']}", fields | {"smooths": smooths}, version)
+            kind = present_kind(state["kind"], fields)
+            fields = migrate(f"result {kind}", fields | {"smooths": smooths}, version)
             return Fitted(
                 rebuild(migrate("Model", state["model"], version), context, version),
-                installed().find("result", state["kind"]).estimate(**fields),
+                installed().find("result", kind).estimate(**fields),
                 Record(**migrate("Record", state["record"], version)),
             )
         except (OgiveError, MemoryError):

@@ -1,4 +1,4 @@
-"""The summary of a fit at the mode, and the parts that other summaries share."""
+"""The summary of a mode or a point estimate, and the parts that other summaries share."""
 
 from typing import Any
 
@@ -6,25 +6,31 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ogive.engines import GaussianEstimate
 from ogive.errors import counted, listing
 from ogive.models import labelled
 from ogive.results.fit import Fit
-from ogive.results.marginal_likelihood import criterion
+from ogive.results.marginal_likelihood import criterion, marginal_loglik
 from ogive.results.summary_tables import ENDS, Summary
 
 MOST_LISTED = 40
 
 
 def summarise(fit: Fit) -> Summary:
-    criteria = {"AIC": f"{fit.aic():.2f}", "BIC": f"{fit.bic():.2f}"}
-    if fit.estimate.smooths and not np.isnan(fit.estimate.marginal):
-        value = f"{fit.marginal_loglik():.2f} (marginal log-likelihood)"
-        criteria = {criterion(fit.estimate): value} | criteria
-    if priors := fit.estimate.weak_priors:
-        total = sum(priors.values())
-        criteria = {"Weak prior": f"{total:z.2f} (log density, on {', '.join(priors)})"} | criteria
+    criteria = of_objective(fit, fit.estimate) if isinstance(fit.estimate, GaussianEstimate) else {}
+    if not np.isnan(fit.edf):
+        criteria |= {"AIC": f"{fit.aic():.2f}", "BIC": f"{fit.bic():.2f}"}
     tables = coefficient_table(fit), smooth_table(fit), variation_table(fit)
     return Summary(pd.DataFrame({"value": overview(fit) | criteria}), *tables, notes(fit))
+
+
+def of_objective(fit: Fit, estimate: GaussianEstimate) -> dict[str, str]:
+    lines = {}
+    if priors := estimate.weak_priors:
+        lines["Weak prior"] = f"{sum(priors.values()):z.2f} (log density, on {', '.join(priors)})"
+    if estimate.smooths and not np.isnan(estimate.marginal):
+        lines[criterion(estimate)] = f"{marginal_loglik(fit):.2f} (marginal log-likelihood)"
+    return lines
 
 
 def notes(fit: Fit) -> tuple[str, ...]:
@@ -99,7 +105,7 @@ def listed(fit: Fit) -> list[int]:
 def coefficient_table(fit: Fit) -> pd.DataFrame:
     shown = listed(fit)
     estimate = fit.coef().iloc[shown]
-    if not fit.estimate.has_spread:
+    if not isinstance(fit.estimate, GaussianEstimate):
         return estimate.to_frame()
     units = fit.model.to_data_units[shown]
     error, df = fit.estimate.standard_errors(units), fit.estimate.tested_df(units)

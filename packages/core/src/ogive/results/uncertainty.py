@@ -9,7 +9,7 @@ from scipy import sparse
 from ogive.arrays import Array, Matrix
 from ogive.data import Rows
 from ogive.designs import Dense, Design, row_products
-from ogive.engines import Estimate, Smooth
+from ogive.engines import Estimate, GaussianEstimate, Smooth
 from ogive.engines.satterthwaite import satterthwaite
 from ogive.families import Predictor
 from ogive.models import Model, Summand
@@ -23,7 +23,7 @@ MOST_DOUBT = 1.0
 
 
 def design_matrix(predictor: Predictor, estimate: Estimate, units: Matrix = None) -> Matrix:
-    write = predictor.sparse_matrix if len(estimate.precision) > 1 else predictor.matrix
+    write = predictor.sparse_matrix if estimate.width < len(estimate.index) else predictor.matrix
     matrix = write(len(estimate.coefficients))
     return matrix if units is None else matrix @ units
 
@@ -109,7 +109,8 @@ def covariances(
 
     size = len(estimate.coefficients)
     # With many rows it pays to write out the covariance, and to leave the designs as they are.
-    if len(estimate.precision) != 1 or request.rows.count < max(size, MANY_ROWS) or model.whole:
+    is_sparse = estimate.width < len(estimate.index)
+    if is_sparse or request.rows.count < max(size, MANY_ROWS) or model.whole:
         return request.map(from_matrices, len(pairs), len(model.outputs) * estimate.width + 2)
     root = estimate.covariance_root(
         sparse.eye_array(size, format="csr") if units is None else units
@@ -129,6 +130,8 @@ def with_dense_joined(predictor: Predictor) -> list[tuple[list[int], Design]]:
 
 def degrees_of_freedom(model: Model, estimate: Estimate, request: Request, units: Matrix) -> Array:
     """Those of the coefficients' part of each standard error, with shape (parameter, row)."""
+    if not isinstance(estimate, GaussianEstimate):
+        return np.full((len(model.outputs), len(request.index)), np.inf)
 
     def evaluate(rows: Rows) -> Array:
         matrices = (design_matrix(p, estimate, units) for p in model.predictors(rows))
@@ -161,7 +164,9 @@ def errors_and_df(
 
 def knows_variances(model: Model, estimate: Estimate, rows: Rows) -> bool:
     """Whether all degrees of freedom in these rows are infinite."""
-    if estimate.nudge_root is not None or np.isfinite(estimate.residual_df):
+    if isinstance(estimate, GaussianEstimate) and (
+        estimate.nudge_root is not None or np.isfinite(estimate.residual_df)
+    ):
         return False
     return all(np.isinf(own.variation_df) for own, _ in unseen_effects(model, estimate, rows))
 

@@ -13,15 +13,14 @@ from ogive.models import Posterior
 from ogive.parallel import Result
 from ogive.progress import Progress, progress_bar
 from ogive_engines.boost.estimate import Boosted
-from ogive_engines.draws.estimate import Sampled
+from ogive_engines.draws.estimate import DrawsEstimate
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Bagged(Sampled):
+class Bagged(DrawsEstimate):
     """Its `draws` are the bags' coefficients, as one chain."""
 
     kind = "bagged"
-    from_posterior = False
 
     learners: tuple[tuple[str, str], ...]
     selection: dict[str, Array]
@@ -48,10 +47,9 @@ def repeated(
 
 
 def aggregate(posterior: Posterior, bags: Iterator[Boosted], **fields: Any) -> Bagged:
-    draws, logliks, edfs, selections = [], [], [], []
+    draws, edfs, selections = [], [], []
     for bag in bags:
         draws.append(bag.coefficients)
-        logliks.append(bag.loglik)
         edfs.append(bag.edf)
         selections.append(bag.selection())
     mean, count = np.mean(draws, axis=0), sum(1 * (own["count"] > 0) for own in selections)
@@ -59,17 +57,10 @@ def aggregate(posterior: Posterior, bags: Iterator[Boosted], **fields: Any) -> B
     return Bagged(
         coefficients=mean,
         index=bag.index,
-        precision=(),
-        equalities=bag.equalities,
-        smooths=(),
+        dense_size=int(np.isin(bag.index, posterior.dense_columns).sum()),
         edf=float(np.mean(edfs)),
         loglik=posterior.likelihood.value(mean),
         draws=np.array(draws)[None],
-        sp_draws=np.zeros((1, len(draws), 0)),
-        logliks=np.array([logliks]),
-        diagnostics=(),
-        acceptance={},
-        fallbacks={},
         learners=bag.learners,
         selection={"count": np.array(count), "frequency": np.divide(count, len(draws))} | means,
         **fields,

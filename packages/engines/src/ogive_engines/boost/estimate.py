@@ -68,9 +68,6 @@ class Boosted(Path):
         return cls(
             coefficients=booster.coefficients,
             index=np.flatnonzero(plan.posterior.free),
-            precision=(),
-            equalities=np.zeros((0, 0)),
-            smooths=(),
             edf=booster.edfs[-1],
             loglik=booster.loglik,
             iterations=len(steps),

@@ -6,7 +6,7 @@ import pandas as pd
 
 from ogive.errors import counted
 from ogive.results import (
-    MODE,
+    POINT,
     Fit,
     Needs,
     RecalibratedPredictions,
@@ -82,7 +82,7 @@ def summarise(fit: Fit) -> BoostedSummary:
     return BoostedSummary(pd.DataFrame({"value": lines}), table, none, none, remarks, terms)
 
 
-BOOSTED_KIND = MODE._replace(
+BOOSTED_KIND = POINT._replace(
     estimate=Boosted, predictions=RecalibratedPredictions, summarise=summarise
 )
 BAGGED_KIND = SAMPLED._replace(estimate=Bagged, summarise=summarise)

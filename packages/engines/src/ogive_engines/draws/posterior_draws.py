@@ -12,7 +12,7 @@ from ogive.data import Rows
 from ogive.families import Distribution, Predictor
 from ogive.models import Model, Summand
 from ogive.results import Request, distribution_at, equal_weights
-from ogive_engines.draws.estimate import Sampled
+from ogive_engines.draws.estimate import DrawsEstimate
 
 SP_STRATA = 40
 
@@ -52,7 +52,9 @@ class NewGroups:
 class Drawn:
     """It holds rows and draws of coefficients. The arguments are those of `Predictions`."""
 
-    def __init__(self, model: Model, estimate: Sampled, request: Request, units: Matrix) -> None:
+    def __init__(
+        self, model: Model, estimate: DrawsEstimate, request: Request, units: Matrix
+    ) -> None:
         self.model, self.request = model, request
         flat = estimate.by_coefficient()
         self.coefficients = flat if units is None else units @ flat

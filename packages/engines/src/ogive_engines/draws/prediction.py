@@ -11,14 +11,14 @@ from ogive.engines import central_levels, draw_quantiles
 from ogive.families import Distribution
 from ogive.parallel import serial_blas, spread
 from ogive.results import Feature, Predictions, pieces
-from ogive_engines.draws.estimate import Sampled
+from ogive_engines.draws.estimate import DrawsEstimate
 from ogive_engines.draws.posterior_draws import Drawn
 
 PREDICTIVE_DRAWS = 500
 
 
 class SampledPredictions(Predictions):
-    estimate: Sampled
+    estimate: DrawsEstimate
     averages_draws = True
 
     def drawn(self, count: int | None = None) -> Drawn:

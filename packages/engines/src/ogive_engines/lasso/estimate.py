@@ -12,7 +12,7 @@ import pandas as pd
 from ogive.arrays import Array
 from ogive.engines import Smooth
 from ogive.models import Model, Posterior, labelled
-from ogive.results import MODE
+from ogive.results import POINT
 from ogive_engines.lasso.proximal_newton import PathPoint
 from ogive_engines.path import Path
 from ogive_terms.lasso.penalty import Lasso
@@ -78,7 +78,7 @@ def fields_at(
     }
 
 
-LASSO = MODE._replace(estimate=LassoPath)
+LASSO = POINT._replace(estimate=LassoPath)
 
 
 def assemble(
@@ -98,8 +98,6 @@ def assemble(
     return LassoPath(
         **fields_at(model, position, measures, solutions, sps, edfs),
         index=np.flatnonzero(posterior.free),
-        precision=(),
-        equalities=chosen.others.equalities,
         converged=converged,
         iterations=sum(point.steps for point in points) or chosen.others.iterations,
         method=method,

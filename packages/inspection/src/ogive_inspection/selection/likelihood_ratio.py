@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import special
 
 from ogive.data import Rows
-from ogive.engines import Estimate, Newton, Run
+from ogive.engines import GaussianEstimate, Newton, Run
 from ogive.errors import ConvergenceWarning, OgiveError, warn
 from ogive.models import Frame
 from ogive.parallel import serial_blas
@@ -46,11 +46,11 @@ def anova(*fits: Fit, data: Any = None) -> pd.DataFrame:
     for (small, large), size in zip(itertools.pairwise(ordered), added, strict=True):
         # The engine's values: where a family has a learning rate, they are tempered by it.
         ratio = max(2 * (marginal(large) - marginal(small)), 0)
-        tests.append((ratio, sum(size), p_value(ratio, size, large.estimate)))
+        tests.append((ratio, sum(size), p_value(ratio, size, large.estimate_as(GaussianEstimate))))
     index = pd.Index(map(nesting.name, ordered), name="model")
     table = pd.DataFrame(tests, index, ["statistic", "df", "p_value"])
     table.insert(0, "loglik", [marginal_loglik(fit) for fit in ordered])
-    table.insert(0, "criterion", [criterion(fit.estimate) for fit in ordered])
+    table.insert(0, "criterion", [criterion(fit.estimate_as(GaussianEstimate)) for fit in ordered])
     return table
 
 
@@ -85,7 +85,10 @@ def rows_of(fit: Fit, purpose: str) -> Rows:
 def comparable(fits: list[Fit]) -> list[Fit]:
     """At the maximum of one criterion. REML's is the likelihood of what the fixed effects leave of
     the response, and so compares only fits that have the same."""
-    restricted = {frozenset(fit.model.index[list(fit.estimate.restricted)]) for fit in fits}
+    restricted = {
+        frozenset(fit.model.index[list(fit.estimate_as(GaussianEstimate).restricted)])
+        for fit in fits
+    }
     wanted = "reml" if len(restricted) == 1 and all(restricted) else "ml"
     if len({fit.model.family.learning_rate for fit in fits}) > 1:
         fits = on_one_loss(fits, wanted)
@@ -112,7 +115,7 @@ def on_one_loss(fits: list[Fit], wanted: str) -> list[Fit]:
 
 
 def maximises(fit: Fit, wanted: str) -> bool:
-    estimate = fit.estimate
+    estimate = fit.estimate_as(GaussianEstimate)
     by_another = estimate.method.endswith(("aic", "aicc", "bic"))
     return not by_another and criterion(estimate).lower() == wanted
 
@@ -126,7 +129,7 @@ def refitted(fit: Fit, wanted: str) -> Fit:
     return dataclasses.replace(fit, estimate=estimate)
 
 
-def p_value(ratio: float, added: Size, large: Estimate) -> float:
+def p_value(ratio: float, added: Size, large: GaussianEstimate) -> float:
     """Each added variance is estimated as zero half of the time, so the ratio is a binomial mixture
     of chi-squares (Self and Liang, 1987; Stram and Lee, 1994).
 

@@ -49,8 +49,6 @@ class RootModel:
         return {
             "coefficients": self.root.coefficients,
             "index": self.root.index,
-            "precision": (),
-            "equalities": self.root.equalities,
             "smooths": self.root.smooths,
             "converged": converged and self.root.converged,
             "iterations": self.root.iterations,

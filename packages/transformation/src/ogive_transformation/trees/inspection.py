@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ogive.engines import Estimate
+from ogive.engines import GaussianEstimate
 from ogive.errors import check_choice
 from ogive.results import Fit, Request
 from ogive_transformation.trees.local_estimate import asked_rows
@@ -35,15 +35,14 @@ def node(fit: Fit, number: int) -> Fit:
     own = last = tree.preorder[int(number) - 1]
     basis = tree.space.basis[tree.index]
     precision = basis @ damped(tree.space, tree.curvature, tree.totals)[own] @ basis.T
-    if tree.equalities.size:
+    if basis.shape[1] < len(basis):
         precision += STIFFNESS * precision.max() * (np.eye(len(basis)) - basis @ basis.T)
     of_root = ["edf", "statistic", "df", "denominator_df", "p_value"]
     untested: dict[str, Any] = dict.fromkeys(of_root, math.nan)
-    estimate = Estimate(
+    estimate = GaussianEstimate(
         coefficients=tree.space.coefficients(tree.u[[own]])[:, 0],
         index=tree.index,
         precision=(precision,),
-        equalities=tree.equalities[:0],
         smooths=tuple(dataclasses.replace(smooth, **untested) for smooth in tree.smooths),
         edf=float(tree.edfs[own]),
         loglik=float(tree.logliks[own]),

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from ogive.arrays import Array, Matrix, dense
-from ogive.engines import Estimate
+from ogive.engines import GaussianEstimate
 from ogive.errors import FormulaError
 from ogive.linalg import Symmetric
 from ogive.models import Model, Posterior
@@ -45,7 +45,7 @@ class Space(NamedTuple):
     """The information of one typical row, which gives every direction a natural length."""
 
     @classmethod
-    def around(cls, root: Estimate, posterior: Posterior) -> Self:
+    def around(cls, root: GaussianEstimate, posterior: Posterior) -> Self:
         block = posterior.everything
         size, at_root = len(block.index), root.coefficients[block.index]
         free = np.eye(size)

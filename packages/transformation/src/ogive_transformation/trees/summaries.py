@@ -12,7 +12,7 @@ from ogive.data import Rows
 from ogive.errors import listing
 from ogive.formulas import label_of
 from ogive.results import (
-    MODE,
+    POINT,
     Fit,
     RecalibratedPredictions,
     Summary,
@@ -132,7 +132,7 @@ def summarise_forest(fit: Fit) -> Summary:
     return Summary(head(fit, **facts), table, NOTHING, NOTHING, remarks)
 
 
-TREE = MODE._replace(estimate=TreeEstimate, summarise=summarise_tree)
-FOREST = MODE._replace(
+TREE = POINT._replace(estimate=TreeEstimate, summarise=summarise_tree)
+FOREST = POINT._replace(
     estimate=ForestEstimate, predictions=RecalibratedPredictions, summarise=summarise_forest
 )

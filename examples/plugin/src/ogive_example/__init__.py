@@ -9,5 +9,13 @@ def ogive_families() -> dict[str, str]:
 
 
 @hookimpl
+def ogive_terms() -> dict[str, str]:
+    return {"harmonic": "ogive_example.harmonic:Harmonic"}
+
+
+@hookimpl
 def ogive_engines() -> dict[str, str]:
-    return {"halving": "ogive_example.halving:Halving"}
+    return {
+        "halving": "ogive_example.halving:Halving",
+        "jackknife": "ogive_example.jackknife:Jackknife",
+    }

@@ -342,8 +342,8 @@ def test_bad_options(options, words, data):
 
 def test_methods_say_what_they_need(fitted, data):
     mode = og.fit("y ~ z", data)
-    for ask in (mode.path, mode.selection, mode.stability, lambda: mode.cut(1)):
+    for name in ("path", "selection", "stability", "cut"):
         with pytest.raises(og.OgiveError, match='engine="boost"'):
-            ask()
+            getattr(mode, name)
     with pytest.raises(og.OgiveError, match="ends at step 40"):
         fitted.cut(41)

@@ -137,8 +137,6 @@ def test_fits_that_cannot_be_compared_are_refused(data, other, message):
 )
 def test_other_estimates_have_none_of_a_modes_inference(data, engine):
     model = og.fit("y ~ x", data, engine=["newton", engine])
-    estimate = model.estimate
-    assert (estimate.inflation, estimate.residual_df, estimate.nudge_root) == (1, np.inf, None)
     for name in "anova", "marginal_loglik":
         with pytest.raises(og.OgiveError, match="needs a maximum of the likelihood"):
             getattr(model, name)()

@@ -249,7 +249,7 @@ def test_every_engine(name):
     found, expected = (fit.survival(data[:5], [0.5, 2]) for fit in (model, mode))
     np.testing.assert_allclose(found, expected, atol=0.05)
     if name == "mcmc":
-        assert abs(model.waic().estimate - mode.aic()) < 6
+        assert abs(model.dic().estimate - mode.aic()) < 6
 
 
 @pytest.mark.parametrize(

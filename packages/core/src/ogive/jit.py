@@ -11,9 +11,12 @@ from ogive.kernel_cache import KernelCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function, liberties: Collection[str] = ("contract",)) -> Function:
+def kernel(
+    function: Function, liberties: Collection[str] = ("contract",), inline: str = "never"
+) -> Function:
     """Compile `function` on its first call. It releases the GIL, so threads can share the rows."""
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=set(liberties))(function)
+    options = {"error_model": "numpy", "fastmath": set(liberties), "inline": inline}
+    compiled = numba.njit(nogil=True, **options)(function)
     with contextlib.suppress(RuntimeError):  # no folder is writable
         compiled._cache = KernelCache(compiled)
     return compiled
@@ -22,7 +25,7 @@ def kernel(function: Function, liberties: Collection[str] = ("contract",)) -> Fu
 def inlined_kernel(function: Function) -> Function:
     """A kernel that is copied into each kernel that calls it. So it may take another kernel as an
     argument, and its caller can still be cached."""
-    return numba.njit(inline="always")(function)
+    return kernel(function, inline="always")
 
 
 def summing_kernel(function: Function) -> Function:

@@ -110,7 +110,10 @@ def test_the_arrays_describe_ogives_posterior(formula, linear_sd, data):
         written = problem.family.loglik([problem.y], [eta[:rows] for eta in etas]).sum()
         written -= sum(eta[rows:] @ eta[rows:] for eta in etas) / 2
         written -= (problem.known_precision + problem.loadings @ ratio**-2) @ u**2 / 2
-        own = posterior.likelihood.value(b) - b[block.index] @ block.pull(b[block.index], sp) / 2
+        own = (
+            posterior.likelihood.value(b)
+            - b[block.index] @ block.penalty_gradient(b[block.index], sp) / 2
+        )
         gaps.append(written - own)
         assert not b[~posterior.free].any()
     assert gaps == pytest.approx([0] * 4, abs=1e-6)

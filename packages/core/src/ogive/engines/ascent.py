@@ -86,22 +86,26 @@ class Ascent:
 
     def position(self, search: Search) -> Array:
         """The coefficients b, the penalties' gradient Sb, and the chosen log sp."""
-        pull = self.everything.pull(search.coefficients[self.everything.index], search.sp)
-        return np.concatenate([search.coefficients, pull, np.log(search.sp[self.chosen])])
+        gradient = self.everything.penalty_gradient(
+            search.coefficients[self.everything.index], search.sp
+        )
+        return np.concatenate([search.coefficients, gradient, np.log(search.sp[self.chosen])])
 
     def at(self, position: Array) -> Search:
         """The search at a mixture of positions. A mode follows the smoothing parameters along a
         curve, on which it is Sb that changes about linearly."""
         trial, everything = self.search.copy(), self.everything
-        size, pull = len(trial.coefficients), np.zeros(len(trial.coefficients))
-        coefficients, pulls, logs = np.split(position.copy(), [size, size + len(everything.index)])
-        pull[everything.index] = pulls
+        size, gradient = len(trial.coefficients), np.zeros(len(trial.coefficients))
+        coefficients, gradients, logs = np.split(
+            position.copy(), [size, size + len(everything.index)]
+        )
+        gradient[everything.index] = gradients
         trial.sp[self.chosen] = np.exp(logs)
         for group in (group for group in trial.groups if self.chosen[group.sp_index].any()):
             own = coefficients[group.index]
             quadratic = dataclasses.replace(trial.quadratics[group][1], coefficients=own)
             factor = quadratic.factor(trial.sp)
-            change = factor.solve(pull[group.index] - group.pull(own, trial.sp))
+            change = factor.solve(gradient[group.index] - group.penalty_gradient(own, trial.sp))
             if max(group.moves(change), default=0) < 1:  # or else the quadratic model is no guide
                 coefficients[group.index] += quadratic.within_inequalities(change, factor)[0]
         trial.jump(coefficients, trial.sp)

@@ -153,12 +153,15 @@ class Working:
         components = prior.penalty.components(sp)
         for component, ratio in zip(components, (self.weak(prior) / sp).tolist(), strict=True):
             flexibility, slope = self.flexibility(prior, component)
-            pull = component.matrix.dot(left)
-            spread, roughness = float(pull.dot(self.spread(prior, pull))), float(pull.dot(left))
+            product = component.matrix.dot(left)
+            spread, roughness = (
+                float(product.dot(self.spread(prior, product))),
+                float(product.dot(left)),
+            )
             held = 4 * ratio**2  # what the weak prior adds to the saving
             saving = flexibility + held
             slope += 1 - 2 * spread / max(roughness, TINY) + 2 * held / saving
-            balances.append(Balance(flexibility, saving, float(pull.dot(right)), slope))
+            balances.append(Balance(flexibility, saving, float(product.dot(right)), slope))
         return balances
 
     def gradient(self, prior: Prior) -> Array:
@@ -196,7 +199,7 @@ class Working:
 
     @functools.cached_property
     def bias(self) -> Array:
-        return self.factor.solve(self.quadratic.block.pull(self.mode, self.sp))
+        return self.factor.solve(self.quadratic.block.penalty_gradient(self.mode, self.sp))
 
     def information_criterion(self, prior: Prior, component: Component, per_df: float) -> Balance:
         """For minus twice the log-likelihood, plus `per_df` for each degree of freedom.
@@ -212,8 +215,8 @@ class Working:
         saved = max((above - below) / (2 * LOG_SCALE_STEP), TINY)
         middle = trace_of_product(self.covariance(prior), matrix)
         saved_bend = (above + below - 2 * middle) / LOG_SCALE_STEP**2
-        pull = matrix @ self.mode[own]
-        drift, cost = self.drift(prior, pull), max(float(self.bias[own] @ pull), TINY)
+        product = matrix @ self.mode[own]
+        drift, cost = self.drift(prior, product), max(float(self.bias[own] @ product), TINY)
         bend = drift @ (self.quadratic.curvature @ drift) - 2 * self.bias[own] @ (
             matrix @ drift[own]
         )

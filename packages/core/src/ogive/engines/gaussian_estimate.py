@@ -10,7 +10,7 @@ from ogive.arrays import Array, Matrix, dense
 from ogive.engines.estimate import NEARLY_NORMAL, Estimate, t_multiple
 from ogive.engines.satterthwaite import satterthwaite
 from ogive.engines.variance_parameters import STEP
-from ogive.linalg import Factor, Symmetric
+from ogive.linalg import Factor, from_parts
 
 
 def diagonal(parts: tuple[Matrix, ...]) -> Array:
@@ -53,7 +53,7 @@ class GaussianEstimate(Estimate):
 
     @functools.cached_property
     def factor(self) -> Factor:
-        return Symmetric.of(self.precision).factor(self.equalities)
+        return from_parts(self.precision).factor(self.equalities)
 
     def covariance_root(self, matrix: Matrix) -> Array:
         columns = dense(matrix[:, self.index]).T
@@ -75,7 +75,7 @@ class GaussianEstimate(Estimate):
             # A step in a smoothing parameter moves no variance by more than that share.
             rise = max(np.abs(diagonal(parts) / before - 1).max(), STEP)
             if satterthwaite(np.ones(1), rise * self.nudge_root[[number]].T) < NEARLY_NORMAL:
-                factors[number] = Symmetric.of(parts).robust_factor(self.equalities)[1]
+                factors[number] = from_parts(parts).robust_factor(self.equalities)[1]
         return factors
 
     def degrees_of_freedom(self, matrix: Matrix) -> Array | float:
@@ -109,15 +109,15 @@ class GaussianEstimate(Estimate):
         assert self.nudge_root is not None
         drifts, factors = self.factor.solve(columns), self.nudged_factors
         changes = [
-            factors[k].solve(columns) - drifts if k in factors else -self.factor.solve(pulls)
-            for k, pulls in enumerate(self.nudged_pulls(drifts))
+            factors[k].solve(columns) - drifts if k in factors else -self.factor.solve(products)
+            for k, products in enumerate(self.nudged_products(drifts))
         ]
         return np.tensordot(self.nudge_root.T, changes, 1)
 
-    def nudged_pulls(self, vectors: Array) -> list[Array]:
+    def nudged_products(self, vectors: Array) -> list[Array]:
         """What each nudge adds to the precision, times vectors."""
-        before = Symmetric.of(self.precision) @ vectors
-        return [Symmetric.of(parts) @ vectors - before for parts in self.nudged_precisions]
+        before = from_parts(self.precision) @ vectors
+        return [from_parts(parts) @ vectors - before for parts in self.nudged_precisions]
 
     def reach(self, matrix: Matrix, level: float) -> Array:
         errors = self.standard_errors(matrix)

@@ -84,9 +84,9 @@ def smoothness_widening(search: Search, group: Block, prior: Prior, working: Wor
         zip(components, working.marginal(prior), strict=True)
     ):
         curvature = max(balance.flexibility * balance.slope / 2, 0) + LEAST_CURVATURE
-        pull = np.zeros(len(group.index))
-        pull[prior.columns] = component.matrix @ own / np.sqrt(curvature)
-        moves[group.index, number] = working.quadratic.factor(search.sp).solve(pull)
+        gradient = np.zeros(len(group.index))
+        gradient[prior.columns] = component.matrix @ own / np.sqrt(curvature)
+        moves[group.index, number] = working.quadratic.factor(search.sp).solve(gradient)
     return moves[search.posterior.everything.index]
 
 
@@ -101,8 +101,8 @@ def held_by_inequalities(working: Working, active: Array | None) -> Array:
 def note_limits(search: Search, factor: Factor) -> list[str]:
     """Name each parameter that the likelihood pushes towards zero, one or infinity."""
     posterior, everything = search.posterior, search.posterior.everything
-    pull, bends = search.of_priors(everything, search.coefficients)
-    notes, released, share = [], factor.solve(pull), np.zeros(len(pull))
+    gradient, bends = search.of_priors(everything, search.coefficients)
+    notes, released, share = [], factor.solve(gradient), np.zeros(len(gradient))
     for part, bend in bends:  # the share of each coefficient's precision that is the prior's
         share[part] = np.sum(factor.covariance(part, None) * bend, axis=1)
     for part, metric in everything.mean_squares:

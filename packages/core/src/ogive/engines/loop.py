@@ -21,7 +21,7 @@ class State:
     def log_posterior(self, block: Block, coefficients: Array, loglik: float) -> float:
         """Up to terms that the block's coefficients do not enter."""
         own = coefficients[block.index]
-        return loglik - 0.5 * float(own @ block.pull(own, self.sp))
+        return loglik - 0.5 * float(own @ block.penalty_gradient(own, self.sp))
 
     def moved(self, block: Block, step: Array) -> Array:
         coefficients = self.coefficients.copy()

@@ -26,7 +26,7 @@ from ogive.engines.quadratic import Quadratic, precision_of
 from ogive.engines.quadrature import Integrand, Quadrature
 from ogive.engines.search import Search
 from ogive.engines.weak_prior import weak_priors, weakest_sp
-from ogive.linalg import Factor, Symmetric
+from ogive.linalg import Factor, Symmetric, from_parts
 from ogive.models import Block, Posterior, leverage_gradient
 
 
@@ -95,7 +95,7 @@ class MarginalLikelihood:
     def evaluate(self, search: Search) -> float:
         sp, plan = search.sp, self.integration
         own = search.coefficients[self.everything.index]
-        value = search.loglik - own @ self.everything.pull(own, sp) / 2
+        value = search.loglik - own @ self.everything.penalty_gradient(own, sp) / 2
         value += self.log_weak_prior(search)
         for group in self.groups:
             chosen = (prior for prior in group.priors if prior.penalty.is_chosen)
@@ -128,7 +128,9 @@ class MarginalLikelihood:
         for group in self.groups:
             own, integral = multiplier[group.index], self.integral(group)
             if own.any():
-                skew = search.quadratic(group).curvature @ own + group.pull(own, search.sp)
+                skew = search.quadratic(group).curvature @ own + group.penalty_gradient(
+                    own, search.sp
+                )
                 integral = integral._replace(skew=skew)
             if integrand and group is integrand.quadrature.group:
                 integral = integral._replace(moments=integrand.moments())
@@ -145,8 +147,8 @@ class MarginalLikelihood:
                 shift += float(own @ search.quadratic(group).factor(search.sp).solve(own))
             coefficients, own = search.coefficients[group.index], multiplier[group.index]
             for part, matrix in group.penalties(search.sp) if own.any() else ():
-                pull = matrix @ coefficients[part]
-                shift += (pull @ own[part]) ** 2 / max(pull @ coefficients[part] / 2, 0.01)
+                product = matrix @ coefficients[part]
+                shift += (product @ own[part]) ** 2 / max(product @ coefficients[part] / 2, 0.01)
         return float(shift)
 
     def error_after(self, distance: float, edf: float) -> float:
@@ -177,7 +179,7 @@ class MarginalLikelihood:
             quadratic = search.adjusted(group)
             slope = quadratic.slope(search.sp)
             to_mode = self.factor(search, group, self.integration.inner).solve(slope)
-            slope -= quadratic.curvature @ to_mode + group.pull(to_mode, search.sp)
+            slope -= quadratic.curvature @ to_mode + group.penalty_gradient(to_mode, search.sp)
             by_coefficient[group.index] = slope
             working = Working(quadratic, search.sp, self.integrals.get(group))
             working.mode = quadratic.coefficients + to_mode
@@ -210,7 +212,7 @@ class MarginalLikelihood:
         if replaced:
             conditional = self.factor(search, group, plan.inner).selected(pattern)
             parts = (*parts[:2], parts[2] - conditional[2])
-        return Symmetric.of(parts).padded(group.free)
+        return from_parts(parts).padded(group.free)
 
     def adjoint(self, search: Search, gradient: Array) -> tuple[Array, Array]:
         """The multiplier a, which solves Ha = `gradient` among the inner coefficients, and Ha

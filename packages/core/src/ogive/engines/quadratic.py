@@ -54,7 +54,7 @@ class Quadratic:
         return cls(block, coefficients[block.index], gradient[block.free], positive)
 
     def slope(self, sp: Array) -> Array:
-        return self.gradient - self.block.pull(self.coefficients, sp)
+        return self.gradient - self.block.penalty_gradient(self.coefficients, sp)
 
     def precision(self, sp: Array, scale: float = 1.0) -> Symmetric:
         return precision_of(self.block, self.curvature, sp, scale)

@@ -79,7 +79,7 @@ class Search(State):
         """The gradient of the log posterior."""
         gradient = self.posterior.likelihood.gradient(coefficients, block.terms)[block.free]
         gradient += self.adjustment[block.index] + self.of_priors(block, coefficients)[0]
-        return gradient - block.pull(coefficients[block.index], self.sp)
+        return gradient - block.penalty_gradient(coefficients[block.index], self.sp)
 
     def of_priors(
         self, block: Block, coefficients: Array

@@ -75,7 +75,7 @@ class Evidence:
             padded = np.zeros((len(estimate.coefficients), drifts.shape[1]))
             padded[block.index] = drifts
             own = padded[estimate.index]
-            rises = [np.sum(own * pulls, axis=0) for pulls in estimate.nudged_pulls(own)]
+            rises = [np.sum(own * products, axis=0) for products in estimate.nudged_products(own)]
             errors += estimate.nudge_root.T @ rises
         for prior in (prior for prior in block.priors if prior.penalty.is_random):
             up, down = (self.roughness_errors(prior, drifts, step) for step in (STEP, -STEP))

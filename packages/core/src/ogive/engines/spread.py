@@ -154,12 +154,12 @@ def explained_by_inner(search: Search, inner: Array, observed: bool) -> tuple[Sy
 def with_bias(search: Search, spread: Spread) -> Spread:
     """Add the square of the shrinkage from penalties that select, or intervals miss by it."""
     block = search.posterior.everything
-    pulls = block.pull(search.coefficients[block.index], search.sp)
-    pull = np.zeros(len(block.index))
+    gradients = block.penalty_gradient(search.coefficients[block.index], search.sp)
+    gradient = np.zeros(len(block.index))
     for prior in block.priors:
         if prior.penalty.selects:
-            pull[prior.columns] = pulls[prior.columns]
-    widening = np.column_stack([spread.widening, spread.factor.solve(pull)])
+            gradient[prior.columns] = gradients[prior.columns]
+    widening = np.column_stack([spread.widening, spread.factor.solve(gradient)])
     return dataclasses.replace(spread, widening=widening)
 
 

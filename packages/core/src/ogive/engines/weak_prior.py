@@ -25,7 +25,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.engines.integration import Integration
 from ogive.families import Predictor
-from ogive.linalg import Symmetric
+from ogive.linalg import Symmetric, from_parts
 from ogive.models import Block, Chunk, Columns, Covariances, Posterior, positions
 
 SHAPE_SD, LOCATION_SD, LEVEL_SD = 2.0, 5.0, 15.0
@@ -180,7 +180,7 @@ def linear_terms(posterior: Posterior, terms: Columns) -> tuple[Columns, Symmetr
         return None
     free = posterior.free[columns := positions(linear)]
     factor = Symmetric(gram_of(posterior, columns[free])).robust_factor(np.zeros(0))[1]
-    return linear, Symmetric.of(factor.selected(None)).padded(free)
+    return linear, from_parts(factor.selected(None)).padded(free)
 
 
 def weak_priors(posterior: Posterior, plan: Integration) -> list[WeakPrior]:

@@ -10,6 +10,7 @@ A is factorised sparsely, and what is left of D, its Schur complement, densely.
 import copy
 import dataclasses
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -87,6 +88,11 @@ class Bordered(Symmetric):
 
     def factor(self, equalities: Array) -> Factor:
         return BorderedFactor(self, equalities)
+
+
+def from_parts(parts: Sequence[Matrix]) -> Symmetric:
+    """The inverse of `Symmetric.parts`."""
+    return (Symmetric if len(parts) == 1 else Bordered)(*parts)
 
 
 def embed(matrix: Matrix, row: int, column: int, shape: tuple[int, int]) -> Matrix:

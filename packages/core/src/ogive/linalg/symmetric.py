@@ -1,7 +1,6 @@
 """A dense symmetric matrix, with the few operations that engines need of any curvature."""
 
 import dataclasses
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,13 +15,6 @@ RIDGES = [100.0**power for power in range(-7, 4)]
 @dataclass(frozen=True, eq=False)
 class Symmetric:
     dense: Array
-
-    @staticmethod
-    def of(parts: Sequence[Matrix]) -> "Symmetric":
-        """The inverse of `parts`."""
-        from ogive.linalg.bordered import Bordered
-
-        return (Symmetric if len(parts) == 1 else Bordered)(*parts)
 
     def parts(self) -> tuple[Matrix, ...]:
         """Plain arrays, for saving."""

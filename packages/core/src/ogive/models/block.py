@@ -73,12 +73,12 @@ class Block:
     def least_ridge(self) -> list[tuple[slice, Matrix]]:
         return [(part, LEAST_INFORMATION * self.nobs * m) for part, m in self.mean_squares]
 
-    def pull(self, coefficients: Array, sp: Array) -> Array:
+    def penalty_gradient(self, coefficients: Array, sp: Array) -> Array:
         """Sb: the penalties' gradient at the block's coefficients."""
-        pull = np.zeros(len(coefficients))
+        gradient = np.zeros(len(coefficients))
         for part, matrix in self.penalties(sp):
-            pull[part] = matrix.dot(coefficients[part])
-        return pull
+            gradient[part] = matrix.dot(coefficients[part])
+        return gradient
 
     def moves(self, step: Array) -> list[float]:
         """The root mean square by which a step changes each piece of `mean_squares`."""

@@ -48,7 +48,11 @@ class Nuisance:
     def slope(self, coefficients: Array, gradient: Array) -> Array:
         block = self.block
         own = gradient[block.index]
-        return own - block.pull(coefficients[block.index], self.sp) if block.priors else own
+        return (
+            own - block.penalty_gradient(coefficients[block.index], self.sp)
+            if block.priors
+            else own
+        )
 
     def step(self, coefficients: Array, slope: Array) -> Array:
         change = self.newton(coefficients, slope)
@@ -58,4 +62,4 @@ class Nuisance:
         if not self.block.priors:
             return 0.0
         own = coefficients[self.block.index]
-        return 0.5 * float(own @ self.block.pull(own, self.sp))
+        return 0.5 * float(own @ self.block.penalty_gradient(own, self.sp))

@@ -55,12 +55,12 @@ class OtherTerms:
     def log_prior(self, coefficients: Array) -> float:
         own, away = coefficients[self.block.index], (coefficients - self.origin)[self.block.index]
         weak_penalty = sum(away[part] @ matrix @ away[part] for part, matrix in self.weak_priors)
-        penalty = own @ self.block.pull(own, self.sp) + weak_penalty
+        penalty = own @ self.block.penalty_gradient(own, self.sp) + weak_penalty
         return float(self.adjustment @ coefficients - penalty / 2)
 
     def slope(self, coefficients: Array) -> Array:
         slope, index = self.adjustment.copy(), self.block.index
-        gradient = self.block.pull(coefficients[index], self.sp)
+        gradient = self.block.penalty_gradient(coefficients[index], self.sp)
         away = (coefficients - self.origin)[index]
         for part, matrix in self.weak_priors:
             gradient[part] += matrix @ away[part]

@@ -43,7 +43,7 @@ class ProfiledQuadratic:
         if isinstance(whole, Bordered):
             across = np.vstack([across, whole.border[:, inside]])
         curvature, at = whole.only(~inside).plus(other_terms.weak_priors), coefficients[block.index]
-        gradient = slope[block.index] + block.pull(at, other_terms.sp)
+        gradient = slope[block.index] + block.penalty_gradient(at, other_terms.sp)
         self.quadratic = Quadratic(block, at, gradient, curvature)
         first = self.quadratic.step(other_terms.sp)
         self.factor, self.across = first.factor, first.factor.whiten_gradient(across)

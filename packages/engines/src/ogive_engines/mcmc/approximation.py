@@ -32,7 +32,7 @@ class GroupGaussian:
     def of(cls, quadratic: Quadratic, sp: Array) -> "GroupGaussian":
         block, anchor = quadratic.block, quadratic.coefficients
         factor = quadratic.curvature.plus(block.penalties(sp)).factor(block.equalities)
-        penalty_gradient = block.pull(anchor, sp)
+        penalty_gradient = block.penalty_gradient(anchor, sp)
         white = factor.whiten_gradient(quadratic.gradient - penalty_gradient)
         log_mass = (white @ white - anchor @ penalty_gradient - factor.log_determinant()) / 2
         return cls(quadratic, sp, factor, anchor + factor.colour(white), float(log_mass))

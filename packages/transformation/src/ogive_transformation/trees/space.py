@@ -8,7 +8,7 @@ from scipy import linalg
 from ogive.arrays import Array, Matrix, dense
 from ogive.engines import GaussianEstimate
 from ogive.errors import FormulaError
-from ogive.linalg import Symmetric
+from ogive.linalg import from_parts
 from ogive.models import Model, Posterior
 
 MOST_COEFFICIENTS = 200
@@ -63,7 +63,7 @@ class Space(NamedTuple):
 
         penalty = written_out(block.penalties(root.sp))
         moves = written_out(list(block.mean_squares))
-        precision = Symmetric.of(root.precision)
+        precision = from_parts(root.precision)
         information = free.T @ np.column_stack([precision @ column for column in free.T])
         return cls(
             root.coefficients,

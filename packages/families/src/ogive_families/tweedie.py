@@ -70,6 +70,7 @@ class Tweedie(DividesSigma):
     """
 
     parameters = {"mu": "log", "sigma": "log", "nu": "logit"}
+    scale_has_fixed_units = False
     support = Support(lower=0, mass_at_lower=True)
     typical = {"sigma": 1.2}
     slow_quantiles = True
@@ -85,6 +86,7 @@ class Tweedie(DividesSigma):
                     "powers 0, 1, 2 and 3 are gaussian, poisson, gamma and inverse_gaussian."
                 )
             self.parameters = {"mu": "log", "sigma": "log"}
+            self.scale_has_fixed_units = True
         super().__init__(links=links)
 
     def compound(self, mu: Array, sigma: Array, *free: Array) -> tuple[Array, Array]:

@@ -29,6 +29,8 @@ class Structure:
     skips_rows = False
     """Whether some rows may say nothing of the location, as zeros do in a hurdle model. Nothing but
     a prior then keeps it from running away in them."""
+    scale_has_fixed_units = True
+    """If not, the error of log(sigma) alone depends on the units, and says little of the spread."""
     needs_integration = False
     """Whether it is biased unless an engine integrates its random effects out."""
 

@@ -17,7 +17,8 @@ FEWEST_DF = 2
 
 def scales(model: Model) -> list[int]:
     """The numbers of the predictors that are scales."""
-    family = model.family
+    if not (family := model.family).scale_has_fixed_units:
+        return []
     return [
         number
         for number, name in enumerate(model.outputs)

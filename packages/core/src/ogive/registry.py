@@ -88,7 +88,7 @@ class Registry:
         return sorted({offer.name for offer in self.offers if offer.kind == kind})
 
     def find(self, kind: str, name: str) -> Any:
-        offers = [offer for offer in self.offers if (offer.kind, offer.name) == (kind, name)]
+        offers = [offer for offer in self.offers if offer.name == name and offer.kind == kind]
         if not offers:
             raise PluginError(self.explain_missing(kind, name))
         if len(offers) > 1:

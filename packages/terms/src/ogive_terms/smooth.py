@@ -88,8 +88,12 @@ class Smooth(Term):
         """Those of the `inputs` outside which it levels off; infinite where it does not."""
 
     def leaves_ranges(self, rows: Rows) -> bool:
-        pairs = zip(map(rows.numbers, self.inputs), self.ranges(), strict=True)
-        return any(x.min(initial=a) < a or x.max(initial=b) > b for x, (a, b) in pairs)
+        for variable, (lower, upper) in zip(self.inputs, self.ranges(), strict=True):
+            if np.isfinite(lower):
+                x = rows.numbers(variable)
+                if np.count_nonzero((x < lower) | (x > upper)):
+                    return True
+        return False
 
     def design_key(self, rows: Rows) -> Hashable:
         return self if self.leaves_ranges(rows) else self.label

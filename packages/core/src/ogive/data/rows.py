@@ -160,7 +160,7 @@ class Rows:
         value = self.value(variable)
         if isinstance(value, Labels):
             value = self.checked(variable, value.numbers(variable))
-        return np.atleast_2d(np.asarray(value, dtype=float).T)
+        return np.array(np.asarray(value).T, float, copy=None, ndmin=2)
 
     def numbers(self, variable: str) -> Array:
         columns = self.matrix(variable)

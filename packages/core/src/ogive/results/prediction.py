@@ -1,5 +1,6 @@
 """Parameters, their intervals and draws, and whole distributions for given rows."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -88,7 +89,7 @@ class Predictions:
         suffixes = [""] if interval is None else ["", "_lower", "_upper"]
         names = [name + suffix for name in self.model.outputs for suffix in suffixes]
         values = np.concatenate(self.summaries(scale, interval))
-        return pd.DataFrame(values.T, self.request.index, names)
+        return pd.DataFrame(values.T, self.request.index, index_of(*names).view())
 
     def known(self) -> list[Array]:
         return self.request.numbers(self.model.response[1:])
@@ -140,3 +141,9 @@ def distribution_at(
 ) -> Distribution:
     with np.errstate(over="ignore"):
         return model.family.distribution([*model.family.theta(list(predictors)), *known])
+
+
+@functools.lru_cache
+def index_of(*names: str) -> pd.Index:
+    """pandas takes longer to make an index of text than a model to predict a row."""
+    return pd.Index(names)

@@ -57,7 +57,7 @@ class ConditionalForm(Form):
         """In proportion to the shares."""
         logs = self.contrasts @ np.reshape(log_shapes, (len(log_shapes), rows))
         # The logs of a row add up to zero, so most often none is large enough to overflow.
-        if np.fmax.reduce(logs, axis=None, initial=0) > LARGEST_LOG:
+        if not logs.max(initial=0) <= LARGEST_LOG:
             logs -= logs.max(axis=0)
         return np.exp(logs, out=logs)
 

@@ -52,7 +52,10 @@ class Pooled:
         by_row, rows, spans = self.by_row, self.pool.rows, self.pool.spans
         scaled = spans.data * self.by_node[spans.indices], spans.indices, spans.indptr
         by_span = design.combined(sparse.csr_array(scaled, spans.shape))
-        return sparse.diags_array(by_row if weights is None else by_row * weights) @ rows @ by_span
+        weighted = by_row if weights is None else by_row * weights
+        if sparse.issparse(by_span):
+            return sparse.diags_array(weighted) @ rows @ by_span
+        return weighted[:, None] * (rows @ by_span)
 
 
 @dataclass(frozen=True, eq=False)

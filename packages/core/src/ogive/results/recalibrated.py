@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import optimize
 
 from ogive.arrays import Array
 from ogive.data import Rows
@@ -67,6 +66,8 @@ def recalibration(held_out: Iterable[tuple[Model, Estimate, Rows]]) -> tuple[flo
         loglik = weights[exact] @ mapping.log_ratio(lower[exact])
         loglik += sum(own @ mapping.log_between(*ends) for *ends, own in ranges)
         return float(numbers @ numbers / 2 - loglik)
+
+    from scipy import optimize  # takes long to import
 
     none = np.zeros(1 + len(WIDTHS))
     best = optimize.minimize(loss, none, method="L-BFGS-B", bounds=[(-4, 4)] * len(none))

@@ -29,8 +29,8 @@ def test_units_of_a_covariate(any_part):
 
 @pytest.mark.parametrize(
     "family",
-    ["gaussian", "gamma", "bccg"]
-    + [pytest.param(name, marks=pytest.mark.slow) for name in ("student_t", "bct")],
+    ["gaussian", "gamma"]
+    + [pytest.param(name, marks=pytest.mark.slow) for name in ("bccg", "student_t", "bct")],
 )
 def test_units_of_the_response(family, any_term_or_engine):
     example = dataclasses.replace(any_term_or_engine, family=family)

@@ -220,4 +220,5 @@ def test_the_example_plugin_installs_under_either_route(fresh, wheels, route):
     fresh.pip("install", *(wheels[name] for name in route))
     alone = fresh.parts()
     fresh.pip("install", wheels["ogive-example"])
-    assert fresh.parts() == sorted([*alone, "engine:halving", "family:loglogistic"])
+    added = ["engine:halving", "engine:jackknife", "family:loglogistic", "term:harmonic"]
+    assert fresh.parts() == sorted([*alone, *added])
